@@ -1,0 +1,116 @@
+"""An assignment: its folders, and the settings in its `assignment.toml`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+MANIFEST = "assignment.toml"
+
+
+@dataclass(frozen=True)
+class Limits:
+    cpu_seconds: float = 1  # for one test, computing or sleeping
+    wall_seconds: float = 15  # for one test, however busy the machine is
+    load_seconds: float = 2  # for all the file's top-level statements
+    memory_mb: int = 256
+    output_kb: int = 1024  # for one call
+    total_seconds: float = 540  # for the submission
+
+
+@dataclass(frozen=True)
+class Required:
+    """A name the student must define: `merge(list1, list2)`, `WordSquare.word(index)`, `RATE`."""
+
+    name: str
+    parameters: tuple[str, ...] | None = None  # without `self`; None when not stated
+
+    @property
+    def subject(self) -> str:
+        """The tag of its rows: `merge`, `word`, or `init` for `__init__`."""
+        return self.name.rpartition(".")[2].strip("_")
+
+    @property
+    def top_level_name(self) -> str:
+        return self.name.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Bans:
+    names: tuple[str, ...] = ()  # built-ins
+    methods: tuple[str, ...] = ()
+    syntax: tuple[str, ...] = ()
+    imports: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ForbiddenRule:
+    points: float = 0
+    zero: str = "function"  # or "submission"
+    everywhere: Bans = Bans()
+    functions: Mapping[str, Bans] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class HeaderRule:
+    points: float = 0
+    fields: tuple[str, ...] = ()
+    partner_name: str = ""  # these two of `fields` may be blank or absent, but only together
+    partner_id: str = ""
+
+
+@dataclass(frozen=True)
+class LatePolicy:
+    percent_per_day: float
+    grace_minutes: float = 0
+    max_percent: float = 100
+
+
+@dataclass(frozen=True)
+class AttemptsPolicy:
+    limit: int
+    period_hours: float = 24
+
+
+@dataclass(frozen=True)
+class Policy:
+    late: LatePolicy | None = None
+    attempts: AttemptsPolicy | None = None
+    check_partner: bool = False
+
+
+@dataclass(frozen=True)
+class Assignment:
+    name: str
+    folder: Path  # <course>/assignments/<name>
+    title: str
+    file: str
+    other_files: tuple[str, ...] = ()  # further modules of the student's that a suite imports
+    required: tuple[Required, ...] = ()
+    provided: tuple[str, ...] = ()  # files in the template's folder; ours always win
+    python2: bool = False
+    total: float | None = None
+    sandbox: str = "test"  # how long one lives in a pytest suite: "test", "class" or "suite"
+    limits: Limits = Limits()
+    loads_points: float | None = None  # None: no such row
+    style_points: float | None = None
+    forbidden: ForbiddenRule | None = None
+    header: HeaderRule | None = None
+    policy: Policy = Policy()
+
+    @property
+    def course(self) -> Path:
+        return self.folder.parent.parent
+
+    @property
+    def reference(self) -> Path:
+        return self.course / "reference" / self.name
+
+    @property
+    def template(self) -> Path:
+        return self.course / "student_template" / self.name
+
+    @property
+    def has_reference(self) -> bool:
+        return (self.reference / self.file).is_file()

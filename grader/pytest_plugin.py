@@ -1,0 +1,1 @@
+"""Lets plain `pytest` run a suite against its reference."""

@@ -1,0 +1,54 @@
+"""A submission that is ready to grade, or the reason why there is none."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from grader.report import Failure, Finding, Location, Verdict
+
+Files = Mapping[str, bytes]  # what was handed in, by relative path with forward slashes
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    name: str  # as submitted; this is the file's name in every message and traceback
+    module: str  # what `import` calls it
+    text: str  # decoded, with "\n" line ends
+    tree: ast.Module  # what the student wrote, for the rules
+    runnable: ast.Module  # what runs: `tree`, or its translation with Python 2's meaning
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def location(self, line: int, function: str = "") -> Location:
+        source = self.lines[line - 1] if 1 <= line <= len(self.lines) else ""
+        return Location(self.name, line, source, function)
+
+
+@dataclass(frozen=True)
+class Submission:
+    main: SourceFile
+    helpers: tuple[SourceFile, ...] = ()  # the student's modules that `main` or the suite imports
+    python2: bool = False  # graded with Python 2's meaning
+    may_be_python2: bool = False  # allowed, and nothing in the file says which Python it is
+    notes: tuple[Finding, ...] = ()
+    file_names: tuple[str, ...] = ()  # everything handed in, less the litter
+
+    @property
+    def sources(self) -> tuple[SourceFile, ...]:
+        return (self.main, *self.helpers)
+
+
+class UnusableSubmission(Exception):
+    """Nothing can be graded. Every row scores 0 and carries `failure`, which has a cause."""
+
+    def __init__(self, verdict: Verdict, failure: Failure, file: str = "", text: str = "") -> None:
+        super().__init__(verdict, failure, file, text)
+        self.verdict = verdict
+        self.failure = failure
+        self.file = file
+        self.text = text
