@@ -1,0 +1,167 @@
+"""A report as Gradescope's `results.json`."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grader import __version__
+from grader.atomic import write_atomically
+from grader.formats.layout import Layout, Lines, indented, spaced
+from grader.formats.text import place
+from grader.formats.view import Entry, explain, failure_of, view_of
+from grader.report import Failure, LeaderboardEntry, Report
+
+if TYPE_CHECKING:
+    from jsonschema import Draft7Validator
+
+Results = dict[str, Any]
+
+FORMAT = 1  # of what we keep in `extra_data`
+SCHEMA = Path(__file__).with_name("results.schema.json")
+# Gradescope cuts an output at 100,000 characters. The rest is room for a notice.
+LONGEST_OUTPUT = 99_000
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_PLAIN = Layout()
+
+
+def to_results(report: Report) -> Results:
+    """Only `extra_data`, the total and the hidden rows themselves hold what students may not see."""
+    results: Results = {
+        "score": report.score,
+        "execution_time": round(report.seconds, 2),
+        "output": _output(_overview(report)),
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "visibility": "visible",
+        "stdout_visibility": "hidden",
+        "tests": [_test(entry) for entry in explain(report.rows)],
+        "extra_data": {
+            "format": FORMAT,
+            "grader_version": __version__,
+            "assignment": _storable(report.assignment),
+            "file": _storable(report.file),
+            "max_score": report.max_score,
+            "checked_calls": report.checked_calls,
+            "grader_failed": report.grader_failed,
+            "adjustments": [
+                {"points": change.points, "reason": _storable(change.reason)}
+                for change in report.adjustments
+            ],
+            "staff_notes": [within_cut(_storable(note)) for note in report.staff_notes],
+        },
+    }
+    if report.leaderboard:
+        results["leaderboard"] = [_column(entry) for entry in report.leaderboard]
+    return results
+
+
+def write_results(results: Results, path: Path) -> None:
+    """Replace `path` in one step. Results that Gradescope would reject raise ValueError instead."""
+    write_atomically(path, serialised(results))
+
+
+def serialised(results: Results) -> str:
+    """The text of `results.json`. Raises ValueError unless Gradescope would accept it."""
+    if error := next(_validator().iter_errors(results), None):
+        raise ValueError(f"invalid results at {error.json_path}: {error.message[:200]}")
+    return json.dumps(results, allow_nan=False, indent=2) + "\n"
+
+
+def within_cut(text: str) -> str:
+    """Leave out the middle of what is too long, since the cause comes at the end."""
+    if len(text) <= LONGEST_OUTPUT:
+        return text
+    half = LONGEST_OUTPUT // 2 - 50
+    return f"{text[:half]}\n... {len(text) - 2 * half} characters left out ...\n{text[-half:]}"
+
+
+@cache
+def _validator() -> Draft7Validator:
+    from jsonschema import Draft7Validator
+
+    return Draft7Validator(json.loads(SCHEMA.read_bytes()))
+
+
+def _storable(text: str) -> str:
+    return _UNSTORABLE.sub("", text)
+
+
+def _output(lines: Lines) -> str:
+    return within_cut("\n".join(lines))
+
+
+def _overview(report: Report) -> Lines:
+    view = view_of(report, student_view=True)
+    blocks = [_PLAIN.prose("\n".join((view.heading, view.score, *view.score_notes)))]
+    if view.first and view.first.failure:
+        blocks.append(_PLAIN.prose(f"Fix this first: {view.first.title}"))
+        blocks.append(indented(_PLAIN.failure(view.first.failure)))
+        blocks.append(indented(_PLAIN.prose(view.reach)))
+    return spaced([*blocks, _PLAIN.notes(view.notes)])
+
+
+def _test(entry: Entry) -> Results:
+    row = entry.row
+    cause = row.failure.cause if row.failure else None
+    extra = {"verdict": row.verdict.value, "cause": _storable(cause.label) if cause else None}
+    if row.staff_detail:
+        extra["staff_detail"] = within_cut(_storable(row.staff_detail))
+    test = {
+        "number": _PLAIN.line(_storable(row.number)),
+        "name": _PLAIN.line(_storable(row.name)),
+        "score": round(row.score, 4),
+        "max_score": round(row.max_score, 4),
+        "status": "passed" if row.passed else "failed",
+        "tags": [_storable(tag) for tag in row.tags],
+        "visibility": row.visibility,
+        "extra_data": extra,
+    }
+    if output := _output(spaced([_explanation(entry), _PLAIN.notes(row.notes)])):
+        test["output"] = output
+    return test
+
+
+def _explanation(entry: Entry) -> Lines:
+    """Rows are read one at a time here, so one that points elsewhere still says what happened."""
+    whole = failure_of(entry.row)
+    if whole is None:
+        return []
+    if entry.see is None:
+        return _PLAIN.failure(whole)
+    if entry.failure:
+        return spaced([_PLAIN.failure(entry.failure), _PLAIN.prose(entry.pointer)])
+    gist = _gist(whole)
+    if gist == whole:
+        return _PLAIN.failure(whole)
+    return spaced([_PLAIN.failure(gist), _PLAIN.prose(f"See {entry.see.reference} for more.")])
+
+
+def _gist(failure: Failure) -> Failure:
+    if failure.summary:
+        return Failure(failure.summary)
+    if failure.expected or failure.got:
+        return Failure(
+            "", failure.call, failure.inputs, failure.expected, failure.got, failure.got_label
+        )
+    if failure.cause:
+        where = f"{place(failure.frames[-1])}: " if failure.frames else ""
+        return Failure(where + re.split(r"(?<=\.)\s", failure.cause.text, maxsplit=1)[0])
+    return failure
+
+
+def _column(entry: LeaderboardEntry) -> Results:
+    value = entry.value
+    if isinstance(value, bool):
+        value = int(value)
+    elif not isinstance(value, int | float) or (
+        isinstance(value, float) and not math.isfinite(value)
+    ):
+        value = _storable(str(value))
+    order = "asc" if entry.order == "asc" else "desc"
+    return {"name": _storable(entry.name), "value": value, "order": order}

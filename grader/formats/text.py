@@ -1,0 +1,114 @@
+"""Making untrusted text safe to show, and measuring it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from grader.report import Excerpt, Location
+
+# Controls other than tab and newline, bidi controls, line separators, zero-width spaces and
+# surrogates. Joiners are left alone, since several scripts need them.
+_UNSAFE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e"
+    "\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+_TAB_WIDTH = 4
+_LONGEST_LINE = 300
+_MOST_LINES = 40
+
+
+class MarkedLine(NamedTuple):
+    before: str
+    marked: str | None = None  # empty where something is lacking; None on a line with no mark
+    after: str = ""
+
+
+def printable(text: str, encoding: str = "utf-8") -> str:
+    """`text`, with whatever could steer a terminal or is not in `encoding` written as escapes."""
+    text = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+    return text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def columns(text: str) -> int:
+    """How wide `text` is in a terminal."""
+    if text.isascii():
+        return len(text)
+    shown = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in shown)
+
+
+def points(value: float) -> str:
+    return f"{round(value, 4) + 0:.4f}".rstrip("0").rstrip(".")
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{points(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str) -> str:
+    """The beginning and end of a long printout."""
+    lines = text.removesuffix("\n").split("\n")
+    if len(lines) > _MOST_LINES + 1:
+        half = _MOST_LINES // 2
+        lines[half:-half] = [f"... {len(lines) - _MOST_LINES} more lines ..."]
+    return "\n".join(map(clipped, lines))
+
+
+def clipped(line: str) -> str:
+    return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + " ..."
+
+
+def marked_lines(excerpt: Excerpt, encoding: str = "utf-8") -> list[MarkedLine]:
+    """The excerpt's printable lines, each split round its share of the mark."""
+    start = end = -1
+    if excerpt.start is not None:
+        start = min(max(excerpt.start, 0), len(excerpt.text))
+        end = max(start, excerpt.end or 0)
+    lines = []
+    offset = 0
+    for line in excerpt.text.split("\n"):
+        left, right = start - offset, end - offset
+        if 0 <= left <= len(line) or (left < 0 < right and line):
+            left = max(left, 0)
+            lines.append(
+                MarkedLine(*_aligned(encoding, line[:left], line[left:right], line[right:]))
+            )
+        else:
+            lines.append(MarkedLine(*_aligned(encoding, line)))
+        offset += len(line) + 1
+    if len(lines) > 1 and lines[-1] == MarkedLine(""):
+        lines.pop()
+    return lines
+
+
+def source_line(location: Location, encoding: str = "utf-8") -> MarkedLine:
+    """The line of code, marked at its column if it has one."""
+    source = location.source.rstrip("\r\n").replace("\n", " ")
+    if location.column is None:
+        return MarkedLine(*_aligned(encoding, clipped(source.strip())))
+    column = min(max(location.column, 0), len(source))
+    before = source[:column]
+    if len(before) > _LONGEST_LINE:
+        before = "... " + before[-40:]
+    return MarkedLine(
+        *_aligned(encoding, before, source[column : column + 1], clipped(source[column + 1 :]))
+    )
+
+
+def place(location: Location) -> str:
+    words = location.file + (f", line {location.line}" if location.line > 0 else "")
+    in_function = location.function not in ("", "<module>")
+    return f"{words}, in {location.function}" if in_function else words
+
+
+def _aligned(encoding: str, *parts: str) -> list[str]:
+    """The printable parts of one line, with its tabs turned into spaces."""
+    done: list[str] = []
+    for part in parts:
+        line_so_far = "".join(done)
+        done.append(
+            (line_so_far + printable(part, encoding)).expandtabs(_TAB_WIDTH)[len(line_so_far) :]
+        )
+    return done
