@@ -30,7 +30,7 @@ _PLAIN = Layout()
 
 
 def to_results(report: Report) -> Results:
-    """Only `extra_data`, the total and the hidden rows themselves hold what students may not see."""
+    """What students may not see is only in `extra_data`, the total and the hidden rows."""
     results: Results = {
         "score": report.score,
         "execution_time": round(report.seconds, 2),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from typing import NamedTuple
@@ -45,6 +46,14 @@ def points(value: float) -> str:
 
 def counted(count: float, noun: str) -> str:
     return f"{points(count)} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """In words, rounded up to a minute."""
+    hours, minutes = divmod(math.ceil(seconds / 60), 60)
+    days, hours = divmod(hours, 24)
+    parts = ((days, "day"), (hours, "hour"), (minutes, "minute"))
+    return " ".join(counted(count, unit) for count, unit in parts if count)
 
 
 def shortened(text: str) -> str:

@@ -225,12 +225,11 @@ def _marks(rows: Sequence[Row]) -> str:
 
 
 def _adjustments(report: Report, *, student_view: bool) -> list[str]:
-    return [
-        change.reason
-        if student_view and change.reveals_total
-        else f"{'-' if change.points < 0 else '+'}{counted(abs(change.points), 'point')}: {change.reason}"
-        for change in report.adjustments
-    ]
+    lines = []
+    for change in report.adjustments:
+        amount = f"{'-' if change.points < 0 else '+'}{counted(abs(change.points), 'point')}: "
+        lines.append(("" if student_view and change.reveals_total else amount) + change.reason)
+    return lines
 
 
 def _total(report: Report) -> str:

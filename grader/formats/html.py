@@ -1,0 +1,119 @@
+"""A report as one self-contained web page, and the parts that other pages are built from."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from grader.formats import text
+from grader.formats.view import WHEN_SHOWN, Entry, View, view_of
+from grader.report import Failure, Location, Report
+
+TEMPLATES = Path(__file__).with_name("templates")
+
+
+class Remark(NamedTuple):
+    """What is said beside a line of source."""
+
+    message: str
+    entry: Entry | None
+    is_fault: bool
+
+
+@dataclass(frozen=True)
+class Listing:
+    name: str
+    lines: list[str]
+    remarks: dict[int, list[Remark]]
+
+
+def render_page(report: Report, *, student_view: bool) -> str:
+    """With `student_view` the page is safe to hand back."""
+    view = view_of(report, student_view=student_view)
+    template = environment().get_template("report.html")
+    return template.render(title=report.title, view=view, listings=listings(report.sources, view))
+
+
+@cache
+def environment(*folders: Path) -> Environment:
+    """Jinja, finding templates in `folders` and then ours: `base.html` and `macros.html`.
+
+    Every value is escaped and made printable. A page that extends `base.html` may set `styles` and
+    `scripts` to lists of file names. They are inlined, and the page's policy allows nothing else,
+    not even a `style` attribute.
+    """
+    loader = FileSystemLoader([*folders, TEMPLATES])
+    jinja = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_printable,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+
+    @cache
+    def inlined(*names: str) -> Markup:
+        return Markup("\n".join(loader.get_source(jinja, name)[0] for name in names))
+
+    jinja.globals.update(inlined=inlined, when_shown=WHEN_SHOWN)
+    jinja.filters.update(
+        allowed=_policy_source,
+        marked_lines=text.marked_lines,
+        place=text.place,
+        points=text.points,
+        shortened=text.shortened,
+        source_line=text.source_line,
+    )
+    return jinja
+
+
+def listings(sources: Sequence[tuple[str, str]], view: View) -> list[Listing]:
+    """The student's files, with what `view` says about each line."""
+    files = {name: Listing(name, code.removesuffix("\n").split("\n"), {}) for name, code in sources}
+    for location, remark in _remarks(view):
+        if location and (listing := files.get(location.file)):
+            line = min(max(location.line, 1), len(listing.lines))
+            beside = listing.remarks.setdefault(line, [])
+            if all(other.message != remark.message for other in beside):
+                beside.append(remark)
+    return list(files.values())
+
+
+def _remarks(view: View) -> Iterator[tuple[Location | None, Remark]]:
+    for entry in sorted(view.entries, key=lambda entry: entry is not view.first):
+        if failure := entry.failure:
+            if failure.frames:
+                yield failure.frames[-1], Remark(_what_happened(failure), entry, True)
+            for finding in failure.findings:
+                yield finding.location, Remark(finding.message, entry, True)
+        for note in entry.notes:
+            yield note.location, Remark(note.message, entry, False)
+    for note in view.notes:
+        yield note.location, Remark(note.message, None, False)
+
+
+def _what_happened(failure: Failure) -> str:
+    if failure.got and failure.got_label == "raised":
+        return failure.got.text
+    return failure.summary or (failure.cause.text if failure.cause else "Your code stopped here.")
+
+
+def _printable(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return text.printable(str(value)) if is_text else value
+
+
+def _policy_source(content: str) -> Markup:
+    """What a content security policy says to allow exactly this inline style or script."""
+    digest = base64.b64encode(hashlib.sha256(content.encode()).digest()).decode()
+    return Markup(f"'sha256-{digest}'" if content else "'none'")

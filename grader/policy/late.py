@@ -1,0 +1,39 @@
+"""The late penalty: a share of the points earned, for each day or part of one."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+from grader.assignment import LatePolicy
+from grader.formats.text import counted, duration, points
+from grader.policy.metadata import Metadata
+from grader.report import Adjustment, Finding, Report
+
+_DAY = 24 * 60 * 60
+
+
+def with_late_penalty(report: Report, policy: LatePolicy, metadata: Metadata) -> Report:
+    if metadata.created_at is None or metadata.due is None:
+        return report
+    seconds_late = (metadata.created_at - metadata.due).total_seconds()
+    if seconds_late <= 0:
+        return report
+    when = f"Submitted {duration(seconds_late)} after your due date"
+    past_grace = seconds_late - policy.grace_minutes * 60
+    if past_grace <= 0:
+        note = Finding(f"{when}, which is within the grace period. There is no late penalty.")
+        return replace(report, notes=(*report.notes, note))
+    days = math.ceil(past_grace / _DAY)
+    percent = min(days * policy.percent_per_day, policy.max_percent, 100)
+    if percent <= 0:
+        return report
+    # It is listed even when it comes to nothing, or its absence would give away the hidden rows.
+    earned = max(0, sum(row.score for row in report.rows))
+    penalty = Adjustment(
+        points=0 - round(earned * percent / 100, 4),
+        reason=f"{when}, which counts as {counted(days, 'day')} late. "
+        f"The late penalty is {points(percent)}% of the points you earn.",
+        reveals_total=not all(row.visible for row in report.rows),
+    )
+    return replace(report, adjustments=(*report.adjustments, penalty))
