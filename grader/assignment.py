@@ -111,6 +111,10 @@ class Assignment:
     def template(self) -> Path:
         return self.course / "student_template" / self.name
 
+    def provided_file(self, name: str) -> Path:
+        """In the template's folder, or in the assignment's own when it has no template."""
+        return self.template / name if (self.template / name).is_file() else self.folder / name
+
     @property
     def has_reference(self) -> bool:
         return (self.reference / self.file).is_file()

@@ -111,7 +111,7 @@ def _non_finite(table: dict[str, Any], prefix: str) -> Iterator[str]:
 
 def _consistency_problems(assignment: Assignment) -> Iterator[str]:
     for name in assignment.provided:
-        if not (assignment.template / name).is_file():
+        if not assignment.provided_file(name).is_file():
             yield f"provided: there is no file {assignment.template / name}"
     if header := assignment.header:
         for key in ("partner_name", "partner_id"):

@@ -1,0 +1,52 @@
+"""Charging a student's process for time, in a way that a busy machine does not change."""
+
+from __future__ import annotations
+
+import sys
+import time
+from dataclasses import dataclass
+
+# With no view of the process, waiting is all that can be measured, so allow for a busy machine.
+_UNSEEN_ALLOWANCE = 3
+
+
+def cpu_seconds(pid: int) -> float | None:
+    if sys.platform != "linux":
+        return None
+    try:
+        return time.clock_gettime(~pid << 3 | 2)  # what clock_getcpuclockid(3) computes
+    except (OSError, OverflowError):
+        return None
+
+
+def is_asleep(pid: int) -> bool:
+    """Neither running, nor waiting its turn for a core or the disk."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as status:
+            return status.read().rpartition(b")")[2][1:2] not in b"RD"
+    except OSError:
+        return False
+
+
+@dataclass
+class Budget:
+    """The time left to one test, or to one top-level statement."""
+
+    seconds: float  # computing and sleeping
+    wall_seconds: float
+    deadline: float  # of the whole submission, on the monotonic clock
+    computed: float = 0
+    slept: float = 0
+    waited: float = 0
+
+    def charge(self, waited: float, computed: float | None) -> None:
+        self.waited += waited
+        self.computed += waited / _UNSEEN_ALLOWANCE if computed is None else computed
+
+    @property
+    def used(self) -> float:
+        return self.computed + self.slept
+
+    @property
+    def spent(self) -> bool:
+        return self.used > self.seconds or self.waited > self.wall_seconds

@@ -1,0 +1,48 @@
+"""An exception as plain data, with only the student's own frames."""
+
+from __future__ import annotations
+
+from collections import deque
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+    from typing import Any
+
+_MAX_FRAMES = 60
+_MAX_TEXT = 2000
+
+
+def ancestry(kind: type) -> list[list[str]]:
+    """The module and name of an exception class and of each of its ancestors."""
+    classes = [base for base in kind.__mro__ if issubclass(base, BaseException)]
+    return [[str(base.__module__), base.__name__] for base in classes]
+
+
+def safe_text(convert: Any, value: object) -> str | None:
+    try:
+        return str.__str__(convert(value))[:_MAX_TEXT]
+    except BaseException:
+        return None
+
+
+def describe(error: BaseException, student_files: Container[str]) -> dict[str, Any]:
+    outermost: list[list[Any]] = []
+    innermost: deque[list[Any]] = deque(maxlen=_MAX_FRAMES)
+    entry, error.__traceback__ = error.__traceback__, None
+    if isinstance(error, MemoryError) and entry is None and error.__context__ is not None:
+        entry = error.__context__.__traceback__
+    while entry is not None:
+        code = entry.tb_frame.f_code
+        if code.co_filename in student_files:
+            frame = [code.co_filename, entry.tb_lineno or 0, code.co_name]
+            (outermost if len(outermost) < 3 else innermost).append(frame)
+        entry = entry.tb_next
+    attributes = {name: getattr(error, name, None) for name in ("errno", "filename", "code")}
+    return {
+        "ancestry": ancestry(type(error)),
+        "message": safe_text(str, error) or "",
+        "frames": [*outermost, *innermost],
+        "args": error.args,
+        "attributes": {**attributes, **vars(error)},
+    }

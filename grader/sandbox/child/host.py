@@ -1,0 +1,90 @@
+"""The process that loads one submission, and then forks a worker for each test."""
+
+from __future__ import annotations
+
+import _socket
+import faulthandler
+import gc
+import marshal
+import os
+import random
+import signal
+import sys
+
+from . import confine, scratch, wire
+from .channel import Channel, receive_descriptors
+from .loader import Loader
+from .streams import Streams
+from .worker import Worker
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _dump_stack_to(trace: int) -> None:
+    """faulthandler writes from the signal handler itself, so it works inside one long C call."""
+    faulthandler.enable(trace, all_threads=False)
+    if hasattr(faulthandler, "register"):
+        faulthandler.register(signal.SIGUSR1, trace, all_threads=False)
+
+
+def _load(channel: Channel, streams: Streams, folder: str) -> Loader:
+    job: dict[str, Any] = marshal.loads(channel.receive())
+    scratch.write_files(folder, job["files"])
+    sys.argv = [job["student_files"][0]]
+    random.seed(0)
+    pid = os.getpid()
+
+    def announce(event: list[Any]) -> None:
+        if os.getpid() != pid:  # a copy that student code forked
+            os._exit(0)
+        channel.send(wire.encode(event, lambda value: None))
+
+    loader = Loader(job, streams)
+    loader.announce = announce
+    loader.load()
+    announce(["loaded", loader.violations])
+    loader.violations.clear()
+    loader.announce = lambda event: None
+    return loader
+
+
+def run_forking(control: int, output: int, errors: int, trace: int, folder: str) -> None:
+    channel, streams = Channel(control, control), Streams(output, output)
+    _dump_stack_to(trace)
+    loader = _load(channel, streams, folder)
+    snapshot = scratch.Snapshot(folder)
+    link = _socket.socket(fileno=control)
+    gc.freeze()  # so that a worker's collections do not copy every page
+    while descriptors := receive_descriptors(link)[1]:
+        pid = os.fork()
+        if pid == 0:
+            try:
+                link.close()
+                confine.worker()
+                own, output, errors, trace = descriptors
+                streams.redirect(output, errors if loader.job["whole"] else output)
+                _dump_stack_to(trace)
+                random.seed(0)
+                Worker(Channel(own, own), loader, streams, folder).serve()
+            finally:
+                os._exit(1)
+        for fd in descriptors:
+            os.close(fd)
+        channel.send(b"%d" % pid)
+        channel.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        snapshot.restore()
+
+
+def run_plain(output_path: str, errors_path: str, trace_path: str) -> None:
+    """Without fork, each test has an interpreter of its own, which loads the file again."""
+    channel = Channel(os.dup(0), os.dup(1))
+    flags = os.O_WRONLY | getattr(os, "O_BINARY", 0)
+    output, errors, trace = (os.open(p, flags) for p in (output_path, errors_path, trace_path))
+    streams = Streams(output, output)
+    _dump_stack_to(trace)
+    loader = _load(channel, streams, os.getcwd())
+    streams.redirect(output, errors if loader.job["whole"] else output)
+    random.seed(0)
+    Worker(channel, loader, streams, os.getcwd()).serve()

@@ -1,0 +1,111 @@
+"""The student's objects, which stay here and are known to the judge by number."""
+
+from __future__ import annotations
+
+import operator
+import sys
+from types import BuiltinFunctionType, FunctionType, ModuleType
+
+from . import faults, wire
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+    from typing import Any
+
+# What the judge can do to an object, besides calling it and reading its attributes.
+OPERATIONS: dict[str, Any] = {
+    **{name: getattr(operator, name) for name in operator.__all__},
+    **{call.__name__: call for call in (str, repr, len, iter, next, bool, hash, format, reversed)},
+    **{call.__name__: call for call in (int, float, round, divmod, setattr, delattr, isinstance)},
+}
+_BUILT_INS = {
+    name: value for name, value in vars(sys.modules["builtins"]).items() if name[0] != "_"
+}
+
+
+class NotDefined(Exception):
+    """The student has not defined a name. The arguments are that name and the names there are."""
+
+
+def methods_of(kind: type) -> list[str]:
+    return [
+        name
+        for base in kind.__mro__[:-1]
+        for name, member in vars(base).items()
+        if isinstance(member, (FunctionType, staticmethod, classmethod))
+    ]
+
+
+def describe_module(module: ModuleType) -> dict[str, list[Any]]:
+    described: dict[str, list[Any]] = {}
+    for name, value in list(vars(module).items()):
+        if issubclass(type(value), type) and issubclass(value, BaseException):
+            described[name] = ["exception", faults.ancestry(value)]
+        elif issubclass(type(value), type):
+            described[name] = ["class", methods_of(value)]
+        else:
+            function = callable(value) and (
+                type(value) in (FunctionType, BuiltinFunctionType) or hasattr(value, "__wrapped__")
+            )
+            described[name] = ["function" if function else "value", []]
+    return described
+
+
+def _equals_everything(value: object) -> bool:
+    try:
+        return (value == object()) is True
+    except BaseException:
+        return False
+
+
+class Objects:
+    def __init__(self, student_modules: Container[str]) -> None:
+        self._student_modules = student_modules
+        self._kept: list[object] = []
+        self._numbers: dict[int, int] = {}
+        self.decode = wire.decoder(self.resolve)
+
+    def keep(self, value: object) -> int:
+        if id(value) not in self._numbers:
+            self._numbers[id(value)] = len(self._kept)
+            self._kept.append(value)
+        return self._numbers[id(value)]
+
+    def is_students(self, kind: type) -> bool:
+        return kind.__module__ in self._student_modules
+
+    def encode(self, value: object) -> bytes:
+        return wire.encode(value, self._reference)
+
+    def _reference(self, value: Any) -> list[Any] | None:
+        kind = type(value)
+        if id(value) not in self._numbers and wire.is_plain(kind):
+            is_member = hasattr(kind, "_member_map_")  # of an enum that mixes in int or str
+            if not (is_member and self.is_students(kind)):
+                return None
+        own_repr = kind.__repr__ is not object.__repr__ and self.is_students(kind)  # type: ignore[comparison-overlap]
+        return [
+            self.keep(value),
+            [base.__name__ for base in kind.__mro__[:-1]] or ["object"],
+            methods_of(kind),
+            "broken-repr" if own_repr and faults.safe_text(repr, value) is None else "",
+            "equals-everything" if _equals_everything(value) else "",
+        ]
+
+    def resolve(self, path: list[Any]) -> Any:
+        """Follow attribute names from an object's number, a module's name, or the built-ins."""
+        root, *names = path
+        if root is None:
+            return _BUILT_INS[names[0]]
+        found = self._kept[root] if type(root) is int else sys.modules.get(root)
+        if found is None:
+            raise NotDefined(root, [])
+        for name in names:
+            try:
+                found = getattr(found, name)
+            except AttributeError:
+                if hasattr(type(found), name):  # a property whose own code failed
+                    raise
+                raise NotDefined(name, [known for known in dir(found) if known[0] != "_"]) from None
+        return found

@@ -1,0 +1,95 @@
+"""The one folder that student code may write in."""
+
+from __future__ import annotations
+
+import os
+
+_MAX_FILE_BYTES = 1 << 20
+_MAX_FILES = 200
+
+
+def write_files(folder: str, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        path = os.path.join(folder, name)
+        if "/" in name:
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(data)
+
+
+def listing(folder: str) -> dict[str, tuple[int, int, int]]:
+    """What is in `folder`, in enough detail to tell that something changed. Folders end in "/"."""
+    found: dict[str, tuple[int, int, int]] = {}
+    pending = [""]
+    while pending and len(found) < _MAX_FILES:
+        prefix = pending.pop()
+        with os.scandir(os.path.join(folder, prefix)) as entries:
+            for entry in entries:
+                status = entry.stat(follow_symlinks=False)
+                name = prefix + entry.name
+                if entry.is_dir(follow_symlinks=False):
+                    name += "/"
+                    pending.append(name)
+                found[name] = (status.st_size, status.st_mtime_ns, status.st_mode)
+    return found
+
+
+def read_files(folder: str, limit: int = _MAX_FILE_BYTES) -> dict[str, bytes]:
+    files = {}
+    for name in listing(folder):
+        if os.path.isfile(path := os.path.join(folder, name)):
+            with open(path, "rb") as file:
+                files[name] = file.read(min(limit, os.fstat(file.fileno()).st_size))
+    return files
+
+
+def empty(folder: str) -> None:
+    """Remove all that is in `folder`, however deep or locked, without following a link."""
+    lifted = 0
+    while entries := list(os.scandir(folder)):
+        taken = {entry.name for entry in entries}
+        for entry in entries:
+            if not entry.is_dir(follow_symlinks=False):
+                os.unlink(entry.path)
+                continue
+            _unlock(entry.path)
+            for inner in list(os.scandir(entry.path)):
+                if inner.is_dir(follow_symlinks=False):
+                    _unlock(inner.path)
+                while str(lifted := lifted + 1) in taken:
+                    pass
+                os.rename(inner.path, os.path.join(folder, str(lifted)))
+            os.rmdir(entry.path)
+
+
+def _unlock(folder: str) -> None:
+    if not os.access(folder, os.R_OK | os.W_OK | os.X_OK):
+        os.chmod(folder, 0o700)
+
+
+class Snapshot:
+    """The folder as it was after loading, so that each test finds it the same."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._files = read_files(folder, 1 << 30)
+        self._folders = [name for name in listing(folder) if name.endswith("/")]
+        self._age()
+
+    def _age(self) -> None:
+        # A rewrite within one tick of the file system's clock would otherwise go unseen.
+        for name in self._files:
+            os.utime(os.path.join(self._folder, name), (1e9, 1e9))
+        self._listing = listing(self._folder)
+
+    def restore(self) -> None:
+        try:
+            if listing(self._folder) == self._listing:
+                return
+        except OSError:
+            _unlock(self._folder)
+        empty(self._folder)
+        for name in self._folders:
+            os.makedirs(os.path.join(self._folder, name), exist_ok=True)
+        write_files(self._folder, self._files)
+        self._age()

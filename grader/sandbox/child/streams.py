@@ -1,0 +1,101 @@
+"""Real standard streams for student code, mended before each call."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_PIPE_CAPACITY = 4000  # the smallest among the platforms
+
+
+class _Input(io.FileIO):
+    """Descriptor 0, which remembers being asked for more than there was."""
+
+    ran_dry = False
+
+    def readinto(self, buffer: object) -> int | None:
+        size = super().readinto(buffer)  # type: ignore[arg-type]
+        _Input.ran_dry |= not size
+        return size
+
+    def readall(self) -> bytes:
+        _Input.ran_dry = True
+        return super().readall()
+
+
+class Streams:
+    """The three objects are kept for good, since `from sys import stdin` holds on to them."""
+
+    def __init__(self, output: int, errors: int) -> None:
+        self._stdin: io.TextIOWrapper[Any] = io.TextIOWrapper(io.BytesIO())
+        self._stdout: io.TextIOWrapper[Any] = io.TextIOWrapper(io.BytesIO())
+        self._stderr: io.TextIOWrapper[Any] = io.TextIOWrapper(io.BytesIO())
+        self._given_input = True
+        self.redirect(output, errors)
+        self.give_input(None)
+
+    def redirect(self, output: int, errors: int) -> None:
+        self._output, self._errors = output, errors
+        self._mend_output()
+
+    def _mend_output(self) -> None:
+        for stream, source, fd in (self._stdout, self._output, 1), (self._stderr, self._errors, 2):
+            os.dup2(source, fd)
+            buffer = io.BufferedWriter(io.FileIO(fd, "w", closefd=False))
+            type(stream).__init__(stream, buffer, "utf-8", "backslashreplace", "\n", True)
+        sys.stdout = sys.__stdout__ = self._stdout  # type: ignore[misc]
+        sys.stderr = sys.__stderr__ = self._stderr  # type: ignore[misc]
+
+    def give_input(self, text: str | None) -> None:
+        if text is None and not (self._given_input or _Input.ran_dry or self._stdin.closed):
+            return
+        source = _descriptor_holding((text or "").encode())
+        if source != 0:
+            os.dup2(source, 0)
+            os.close(source)
+        buffer = io.BufferedReader(_Input(0, closefd=False))
+        type(self._stdin).__init__(self._stdin, buffer, "utf-8")
+        sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
+        self._given_input = text is not None
+        _Input.ran_dry = False
+
+    @property
+    def waited_for_input(self) -> bool:
+        return _Input.ran_dry and not self._given_input
+
+    def settle(self) -> tuple[int, str]:
+        """How much has been printed so far, and "closed" or "replaced" if stdout was."""
+        abuse = "" if sys.stdout is self._stdout else "replaced"
+        try:
+            if abuse:
+                sys.stdout.flush()
+        except Exception:
+            pass
+        try:
+            self._stdout.flush()
+            self._stderr.flush()
+            position = os.lseek(1, 0, os.SEEK_CUR)
+        except (OSError, ValueError):
+            abuse, position = abuse or "closed", os.lseek(self._output, 0, os.SEEK_CUR)
+        if abuse:
+            self._mend_output()
+        return position, abuse
+
+
+def _descriptor_holding(data: bytes) -> int:
+    if len(data) <= _PIPE_CAPACITY:
+        source, sink = os.pipe()
+        os.write(sink, data)
+        os.close(sink)
+        return source
+    import tempfile
+
+    with tempfile.TemporaryFile(dir=".") as file:
+        file.write(data)
+        file.seek(0)
+        return os.dup(file.fileno())

@@ -1,0 +1,252 @@
+"""Plain values as type-tagged JSON: the only thing that crosses the process boundary.
+
+Lists, strings, numbers, booleans and None are themselves. Every JSON object is a tag with one key.
+Decoding is written for hostile input: it builds only plain data, in bounded time and memory.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # importing typing would slow every fork
+    from typing import Any
+
+MAX_MESSAGE_BYTES = 4 << 20
+MAX_ITEMS = 500_000
+MAX_DEPTH = 150
+_MAX_COLLISIONS = 200
+_MAX_EXACT_DIGITS = 2_000
+_ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
+_ATOMS_BUT_INT = _ATOMS - {int}
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+# Immutable library values, each sent as text: tag, module, class.
+_TEXTUAL = {
+    "decimal": ("decimal", "Decimal"),
+    "datetime": ("datetime", "datetime"),
+    "date": ("datetime", "date"),
+    "time": ("datetime", "time"),
+}
+
+
+class Unsendable(Exception):
+    """The value is too large, too deep or contains itself. The message says which."""
+
+
+class Garbled(Exception):
+    """The bytes are not a message."""
+
+
+def _instance_of(kind: type, module: str, name: str) -> bool:
+    loaded = getattr(sys.modules.get(module), name, None)
+    return isinstance(loaded, type) and issubclass(kind, loaded)
+
+
+class _Tagger:
+    def __init__(self, other: Callable[[Any], Any], atoms: frozenset[type]) -> None:
+        self.other = other
+        self.atoms = atoms
+        self.room = MAX_ITEMS
+        self.open: list[int] = []
+
+    def items(self, owner: object, items: list[Any] | tuple[Any, ...]) -> Any:
+        self.room -= len(items) + 1
+        if self.room < 0:
+            raise Unsendable("is far too large")
+        if self.atoms.issuperset(map(type, items)):
+            return items
+        if len(self.open) > MAX_DEPTH:
+            raise Unsendable("contains itself" if id(owner) in self.open else "is nested too deep")
+        self.open.append(id(owner))
+        tagged = list(map(self.tag, items))
+        self.open.pop()
+        return tagged
+
+    def tag(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in self.atoms:
+            return value
+        if kind is list:
+            return self.items(value, value)
+        if kind is tuple:
+            return {"tuple": self.items(value, value)}
+        if kind is int:
+            return value if value.bit_length() < 64 else {"int": hex(value)}
+        if kind is dict:
+            return {"dict": [self.items(value, list(value)), self.items(value, [*value.values()])]}
+        if kind is set or kind is frozenset:
+            # Ordered, so that equal sets give equal bytes whatever the hash seed.
+            return {kind.__name__: sorted(self.items(value, list(value)), key=repr)}
+        if kind is bytes or kind is bytearray:
+            return {kind.__name__: value.decode("latin-1")}
+        if kind is complex:
+            return {"complex": [value.real, value.imag]}
+        if kind is range:
+            if value[MAX_ITEMS:]:
+                raise Unsendable("is far too large")
+            return {"range": self.items(value, (value.start, value.stop, value.step))}
+        if kind is slice:
+            return {"slice": self.items(value, (value.start, value.stop, value.step))}
+        reference = self.other(value)
+        return {"ref": self.tag(reference)} if reference is not None else self.library(value)
+
+    def library(self, value: Any) -> Any:
+        """A subclass travels as its real contents, whatever methods it overrides."""
+        kind = type(value)
+        if issubclass(kind, tuple):
+            contents = self.items(value, list(tuple.__iter__(value)))
+            fields = getattr(kind, "_fields", None)
+            if type(fields) is tuple and len(fields) == len(contents):
+                return {"record": [self.tag(list(fields)), contents]}
+            return {"tuple": contents}
+        if issubclass(kind, list):
+            return self.items(value, list.copy(value))
+        if issubclass(kind, dict):
+            return self.tag(dict(dict.items(value)))
+        for base in (set, frozenset):
+            if issubclass(kind, base):
+                return self.tag(base(value))
+        if issubclass(kind, int):
+            return self.tag(int.__int__(value))
+        if issubclass(kind, float):
+            return float.__float__(value)
+        if issubclass(kind, str):
+            return str.__str__(value)
+        if _instance_of(kind, "collections", "deque"):
+            return {"deque": self.items(value, list(value))}
+        if _instance_of(kind, "fractions", "Fraction"):
+            return {"fraction": [self.tag(value.numerator), self.tag(value.denominator)]}
+        if _instance_of(kind, "datetime", "timedelta"):
+            return {"timedelta": [value.days, value.seconds, value.microseconds]}
+        for tag, (module, name) in _TEXTUAL.items():
+            if _instance_of(kind, module, name):
+                return {tag: str(value)}
+        raise Unsendable("is not a plain value")
+
+
+def is_plain(kind: type) -> bool:
+    """Whether instances of `kind` can travel by value."""
+    library = [("collections", "deque"), ("fractions", "Fraction"), ("datetime", "timedelta")]
+    return issubclass(kind, (tuple, list, dict, set, frozenset, int, float, str)) or any(
+        _instance_of(kind, *place) for place in (*library, *_TEXTUAL.values())
+    )
+
+
+def encode(value: object, other: Callable[[Any], Any]) -> bytes:
+    """`other` is asked about anything but exact built-ins: a plain stand-in for it, or None."""
+    try:
+        try:
+            text = _to_json(_Tagger(other, _ATOMS).tag(value))
+        except ValueError:  # an integer with more digits than Python will print
+            text = _to_json(_Tagger(other, _ATOMS_BUT_INT).tag(value))
+    except MemoryError:
+        raise Unsendable("is far too large") from None
+    except RecursionError:
+        raise Unsendable("is nested too deep") from None
+    if len(text) > MAX_MESSAGE_BYTES:
+        raise Unsendable("is far too large")
+    return text.encode("ascii")
+
+
+def _listed(body: object) -> list[Any]:
+    if type(body) is not list:
+        raise Garbled("a list is needed")
+    return body
+
+
+def _hashable(body: object) -> list[Any]:
+    """Keys chosen to collide would take quadratic time to put in a set or dict."""
+    keys = _listed(body)
+    if len(keys) > _MAX_COLLISIONS and len(keys) - len(set(map(hash, keys))) > _MAX_COLLISIONS:
+        raise Garbled("too many keys collide")
+    return keys
+
+
+def _record(body: Any) -> tuple[Any, ...]:
+    fields, contents = _listed(body)
+    positions = {field: index for index, field in enumerate(_hashable(fields))}
+    record = _Record(_listed(contents))
+    record.__dict__["_positions"] = positions
+    return record
+
+
+class _Record(tuple):  # type: ignore[type-arg]
+    """A named tuple. Making a real one would compile text that the student chose."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[self.__dict__["_positions"][name]]
+        except (KeyError, IndexError):
+            raise AttributeError(name) from None
+
+
+def _library(module: str, name: str) -> Any:
+    return getattr(__import__(module), name)
+
+
+def _short(number: Any) -> Any:
+    """Arithmetic on an exact number takes time that grows with its digits."""
+    digits = number.bit_length() // 3 if type(number) is int else abs(number.adjusted())
+    if digits > _MAX_EXACT_DIGITS:
+        raise Garbled("the number is too long")
+    return number
+
+
+_BUILDERS: dict[str, Callable[[Any], Any]] = {
+    "tuple": lambda body: tuple(_listed(body)),
+    "int": lambda body: int(body, 16),
+    "dict": lambda body: dict(zip(_hashable(body[0]), _listed(body[1]), strict=True)),
+    "set": lambda body: set(_hashable(body)),
+    "frozenset": lambda body: frozenset(_hashable(body)),
+    "bytes": lambda body: body.encode("latin-1"),
+    "bytearray": lambda body: bytearray(body.encode("latin-1")),
+    "complex": lambda body: complex(*_listed(body)),
+    "range": lambda body: _bounded(range(*map(_short, _listed(body)))),
+    "slice": lambda body: slice(*_listed(body)),
+    "record": _record,
+    "deque": lambda body: _library("collections", "deque")(_listed(body)),
+    "fraction": lambda body: _library("fractions", "Fraction")(*map(_short, _listed(body))),
+    "timedelta": lambda body: _library("datetime", "timedelta")(*_listed(body)),
+    "decimal": lambda body: _short(_library("decimal", "Decimal")(str.__str__(body))),
+    "datetime": lambda body: _library("datetime", "datetime").fromisoformat(body),
+    "date": lambda body: _library("datetime", "date").fromisoformat(body),
+    "time": lambda body: _library("datetime", "time").fromisoformat(body),
+}
+
+
+def _bounded(numbers: range) -> range:
+    if len(numbers) > MAX_ITEMS:
+        raise Garbled("the range is too long")
+    return numbers
+
+
+def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
+    """A function from bytes to a value, or Garbled. `other` reverses the one given to `encode`."""
+
+    def build(pairs: list[tuple[str, Any]]) -> Any:
+        ((tag, body),) = pairs
+        return other(body) if tag == "ref" else _BUILDERS[tag](body)
+
+    parse = json.JSONDecoder(object_pairs_hook=build).raw_decode
+
+    def decode(data: bytes) -> Any:
+        if len(data) > MAX_ITEMS and data.count(b"[") > 2 * MAX_ITEMS:
+            raise Garbled("too many items")
+        try:
+            value, end = parse(data.decode("ascii"))
+        except Garbled:
+            raise
+        except Exception as error:
+            raise Garbled(type(error).__name__) from None
+        if end != len(data):
+            raise Garbled("bytes after the value")
+        return value
+
+    return decode
+
+
+def framed(message: bytes) -> bytes:
+    return len(message).to_bytes(4, "big") + message

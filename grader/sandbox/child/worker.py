@@ -1,0 +1,185 @@
+"""Answering the judge's requests for the length of one test.
+
+A request is `[operation, target, cases, watch]`, and each case is `[args, kwargs, stdin, files]`.
+Each case gets one reply, `[outcome, value, bytes printed so far, observations]`.
+"""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import gc
+import os
+import sys
+
+from . import faults, scratch
+from .loader import stray_threads
+from .objects import OPERATIONS, NotDefined, Objects, describe_module
+from .observe import CallTrace, Counted, with_counted_items
+from .wire import Unsendable
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .channel import Channel
+    from .loader import Loader
+    from .streams import Streams
+
+_real_input = builtins.input
+
+
+class Worker:
+    def __init__(self, channel: Channel, loader: Loader, streams: Streams, folder: str) -> None:
+        self._channel = channel
+        self._loader = loader
+        self._streams = streams
+        self._folder = folder
+        self._objects = Objects(loader.job["modules"])
+        self._given: dict[str, bytes] = dict(loader.job["files"])
+        self._pid = os.getpid()
+
+    def serve(self) -> None:
+        while True:
+            message = self._channel.receive()
+            try:
+                operation, target, cases, watch = self._objects.decode(message)
+            except Exception as error:  # building an argument ran the student's __hash__
+                self._reply("raised", faults.describe(error, self._loader.files), {})
+                continue
+            for args, kwargs, stdin, files in cases:
+                self._streams.give_input(stdin)
+                if files:
+                    self._given.update(files)
+                    scratch.write_files(self._folder, files)
+                self._answer(operation, target, args, kwargs or {}, watch)
+
+    def _answer(self, operation: str, target: Any, args: Any, kwargs: Any, watch: Any) -> None:
+        seen: dict[str, Any] = {}
+        try:
+            if operation == "call":
+                value = self._call(self._objects.resolve(target), args, kwargs, watch, seen)
+            else:
+                value = self._perform(operation, target, args)
+            outcome = "returned"
+        except NotDefined as absent:
+            outcome, value = "missing", list(absent.args)
+        except BaseException as error:
+            outcome, value = "raised", faults.describe(error, self._loader.files)
+        self._reply(outcome, value, seen)
+
+    def _perform(self, operation: str, target: Any, args: Any) -> Any:
+        if operation == "get":
+            return self._objects.resolve(target)
+        if operation == "describe":
+            return describe_module(self._objects.resolve(target))
+        if operation == "files":
+            return self._written_files()
+        if operation == "program":
+            return self._run_program(args)
+        return OPERATIONS[operation](*args)
+
+    def _call(self, function: Any, args: Any, kwargs: Any, watch: Any, seen: Any) -> Any:
+        if not watch:
+            return self._invoke(function, args, kwargs)
+        if "comparisons" in watch:
+            args = with_counted_items(args)
+        before = self._snapshot([args, kwargs]) if "arguments" in watch else None
+        if "input" in watch:
+            builtins.input = self._loader.builtins["input"] = self._ask_judge
+        Counted.comparisons = 0
+        try:
+            if "calls" in watch:
+                module = sys.modules[self._loader.job["main"]]
+                trace = CallTrace(self._loader.files, vars(module))
+                with trace:
+                    value = self._invoke(function, args, kwargs)
+                seen.update(called=trace.called(), recursions=trace.recursions())
+            else:
+                value = self._invoke(function, args, kwargs)
+        finally:
+            if "input" in watch:
+                builtins.input = self._loader.builtins["input"] = _real_input
+            if "comparisons" in watch:
+                seen["comparisons"] = Counted.comparisons
+            if before is not None and before != self._snapshot([args, kwargs]):
+                seen["arguments"] = [args, kwargs]
+        if type(value) in (list, dict, set, bytearray):
+            for position, argument in enumerate(args):
+                if value is argument:
+                    seen["same_as"] = position
+        return value
+
+    def _invoke(self, function: Any, args: Any, kwargs: Any) -> Any:
+        value = function(*args, **kwargs)
+        if type(value) is function and self._objects.is_students(function):
+            self._objects.keep(value)  # a class built on list or dict still has its own methods
+        return value
+
+    def _snapshot(self, value: object) -> bytes:
+        try:
+            return self._objects.encode(value)
+        except Unsendable:
+            return b""
+
+    def _ask_judge(self, prompt: object = "") -> Any:
+        self._channel.send(self._objects.encode(["asks", str(prompt), 0, None]))
+        answer = self._objects.decode(self._channel.receive())
+        if answer is None:
+            raise EOFError("EOF when reading a line")
+        return answer
+
+    def _run_program(self, arguments: list[str]) -> list[Any]:
+        sys.argv = [self._loader.job["modules"][self._loader.job["main"]]["file"], *arguments]
+        status = 0
+        try:
+            self._loader.run_as_main()
+        except SystemExit as leaving:
+            status = (
+                leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+            )
+            if not isinstance(leaving.code, (int, type(None))):
+                print(leaving.code, file=sys.stderr)
+        # What the interpreter does on its way out, so that unclosed files are flushed.
+        for thread in stray_threads():
+            if not thread.daemon:
+                thread.join()
+        atexit._run_exitfuncs()
+        namespace = vars(sys.modules["__main__"])
+        for name in [name for name in namespace if name != "__builtins__"]:
+            namespace[name] = None
+        gc.collect()
+        return [int(status), self._written_files()]
+
+    def _written_files(self) -> dict[str, bytes]:
+        files = scratch.read_files(self._folder)
+        return {
+            name: data
+            for name, data in files.items()
+            if not (name in self._given and self._given[name][: len(data) + 1] == data)
+        }
+
+    def _reply(self, outcome: str, value: Any, seen: dict[str, Any]) -> None:
+        if os.getpid() != self._pid:  # a copy that student code forked
+            os._exit(0)
+        printed, abuse = self._streams.settle()
+        if abuse:
+            seen["stdout"] = abuse
+        if self._streams.waited_for_input:
+            seen["waited_for_input"] = True
+        if stray_threads():
+            seen["left_thread"] = True
+        if self._loader.violations:
+            seen["violations"] = self._loader.violations[:]
+            self._loader.violations.clear()
+        try:
+            message = self._objects.encode([outcome, value, printed, seen or None])
+        except Unsendable as problem:
+            if "arguments" in seen:
+                seen["arguments"] = []
+            if outcome == "raised":
+                value.update(args=(), attributes={})
+            elif not self._snapshot(value):
+                outcome, value = "unsendable", f"a {type(value).__name__} that {problem}"
+            message = self._objects.encode([outcome, value, printed, seen])
+        self._channel.send(message)

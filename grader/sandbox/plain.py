@@ -1,0 +1,95 @@
+"""Student processes as plain subprocesses, for a platform without fork. Nothing is confined."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import queue
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+from grader.assignment import Limits
+from grader.sandbox.child.wire import framed
+from grader.sandbox.interpreter import resource_limits, start_interpreter
+from grader.sandbox.process import Process
+
+
+class PlainProcess(Process):
+    """Pipes cannot be polled on Windows, so a thread serves each direction."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
+        paths = [os.path.join(self._folder.name, name) for name in ("output", "errors", "trace")]
+        flags = os.O_RDONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
+        super().__init__([os.open(path, flags, 0o600) for path in paths], limits.output_kb << 10)
+        scratch = Path(self._folder.name, "scratch")
+        scratch.mkdir()
+        self._process = start_interpreter(
+            {"plain": paths, **resource_limits(limits)},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=scratch,
+        )
+        self.pid = self._process.pid
+        self._incoming: queue.Queue[bytes] = queue.Queue(maxsize=64)
+        self._outgoing: queue.Queue[bytes] = queue.Queue()
+        for job in (self._keep_reading, self._keep_writing):
+            threading.Thread(target=job, daemon=True).start()
+
+    def _keep_reading(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as pipe:
+            data = b"not yet"
+            while data and self.alive:
+                data = os.read(pipe.fileno(), 1 << 16)
+                self._incoming.put(data)
+
+    def _keep_writing(self) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError), self._process.stdin as pipe:
+            while data := self._outgoing.get():
+                pipe.write(data)
+                pipe.flush()
+
+    def send(self, message: bytes) -> None:
+        self._outgoing.put(framed(message))
+
+    def _read(self, seconds: float) -> bytes | None:
+        try:
+            return self._incoming.get(timeout=seconds)
+        except queue.Empty:
+            return None
+
+    def _signal(self, number: int) -> None:
+        self._process.send_signal(number)
+
+    def _exit_code(self) -> int:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return self._process.wait(1)
+        self._process.kill()
+        return self._process.wait()
+
+    def _end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._outgoing.put(b"")
+        while self._read(0):  # makes room, should the reading thread be waiting for some
+            pass
+        self._folder.cleanup()
+
+    def start_worker(self) -> Process:
+        """Having loaded the file, the process is its own worker, for one test."""
+        self.forget_printed()
+        return self
+
+
+class PlainLauncher:
+    forks = False
+
+    def start_host(self, limits: Limits, trusted: bool) -> PlainProcess:
+        return PlainProcess(limits)
+
+    def close(self) -> None:
+        """There is nothing to end: each process belongs to a test."""

@@ -1,0 +1,173 @@
+"""The judge's end of one student process: talking to it, and enforcing its limits from outside."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import signal
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from grader.report import Verdict
+from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
+from grader.sandbox.child.wire import MAX_MESSAGE_BYTES
+from grader.sandbox.outcomes import Frame, Stopped
+
+TICK_SECONDS = 0.02
+FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
+_STACK_LINE = re.compile(r'File "(.*)", line (\d{1,9}) in (.*)')
+_CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
+
+
+def read_at(fd: int, start: int, size: int) -> bytes:
+    if hasattr(os, "pread"):
+        return os.pread(fd, size, start)
+    os.lseek(fd, start, os.SEEK_SET)
+    return os.read(fd, size)
+
+
+class Process(ABC):
+    """Its stdout, stderr and stack dumps go to files, which the judge reads only when it must."""
+
+    pid: int
+
+    def __init__(self, captures: Sequence[int], output_limit: int) -> None:
+        self._output, self._errors, self._trace = captures
+        self._output_limit = output_limit
+        self._printed = 0
+        self._received = b""
+        self._position = 0
+        self._cpu = 0.0
+        self.alive = True
+
+    @abstractmethod
+    def send(self, message: bytes) -> None:
+        """Best effort: a process that does not listen is found out by `receive`."""
+
+    @abstractmethod
+    def _read(self, seconds: float) -> bytes | None:
+        """Some bytes, b"" once the process has hung up, or None if `seconds` pass first."""
+
+    @abstractmethod
+    def _signal(self, number: int) -> None: ...
+
+    @abstractmethod
+    def _end(self) -> None: ...
+
+    @abstractmethod
+    def _exit_code(self) -> int | str:
+        """Called once it has hung up: its exit code, or why its watchers ended it."""
+
+    def close(self) -> None:
+        if self.alive:
+            self.alive = False
+            self._end()
+            for fd in (self._output, self._errors, self._trace):
+                os.close(fd)
+
+    def receive(self, budget: Budget) -> bytes:
+        """The next message, or Stopped with the process ended."""
+        while True:
+            start = self._position + 4
+            if len(self._received) >= start:
+                size = int.from_bytes(self._received[self._position : start], "big")
+                if size > MAX_MESSAGE_BYTES:
+                    raise self.stop(Verdict.CRASHED, "garbled")
+                if len(self._received) >= start + size:
+                    self._position = start + size
+                    return self._received[start : self._position]
+            self._received = self._received[self._position :] + self._wait(budget)
+            self._position = 0
+
+    def _wait(self, budget: Budget) -> bytes:
+        while True:
+            began = time.monotonic()
+            if began > budget.deadline:
+                raise self.stop(Verdict.NOT_RUN, "deadline")
+            if budget.spent:
+                reason = "asleep" if budget.slept > budget.computed else "busy"
+                raise self.stop(Verdict.OUT_OF_TIME, reason)
+            data = self._read(TICK_SECONDS)
+            asleep = flooding = False
+            if data is None:
+                asleep = is_asleep(self.pid)
+                flooding = self._is_flood(os.fstat(self._output).st_size)
+                # Those two describe the current call only if it has still not answered.
+                data = self._read(0)
+            waited, cpu = time.monotonic() - began, cpu_seconds(self.pid)
+            computed = None if cpu is None else max(0, cpu - self._cpu)
+            self._cpu = cpu or self._cpu
+            budget.charge(waited, computed)
+            if data:
+                return data
+            if data is not None:
+                raise self._died()
+            if flooding:
+                raise self.stop(Verdict.TOO_MUCH_OUTPUT, "output")
+            if asleep:
+                budget.slept += max(0, min(waited, 2 * TICK_SECONDS) - (computed or 0))
+
+    def _is_flood(self, total: int) -> bool:
+        limit = self._output_limit
+        return total - self._printed > limit or total >= limit * FILE_LIMIT_FACTOR
+
+    def take_printed(self, total: int) -> str:
+        """What was printed since the last reply, given the bytes printed in all."""
+        if total <= self._printed:
+            return ""
+        if self._is_flood(total):
+            raise self.stop(Verdict.TOO_MUCH_OUTPUT, "output", locate=False)
+        start, self._printed = self._printed, total
+        return read_at(self._output, start, total - start).decode(errors="replace")
+
+    def forget_printed(self) -> None:
+        self._printed = os.fstat(self._output).st_size
+
+    def standard_error(self) -> str:
+        return read_at(self._errors, 0, self._output_limit).decode(errors="replace")
+
+    def stop(self, verdict: Verdict, reason: str, locate: bool = True) -> Stopped:
+        """End the process, having asked where it is."""
+        if locate and verdict is not Verdict.CRASHED and hasattr(signal, "SIGUSR1"):
+            self._signal(signal.SIGUSR1)
+            self._await_stack()
+        stopped = Stopped(verdict, reason, self._stack() if locate else ())
+        stopped.printed = read_at(self._output, self._printed, 4096).decode(errors="replace")
+        self.close()
+        return stopped
+
+    def _await_stack(self) -> None:
+        size = 0
+        for _ in range(100):
+            time.sleep(0.005)
+            size, before = os.fstat(self._trace).st_size, size
+            if size == before and b"line" in read_at(self._trace, 0, 200):
+                return
+
+    def _stack(self) -> tuple[Frame, ...]:
+        dump = read_at(self._trace, 0, 1 << 16).decode("ascii", "replace")
+        frames = [
+            Frame(_unescaped(file), int(line), _unescaped(function.strip()))
+            for file, line, function in _STACK_LINE.findall(dump)
+        ]
+        return tuple(reversed(frames))
+
+    def _died(self) -> Stopped:
+        code = self._exit_code()
+        if isinstance(code, str):
+            return self.stop(Verdict.OUT_OF_MEMORY if code == "memory" else Verdict.CRASHED, code)
+        if self._is_flood(os.fstat(self._output).st_size):
+            return self.stop(Verdict.TOO_MUCH_OUTPUT, "output", locate=False)
+        crashed = any(-code == getattr(signal, name, None) for name in _CRASHES) or code > 255
+        return self.stop(Verdict.CRASHED, "crash" if crashed else "killed" if code < 0 else "exit")
+
+
+def _unescaped(text: str) -> str:
+    """faulthandler writes other alphabets as escapes."""
+    with contextlib.suppress(UnicodeError):
+        return re.sub(
+            r"\\(x\w\w|u\w{4}|U\w{8})", lambda code: code[0].encode().decode("unicode_escape"), text
+        )
+    return text
