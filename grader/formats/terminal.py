@@ -39,11 +39,11 @@ def _is_terminal(stream: IO[Any] | None) -> bool:
 
 def _sections(title: str, view: View, layout: Layout) -> Iterator[Lines]:
     yield [layout.line(title, bold=True), layout.line(view.heading)]
-    yield layout.notes(view.notes)
     if view.first:
         yield [layout.line("Fix this first", bold=True, underline=True)]
         yield [_headline(view.first, layout)]
         yield indented(spaced([_details(view.first, layout), layout.prose(view.reach)]))
+    yield layout.notes(view.notes)
     listed = not _one_problem_stops_everything(view)
     if listed:
         yield [layout.line("All tests", bold=True, underline=True)]

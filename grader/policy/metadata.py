@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import reprlib
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,6 +16,9 @@ _TIME = re.compile(
     r" ?(?:Z|UTC|(?P<hours>[+-]\d\d)(?::?(?P<minutes>\d\d))?)",
     re.IGNORECASE,
 )
+_PLACEHOLDER_YEAR = 1970  # or earlier: what software writes when it has no date
+_BRIEFLY = reprlib.Repr()
+_BRIEFLY.maxstring = 60
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,8 @@ def _parse_time(value: object) -> datetime | None:
         time = datetime.fromisoformat(match["clock"] + zone)
     except ValueError:
         return None
+    if time.year <= _PLACEHOLDER_YEAR:
+        return None
     return time.replace(microsecond=int((match["fraction"] or "").ljust(6, "0")[:6]))
 
 
@@ -83,7 +89,7 @@ class _Reader:
         return Metadata(created_at, due, names, attempts, tuple(dict.fromkeys(self._oddities)))
 
     def _odd(self, key: str, value: object, wanted: str, outcome: str) -> None:
-        found = "is missing" if value is None else f"is {json.dumps(value)[:60]}, not {wanted}"
+        found = "is missing" if value is None else f"is {_BRIEFLY.repr(value)}, not {wanted}"
         self._oddities.append(f"{self._file}: {key} {found}, so {outcome}.")
 
     def _time(self, table: object, key: str, prefix: str, outcome: str) -> datetime | None:

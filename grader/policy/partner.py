@@ -29,11 +29,7 @@ def same_person(one: str, other: str) -> bool:
 
 def _disagreement(report: Report, names: Sequence[str]) -> str:
     if not report.partner:
-        # The header of a file that could not be read may well name someone.
-        header_was_read = len({row.failure for row in report.rows if row.visible}) > 1 or any(
-            row.passed for row in report.rows if row.visible
-        )
-        if len(names) > 1 and header_was_read:
+        if len(names) > 1 and _file_was_read(report):
             return (
                 "This is a group submission, but your header names no partner. "
                 "Add your partner to the header."
@@ -50,6 +46,12 @@ def _disagreement(report: Report, names: Sequence[str]) -> str:
         f"Your header names {report.partner} as your partner, but they are not in this "
         "submission. Add them to it as a group member on Gradescope, so they get the grade too."
     )
+
+
+def _file_was_read(report: Report) -> bool:
+    """Where it was not, every row has the same failure, and the header may well name someone."""
+    failures = {row.failure for row in report.rows if row.visible}
+    return None in failures or len(failures) > 1
 
 
 def _may_include(names: Sequence[str], partner: str) -> bool:

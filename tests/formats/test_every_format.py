@@ -1,0 +1,163 @@
+"""Promises that hold wherever a student reads a report."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from grader.formats.view import view_of
+from grader.report import (
+    NOT_STARTED,
+    VISIBILITIES,
+    Adjustment,
+    Cause,
+    Excerpt,
+    Failure,
+    Finding,
+    Location,
+    Row,
+    Verdict,
+)
+
+STUB = Cause(NOT_STARTED, "It is still the stub.")
+PLACE = Location("demo.py", 2, "    return x", "merge")
+FAILURES = [
+    None,
+    Failure(),
+    Failure("one"),
+    Failure(cause=STUB),
+    Failure(cause=Cause("a", "Cause A.")),
+    Failure(call="f(1)", got=Excerpt("1", 0, 1), cause=Cause("a", "Cause A.")),
+    Failure(call="f(2)", frames=(PLACE,), cause=Cause("b", "Cause B.")),
+    Failure(findings=(Finding("banned", PLACE),)),
+]
+
+
+def with_random_outcome(row, rng):
+    verdict = rng.choice([Verdict.PASSED] * 4 + list(Verdict))
+    row = row.passing() if verdict is Verdict.PASSED else row.failing(verdict, rng.choice(FAILURES))
+    notes = rng.choice([(), (Finding("a remark", PLACE),)])
+    return replace(row, notes=notes, staff_detail=rng.choice(["", "Traceback"]))
+
+
+def test_nothing_a_student_sees_depends_on_hidden_rows(make, student_sees):
+    rng = random.Random(1)
+    tags = [(), ("f",), ("f", "correct"), ("g", "correct"), ("file", "loads"), ("file", "style")]
+    for _ in range(150):
+        rows = [Row(str(n), "x", rng.choice(tags), 2, rng.choice(VISIBILITIES)) for n in range(6)]
+        rows += [Row(str(n), "y", rng.choice(tags), rng.choice([0, 3])) for n in range(6, 9)]
+        rng.shuffle(rows)
+        rows = [with_random_outcome(row, rng) for row in rows]
+        seen = set()
+        for _ in range(3):
+            report = make.report(
+                *(row if row.visible else with_random_outcome(row, rng) for row in rows),
+                sources=(("demo.py", "def merge(x):\n    return x\n"),),
+                adjustments=(Adjustment(-rng.random(), "Late.", reveals_total=True),),
+                staff_notes=(str(rng.random()),),
+                checked_calls=rng.randrange(1000),
+                seconds=rng.random(),
+            )
+            seen.add(student_sees(report))
+        assert len(seen) == 1
+
+
+def test_file_subtotal_and_points_to_come_are_stated(make, student_sees):
+    rows = make.row("1"), make.row("2", summary="no"), make.row("3", visibility="after_published")
+    seen = student_sees(make.report(*rows, file="Demo (1).py"))
+    assert "Graded file: Demo (1).py" in seen
+    assert "Score on the visible tests: 4/8" in seen
+    assert "Still to come: 4 points, in tests shown once grades are published." in seen
+    assert "row 3" not in seen
+
+
+def test_adjustments_are_in_the_total_when_nothing_is_hidden(make, student_sees):
+    changes = Adjustment(-1.5, "Late."), Adjustment(1, "Bonus.")
+    seen = student_sees(make.report(make.row("1"), adjustments=changes))
+    assert "Score: 3.5/4" in seen
+    assert "-1.5 points: Late." in seen
+    assert "+1 point: Bonus." in seen
+
+
+def test_a_graders_fault_is_not_blamed_on_the_student(make, student_sees):
+    row = replace(make.row("1", verdict=Verdict.GRADER_FAULT, summary=""), staff_detail="SECRET")
+    seen = student_sees(make.report(row, staff_notes=("SECRET",)))
+    assert "not your fault" in seen
+    assert "SECRET" not in seen
+    assert "Fix this first" not in seen
+
+
+def test_a_shared_cause_is_explained_once(make, student_sees):
+    cause = Cause("wraps", "It wraps round.")
+    rows = [make.row(str(n), call=f"find({n})", cause=cause) for n in (2, 3, 4)]
+    seen = student_sees(make.report(make.row("1", summary="other"), *rows))
+    assert seen.count("It wraps round.") == 1
+    assert seen.count("Same likely cause as test 2.") == 2
+    assert all(f"find({n})" in seen for n in (2, 3, 4))
+
+
+def test_a_failure_shows_its_parts_in_order(make, student_sees):
+    row = make.row(
+        "1",
+        summary="SUMMARY",
+        call="CALL",
+        inputs=(("words.txt", "INPUT"),),
+        expected=Excerpt("WANTED"),
+        got=Excerpt("GOT"),
+        printed="PRINTED",
+        frames=(Location("demo.py", 7, "FRAME"),),
+        findings=(Finding("FINDING"),),
+        cause=Cause("c", "CAUSE"),
+    )
+    seen = student_sees(make.report(row))
+    parts = ["SUMMARY", "CALL", "INPUT", "WANTED", "GOT", "PRINTED", "FRAME", "FINDING", "CAUSE"]
+    assert sorted(parts, key=seen.index) == parts
+
+
+def test_a_long_excerpt_is_not_cut(make, student_sees):
+    text = "\n".join(f"line{n}-" + "x" * 400 for n in range(60))
+    seen = student_sees(make.report(make.row("1", got=Excerpt(text))))
+    assert all(line in seen for line in text.split("\n"))
+
+
+@pytest.mark.parametrize("char", "\x00\x07\x08\r\x1b\x7f\x9b\u202e\u2066\u2028\ud800")
+def test_controls_in_any_field_are_shown_as_escapes(make, student_sees, char):
+    text = f"a{char}b"
+    place = Location(text, 1, text, text, 1)
+    failure = Failure(
+        *(text, text, ((text, text),), Excerpt(text, 1, 2), Excerpt(text, 0, 1), text, text),
+        *((place,), (Finding(text, place),), Cause(text, text)),
+    )
+    row = Row(text, text, ("f",), 1, notes=(Finding(text, place),)).failing(Verdict.WRONG, failure)
+    seen = student_sees(
+        make.report(
+            row,
+            file=text,
+            notes=(Finding(text),),
+            sources=((text, text),),
+            adjustments=(Adjustment(1, text),),
+        )
+    )
+    assert char not in seen
+    assert ascii(char)[1:-1] in seen
+
+
+def test_a_report_without_rows_or_file_is_still_shown(make, student_sees):
+    seen = student_sees(make.report(file=""))
+    assert "No file was graded." in seen
+    assert "0/0" in seen
+
+
+def test_what_to_fix_first_goes_from_blockers_to_polish(make):
+    rows = [
+        make.row("loads", "file loads", Verdict.RAISED, summary="1"),
+        make.row("rule", "file forbidden", Verdict.RULE_BROKEN, summary="2"),
+        make.row("answer", "f correct", summary="3"),
+        make.row("how", "f no-mutation", summary="4"),
+        make.row("stub", "g correct", cause=STUB),
+        make.row("program", "program correct", summary="5"),
+        make.row("style", "file style", Verdict.RULE_BROKEN, summary="6"),
+        make.row("waiting", "file loads", Verdict.NOT_RUN, summary="7"),
+    ]
+    for done, row in enumerate(rows):
+        assert view_of(make.report(*reversed(rows[done:])), student_view=True).first.row == row
