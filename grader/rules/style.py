@@ -1,28 +1,157 @@
-"""Style faults that cost points, and remarks that do not."""
+"""Style: four kinds of fault that cost points, and remarks on layout that do not."""
 
 from __future__ import annotations
 
 import ast
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
+from grader.assignment import Required
 from grader.report import Finding
-from grader.submission.model import Submission
+from grader.rules.linter import Lint, lint
+from grader.submission.model import SourceFile, Submission
 
-KINDS = 4
+
+class _Kind(Enum):
+    UNDEFINED_OR_UNUSED = auto()
+    BARE_EXCEPT = auto()
+    NAMING = auto()
+    UNDOCUMENTED = auto()
+
+
+KINDS = len(_Kind)
+
+_LINE_LENGTH = 100
+_LOWER_CASE = "should be in lower case, with underscores between words."
+_VARIABLE_NAME = (_Kind.NAMING, f"The variable name {{}} {_LOWER_CASE}")
+_FAULTS = {
+    "F821": (_Kind.UNDEFINED_OR_UNUSED, "The name {} is used here, but is not defined."),
+    "F401": (_Kind.UNDEFINED_OR_UNUSED, "{} is imported, but never used."),
+    "F841": (
+        _Kind.UNDEFINED_OR_UNUSED,
+        "The variable {} is given a value that is never used. If you mean to ignore it, call it _.",
+    ),
+    "E722": (
+        _Kind.BARE_EXCEPT,
+        "An except with no error named hides every mistake. Name the error that you expect.",
+    ),
+    "N801": (_Kind.NAMING, "Each word of the class name {} should start with a capital, LikeThis."),
+    "N802": (_Kind.NAMING, f"The function name {{}} {_LOWER_CASE}"),
+    "N803": (_Kind.NAMING, f"The parameter name {{}} {_LOWER_CASE}"),
+    **dict.fromkeys(["N806", "N815", "N816"], _VARIABLE_NAME),
+}
+_TRAILING_SPACE = "This line ends in spaces."
+_NOTES = {
+    "E501": f"This line is longer than {_LINE_LENGTH} characters.",
+    "W191": "This line is indented with tabs, where spaces are usual.",
+    "W291": _TRAILING_SPACE,
+    "W293": _TRAILING_SPACE,
+}
+_PYTHON2_BUILTINS = (
+    *("basestring", "cmp", "execfile", "file", "long", "raw_input"),
+    *("reduce", "reload", "unichr", "unicode", "xrange"),
+)
+_DIRECTIVE = re.compile(r"\s*(noqa|(ruff|flake8|pylint|fmt):|type: *ignore)")
+_COMMENT = re.compile(r"""(?:[^#'"]|'[^']*'|"[^"]*")*#(.*)""")
+_WORD = re.compile(r"[^\W\d_]")
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True)
 class Style:
     faults: tuple[Finding, ...]
-    kinds_broken: int
+    kinds_broken: int  # out of KINDS
     notes: tuple[Finding, ...]
 
 
-def check_style(submission: Submission) -> Style:
-    faults = tuple(
-        Finding("Name the error that this except is for.", source.location(node.lineno))
-        for source in submission.sources
-        for node in ast.walk(source.tree)
-        if isinstance(node, ast.ExceptHandler) and node.type is None
+def check_style(submission: Submission, required: tuple[Required, ...] = ()) -> Style:
+    """The names in `required`, and their parameters, were not the student's to choose."""
+    given = {
+        name for each in required for name in (*each.name.split("."), *(each.parameters or ()))
+    }
+    builtins = _PYTHON2_BUILTINS if submission.python2 else ()
+    faults: list[tuple[_Kind, Finding]] = []
+    notes: dict[str, list[Finding]] = {}
+    for source in submission.sources:
+        lints = lint(source.text, [*_FAULTS, *_NOTES], _LINE_LENGTH, builtins)
+        found = [*_lint_faults(lints, given), *_undocumented(source)]
+        for line, kind, message in sorted(found, key=lambda fault: fault[0]):
+            faults.append((kind, Finding(message, source.location(line))))
+        for each in lints:
+            if note := _NOTES.get(each.code):
+                notes.setdefault(note, []).append(Finding(note, source.location(each.line)))
+    return Style(
+        tuple(finding for _, finding in faults),
+        len({kind for kind, _ in faults}),
+        tuple(map(_summary, notes.values())),
     )
-    return Style(faults, int(bool(faults)), ())
+
+
+def _lint_faults(lints: list[Lint], given: set[str]) -> Iterator[tuple[int, _Kind, str]]:
+    named: set[str] = set()
+    for code, line, name in lints:
+        if code not in _FAULTS:
+            continue
+        kind, message = _FAULTS[code]
+        if kind is _Kind.NAMING:
+            # Capitals are a convention too: a constant in a function, or the N of an N by N grid.
+            is_constant = name.isupper() and code not in ("N801", "N802")
+            if is_constant or name in given or name in named:
+                continue
+            named.add(name)
+        yield line, kind, message.format(name)
+
+
+def _summary(alike: list[Finding]) -> Finding:
+    others = len(alike) - 1
+    more = f" The same goes for {others} more line{'s' * (others > 1)}." if others else ""
+    return Finding(f"{alike[0].message}{more} This costs no points.", alike[0].location)
+
+
+def _undocumented(source: SourceFile) -> Iterator[tuple[int, _Kind, str]]:
+    """Functions and methods, other than `main`, inner functions and the likes of `__init__`."""
+    blocks = [source.tree.body]
+    for block in blocks:
+        for before, node in zip([None, *block], block, strict=False):
+            if isinstance(node, ast.ClassDef):
+                blocks.append(node.body)
+            elif isinstance(node, _Function):
+                speaks_for_itself = node.name == "main" or re.fullmatch(r"__\w+__", node.name)
+                if not (speaks_for_itself or _is_documented(node, before, source.lines)):
+                    advice = "Add a docstring, or a comment above it, that says what it does."
+                    message = f"The function {node.name} is not documented. {advice}"
+                    yield node.lineno, _Kind.UNDOCUMENTED, message
+
+
+def _is_documented(node: _Function, before: ast.stmt | None, lines: list[str]) -> bool:
+    if _is_prose(node.body[0]) or (before and _is_prose(before)):
+        return True
+    # Comments count from just above the function down to its first statement.
+    top = min(each.lineno for each in (node, *node.decorator_list)) - 1
+    floor = (before.end_lineno or 0) if before else 0
+    margin = _indent(lines[node.lineno - 1])
+    while top > floor and _is_blank_or_comment(lines[top - 1], margin, touching=lines[top]):
+        top -= 1
+    stop = max(node.body[0].lineno - 1, node.lineno)
+    comments = (match[1] for match in map(_COMMENT.match, lines[top:stop]) if match)
+    return any(_WORD.search(comment) and not _DIRECTIVE.match(comment) for comment in comments)
+
+
+def _is_blank_or_comment(line: str, margin: int, touching: str) -> bool:
+    """A comment that is indented further and set apart ends the function before."""
+    if not line.strip():
+        return True
+    return line.lstrip().startswith("#") and (_indent(line) <= margin or bool(touching.strip()))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _is_prose(statement: ast.stmt) -> bool:
+    value = statement.value if isinstance(statement, ast.Expr) else None
+    text = value.value if isinstance(value, ast.Constant) else None
+    return isinstance(text, str) and bool(_WORD.search(text))

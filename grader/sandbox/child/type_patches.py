@@ -1,0 +1,81 @@
+"""Changing CPython's built-in types in place, which Python itself does not allow.
+
+A stand-in for `set` or `list` would break `type(x) is set`, `match`, `copy` and `pickle`, and would
+not see the methods of `[]`. So the types stay themselves, and only what they do is changed.
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+try:
+    from _ctypes import _SimpleCData, sizeof
+except ImportError:  # a Python built without libffi
+    _Word: Any = None
+else:
+    _Word = type("_Word", (_SimpleCData,), {"_type_": "P"})
+
+# Fields of PyTypeObject, in words from the end of the header that every object has.
+_TP_BASE, _TP_INIT, _TP_MRO, _TP_VECTORCALL = 30, 35, 41, 48
+
+# Specialised bytecode points at a method without owning it, so none may ever be freed.
+_replaced: list[object] = []
+
+
+class _Attribute:
+    def __init__(self, get: Callable[[Any, Any], Any]) -> None:
+        self.get = get
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self.get(instance, owner)
+
+
+def replace_attribute(cls: type, name: str, get: Callable[[Any, Any], Any]) -> None:
+    """Make `get(instance, owner)` answer every look-up of `name` on `cls`."""
+    (attributes,) = gc.get_referents(cls.__dict__)
+    _replaced.append(attributes.get(name))
+    attributes[name] = _Attribute(get)
+    (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+
+
+def on_construction(cls: type, notice: Callable[[], None]) -> None:
+    """Call `notice()` whenever `cls` itself is called. Does nothing on an unfamiliar build."""
+    if _Word is None or sys.implementation.name != "cpython":
+        return
+    layout = (_field(cls, _TP_BASE).value, _field(cls, _TP_MRO).value)
+    if layout != (id(cls.__base__), id(cls.__mro__)):
+        return
+    own_init = cls.__dict__.get("__init__")
+
+    def get_init(instance: object, owner: type) -> Any:
+        if own_init:
+            init = own_init.__get__(instance, owner)
+        elif instance is None:
+            init = super(cls, owner).__init__  # type: ignore[arg-type]
+        else:
+            init = super(cls, instance).__init__  # type: ignore[arg-type]
+            if getattr(init, "__objclass__", None) is object:
+                init = _ignore  # `object.__init__` refuses arguments once it is overridden
+        if type(instance) is cls:
+            notice()
+        return init
+
+    replace_attribute(cls, "__init__", get_init)
+    # Borrow the slot by which a class written in Python finds its `__init__`, and close the
+    # short cut that would go round it.
+    _field(cls, _TP_INIT).value = _field(_Attribute, _TP_INIT).value
+    _field(cls, _TP_VECTORCALL).value = None
+
+
+def _field(cls: type, index: int) -> Any:
+    return _Word.from_address(id(cls) + object.__basicsize__ + index * sizeof(_Word))
+
+
+def _ignore(*arguments: object, **keywords: object) -> None:
+    pass
