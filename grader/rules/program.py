@@ -47,6 +47,7 @@ _BUILTIN_VALUES = (
 _BUILTIN_MAKERS = {
     f"{BUILTINS}.{name}" for name in ("list", "dict", "set", "tuple", "str", "sorted")
 }
+_EXITS = {"sys.exit", *(f"{BUILTINS}.{name}" for name in ("exit", "quit", "SystemExit"))}
 _SINCE = attrgetter("since")
 
 
@@ -68,6 +69,7 @@ class Program:
             self._expand_stars(module, expanded)
         for module in self.modules:
             self._read_quoted_code(module)
+            self._forget_drafts_after_exit(module)
 
     def lookup(self, name: str, use: Use) -> list[Binding] | None:
         """The bindings that `name` may have at `use`, or None if it can only be a built-in."""
@@ -161,6 +163,23 @@ class Program:
         for bindings in module.scope.bindings.values():
             bindings.sort(key=_SINCE)
 
+    def _forget_drafts_after_exit(self, module: Module) -> None:
+        """Once a file has tried to exit, the loader lets it add names but not replace them."""
+        for use in module.all(ast.Expr, ast.Raise):
+            node, place = use
+            if place.scope is not module.scope or not place.certain:
+                continue
+            action = getattr(node, "value", None) or getattr(node, "exc", None)
+            if isinstance(action, ast.Call):
+                action = action.func
+            elif isinstance(node, ast.Expr):
+                continue  # a bare `exit` does nothing
+            if action and self.path(action, place) in _EXITS:
+                for bindings in module.scope.bindings.values():
+                    if before := bisect_right(bindings, use.position, key=_SINCE):
+                        del bindings[before:]
+                return
+
     def _read_quoted_code(self, module: Module) -> None:
         """Take in the code of `eval("...")` and `exec("...")` as if it stood there."""
         for use in module.all(ast.Call):
@@ -196,6 +215,9 @@ def in_force(scope: Scope, name: str, position: Position | None = None) -> list[
             found.append(binding)
         if binding.certain:
             break
+    else:
+        if stop > _MAX_BINDINGS:
+            found.append(bindings[0])  # so that the name is not taken for a built-in
     # `random.sort(x)` and `set.add(a, b)` look like changes, but to nothing of the student's.
     if all(binding.is_change or binding.imported for binding in found):
         return [binding for binding in found if binding.imported]

@@ -133,6 +133,7 @@ F_SORTED = "def f(x): return sorted(x)\n"
         ("for n in 0, 1:\n if n: print(set)\n set = n", []),
         ("for set in set(): print(set)", [(1, "program")]),
         ("set.add(a, 1)\ndef f(x): return set(x)", [(1, "program"), (2, "f")]),
+        ("set = []\n" + "set.append(1)\n" * 50 + "def f(): return set", []),
         # Class scope
         ("class A:\n set = 1\n other = set", []),
         ("class A:\n set = 1\n def m(self): return set()", [(3, "")]),
@@ -143,6 +144,9 @@ F_SORTED = "def f(x): return sorted(x)\n"
         (F_SORTED + "def g(x): return f(x)", [(1, "f g")]),
         (F_SORTED + "def g(f): return f", [(1, "f")]),
         (F_SORTED + "def f(x): return x", [(1, "")]),
+        ("import sys\ndef f(x): pass\nsys.exit()\n" + F_SORTED, [(4, "")]),
+        ("def f(x): pass\nexit\n" + F_SORTED, [(3, "f")]),
+        ("raise SystemExit\n" + F_SORTED, [(2, "f")]),
         (F_SORTED + "g = f\ndef f(x): return x", [(1, "g program")]),
         (F_SORTED + "f = cache(f)", [(1, "f program")]),
         (F_SORTED + "if __name__ == '__main__': f([])", [(1, "f program")]),

@@ -158,56 +158,49 @@ class _Guard:
 
         replace_attribute(cls, name, get)
 
+    def diverted(self, real: "Any", watched: "Callable[..., Any]") -> object:
+        """A stand-in for `real` that sends the student's calls to `watched(real, frame, ...)`."""
+
+        def choose() -> "Any":
+            frame = self.student_caller(2)
+            if frame is None:
+                return real
+            return lambda *arguments, **keywords: watched(real, frame, *arguments, **keywords)
+
+        return stand_in(real.__name__, real, choose)
+
     def watch_source(self, name: str) -> None:
-        def wrap(real: "Any") -> object:
-            def choose() -> "Any":
-                frame = self.student_caller(2)
-                if frame is None:
-                    return real
+        def run(
+            real: "Any", frame: "FrameType", source: object, *arguments: "Any", **keywords: "Any"
+        ) -> "Any":
+            for key in _syntax_in(source):
+                if ("syntax", key) in self.functions:
+                    self.note("syntax", key, frame)
+            if name == "compile":
+                return real(source, *arguments, **keywords)
+            return run_from(frame, real, source, *arguments, **keywords)
 
-                def run(source: object, *arguments: "Any", **keywords: "Any") -> "Any":
-                    for key in _syntax_in(source):
-                        if ("syntax", key) in self.functions:
-                            self.note("syntax", key, frame)
-                    if name == "compile":
-                        return real(source, *arguments, **keywords)
-                    return run_from(frame, real, source, *arguments, **keywords)
-
-                return run
-
-            return stand_in(name, real, choose)
-
-        self.replace(name, wrap)
+        self.replace(name, lambda real: self.diverted(real, run))
 
     def watch_imports(self) -> None:
         import importlib
 
-        def check(frame: "FrameType", paths: list[str]) -> None:
-            for banned in self.banned("import"):
-                if any(f"{path}.".startswith(f"{banned}.") for path in paths):
-                    self.note("import", banned, frame)
+        def load(
+            real: "Any", frame: "FrameType", name: str, *arguments: "Any", **keywords: "Any"
+        ) -> "Any":
+            module = real(name, *arguments, **keywords)
+            members = arguments[2] if len(arguments) > 2 else keywords.get("fromlist")
+            # C code passes an empty list, as when `strftime` imports `time` for itself.
+            by_c_code = len(arguments) == 4 and members == []
+            if not by_c_code and _getattr(module, "__file__", "") not in self.files:
+                paths = [f"{name}.", *(f"{name}.{member}." for member in members or ())]
+                for banned in self.banned("import"):
+                    if any(path.startswith(f"{banned}.") for path in paths):
+                        self.note("import", banned, frame)
+            return module
 
-        def wrap(real: "Any") -> object:
-            def choose() -> "Any":
-                frame = self.student_caller(2)
-                if frame is None:
-                    return real
-
-                def load(name: str, *arguments: "Any", **keywords: "Any") -> "Any":
-                    members = arguments[2] if len(arguments) > 2 else keywords.get("fromlist")
-                    # C code passes an empty list, as when `strftime` imports `time` for itself.
-                    by_c_code = len(arguments) == 4 and members == []
-                    module = real(name, *arguments, **keywords)
-                    if not by_c_code and _getattr(module, "__file__", "") not in self.files:
-                        check(frame, [name, *(f"{name}.{member}" for member in members or ())])
-                    return module
-
-                return load
-
-            return stand_in(real.__name__, real, choose)
-
-        self.replace("__import__", wrap)
-        vars(importlib)["import_module"] = wrap(importlib.import_module)
+        self.replace("__import__", lambda real: self.diverted(real, load))
+        vars(importlib)["import_module"] = self.diverted(importlib.import_module, load)
 
 
 def _is_one_of(frame: "FrameType", functions: set[str]) -> bool:
