@@ -1,0 +1,1 @@
+"""Grading a whole class: LMS exports in, gradebooks and a class report out."""

@@ -1,0 +1,176 @@
+"""Running jobs on a Dask cluster. Nothing but the connection is shared with its workers."""
+
+from __future__ import annotations
+
+import pickle
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from grader.classroom.jobs import Done, Job, Setup
+from grader.classroom.pool import Worker
+from grader.errors import UsageError
+
+_CONNECT_SECONDS = 10
+_NO_WORKERS_SECONDS = 60
+_POLL_SECONDS = 2
+
+# On a Dask worker. Tasks run on threads and a Grader needs a main thread, so each thread that
+# grades keeps a process of its own. By (batch, thread).
+_workers: dict[tuple[str, int], Worker] = {}
+
+
+@contextmanager
+def connected(address: str, setup: Setup, most_jobs: int | None) -> Iterator[Cluster]:
+    """A cluster whose workers are all fit to grade."""
+    client = _client(address)
+    with client:
+        cluster = Cluster(client, address, setup, most_jobs)
+        cluster.check_workers()
+        yield cluster
+
+
+def _client(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise UsageError(
+            "--scheduler needs Dask, which is not installed. "
+            'In the grader\'s own folder, run: pip install ".[cluster]"'
+        ) from None
+    client_class: Any = distributed.Client
+    try:
+        return client_class(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot reach a Dask scheduler at {address}: {error}") from None
+
+
+class Cluster:
+    def __init__(self, client: Any, address: str, setup: Setup, most_jobs: int | None) -> None:
+        self._client = client
+        self._address = address
+        self._setup = setup
+        self._most_jobs = most_jobs
+        self._batch = uuid.uuid4().hex
+
+    def check_workers(self) -> None:
+        self._capacity()
+        # Sent as text, so that a worker without this grader can still say what is wrong.
+        check = (
+            "from grader.classroom.fitness import require_fit\n"
+            f"require_fit({self._setup.harness!r}, {self._setup.unconfined!r})"
+        )
+        refusals = [
+            f"The Dask worker at {address} cannot be used. {_refusal(error)}"
+            for address, error in self._client.run(exec, check, {}, on_error="return").items()
+            if error is not None
+        ]
+        if refusals:
+            raise UsageError("\n".join(refusals))
+
+    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Done]]:
+        jobs = iter(jobs)
+        # A task rather than scattered data, so that it outlives the worker that holds it.
+        setup = self._client.submit(bytes, pickle.dumps(self._setup), pure=False)
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        running: dict[Any, Job] = {}
+        capacity, counted_at = self._capacity(), time.monotonic()
+        try:
+            while True:
+                for job in islice(jobs, max(0, capacity - len(running))):
+                    future = self._client.submit(
+                        _do, self._batch, setup, pickle.dumps(job), pure=False
+                    )
+                    running[future] = job
+                    future.add_done_callback(finished.put)
+                if not running:
+                    return
+                with suppress(queue.Empty):
+                    future = finished.get(timeout=_POLL_SECONDS)
+                    if (done := self._outcome(future)) is None:
+                        future.add_done_callback(finished.put)
+                    else:
+                        yield running.pop(future), done
+                if time.monotonic() - counted_at > _POLL_SECONDS:
+                    capacity, counted_at = self._capacity(), time.monotonic()
+        finally:
+            with suppress(Exception):  # the cluster may be gone; idle workers leave by themselves
+                if self._client.status == "running":
+                    self._client.cancel(list(running))
+                    self._client.run(_release, self._batch, on_error="ignore")
+
+    def _outcome(self, future: Any) -> Done | None:
+        """None if the result was lost with its worker, in which case Dask runs the job again."""
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
+        try:
+            done: Done = future.result(timeout=_POLL_SECONDS)
+        except KilledWorker:
+            return Done(fault="every Dask worker that was given this submission died")
+        except CancelledError:
+            raise self._lost("The connection to the scheduler at {} was lost.") from None
+        except ImportError as error:
+            raise UsageError(f"A Dask worker cannot be used. {_refusal(error)}") from None
+        except Exception:
+            if future.status == "error":
+                raise
+            return None
+        return done
+
+    def _capacity(self) -> int:
+        """How many jobs to have out at once. Waits a while if there are no workers."""
+        deadline = time.monotonic() + _NO_WORKERS_SECONDS
+        try:
+            while not (threads := sum(self._client.nthreads().values())):
+                if time.monotonic() > deadline:
+                    raise self._lost("The scheduler at {} has no workers.")
+                time.sleep(0.2)
+        except (OSError, AttributeError, RuntimeError):  # how a closed client fails
+            raise self._lost("The connection to the scheduler at {} was lost.") from None
+        return self._most_jobs or 2 * threads
+
+    def _lost(self, what: str) -> UsageError:
+        advice = "Finished work is kept; run the same command again to resume."
+        return UsageError(f"{what.format(self._address)} {advice}")
+
+
+def _refusal(error: BaseException) -> str:
+    if isinstance(error, UsageError):
+        return str(error)
+    return f"It does not have this version of grader ({type(error).__name__}: {error})."
+
+
+def _do(batch: str, setup: bytes, job: bytes) -> Done:
+    from distributed import get_worker
+
+    host = get_worker()
+    key = (batch, threading.get_ident())
+    if key not in _workers:
+        for earlier in [other for other in list(_workers) if other[1] == key[1]]:
+            _release_one(earlier)
+        private = (Path(host.local_directory).resolve(),)
+        _workers[key] = Worker(replace(pickle.loads(setup), private=private))
+    try:
+        return _workers[key].do(pickle.loads(job))
+    except UsageError as error:
+        raise UsageError(f"On the Dask worker at {host.address}: {error}") from None
+
+
+def _release(batch: str) -> None:
+    for key in list(_workers):
+        if key[0] == batch:
+            _release_one(key)
+
+
+def _release_one(key: tuple[str, int]) -> None:
+    if worker := _workers.pop(key, None):
+        worker.retire()

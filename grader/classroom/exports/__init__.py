@@ -1,0 +1,79 @@
+"""A class's submissions, as Canvas, Gradescope or Moodle export them or as a plain folder."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.classroom.exports.containers import FolderContainer, ZipContainer
+from grader.classroom.exports.layouts import contents_of
+from grader.classroom.exports.model import Contents, HandIn, Student
+from grader.errors import UsageError
+from grader.submission import limits
+from grader.submission.model import UnusableSubmission
+from grader.submission.unpacking import Allowance
+
+
+class Unreadable(Exception):
+    """A submission cannot be taken from the export whole, so it gets no score, not a zero."""
+
+
+@dataclass(frozen=True)
+class Export:
+    contents: Contents
+    container: FolderContainer | ZipContainer
+
+    def students(self) -> list[tuple[Student, bool | None]]:
+        """In order of name, each with whether their work was late."""
+        pairs = [(who, each.late) for each in self.contents.hand_ins for who in each.students]
+        return sorted(pairs, key=lambda pair: (pair[0].name.casefold(), pair[0].id))
+
+    def read(self, hand_in: HandIn) -> dict[str, bytes]:
+        if hand_in.problem:
+            raise Unreadable(hand_in.problem)
+        allowance = Allowance()
+        try:
+            for name, entry in hand_in.files:
+                allowance.take_file(name, entry.size)
+        except UnusableSubmission:
+            most = f"{limits.MAX_BYTES // limits.MB} MB and {limits.MAX_FILES:,} files"
+            raise Unreadable(f"too large: the limits for a submission are {most}") from None
+        files = {}
+        for name, entry in hand_in.files:
+            try:
+                with self.container.open(entry) as stream:
+                    files[name] = stream.read(entry.size + 1)
+            except Exception as error:  # a damaged zip raises almost anything
+                reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
+                raise Unreadable(f"{entry.path} cannot be read: {reason}") from None
+        return files
+
+
+@contextmanager
+def open_export(
+    path: Path, assignment: Assignment, ignored: Collection[Path], roster_ids: Collection[str]
+) -> Iterator[Export]:
+    """`ignored` are the instructor's own files, which may lie in an unpacked export."""
+    with ExitStack() as stack:
+        container: FolderContainer | ZipContainer
+        try:
+            if path.is_dir():
+                container = FolderContainer(path, ignored)
+            else:
+                container = ZipContainer(stack.enter_context(zipfile.ZipFile(path)))
+            listing = container.entries()
+            contents = contents_of(listing, container.open, assignment, roster_ids)
+        except OSError as error:
+            raise UsageError(f"{path}: {error.strerror or error}") from None
+        except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
+            raise UsageError(
+                f"{path} is neither a folder nor a whole zip. If it is an export, download it "
+                "again; for one student's file, use grader grade."
+            ) from None
+        if not contents.hand_ins:
+            raise UsageError(f"{path}: there are no submissions in it")
+        yield Export(contents, container)

@@ -1,0 +1,184 @@
+"""The class as a whole, added up one record at a time so that no report is kept."""
+
+from __future__ import annotations
+
+import statistics
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from grader.classroom.exports.model import Student
+from grader.classroom.records import Record
+from grader.report import Failure, Report, Row, Verdict
+
+Subjects = tuple[tuple[str, float], ...]
+_BANDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """One line of the gradebook."""
+
+    student: Student
+    name: str  # the roster's, where that is better than the export's
+    folder: str
+    late: bool | None
+    status: str
+    score: float | None = None
+    max_score: float | None = None
+    subjects: Subjects = ()
+    partner: str = ""
+    attention: str = ""  # why a person should look at this one
+
+    @property
+    def who(self) -> str:
+        return self.name if self.name == self.student.id else f"{self.name} ({self.student.id})"
+
+
+@dataclass
+class RowTally:
+    row: Row
+    passed: int = 0
+    taken: int = 0
+
+
+@dataclass
+class Mistake:
+    """One cause, or without a known cause, one subject that went wrong in one way."""
+
+    title: str
+    explained: bool
+    example: Failure  # the one with the smallest input
+    example_from: Standing
+    students: list[Standing] = field(default_factory=list)
+    subjects: dict[str, None] = field(default_factory=dict)
+    points_lost: float = 0
+
+
+@dataclass(frozen=True)
+class Band:
+    label: str
+    count: int
+
+
+class Overview:
+    def __init__(self) -> None:
+        self.standings: list[Standing] = []
+        self.subjects: dict[str, None] = {}
+        self.rows: dict[tuple[str, ...], RowTally] = {}
+        self.checked_calls = 0
+        self._mistakes: dict[tuple[str, ...], Mistake] = {}
+        self._shared_subjects: dict[Subjects, Subjects] = {}
+
+    def add(self, standing: Standing, record: Record) -> None:
+        report = record.final
+        standing = replace(standing, attention=_attention(record))
+        if report:
+            subjects = _points_by_subject(report)
+            standing = replace(
+                standing,
+                score=report.score,
+                max_score=report.max_score,
+                subjects=self._shared_subjects.setdefault(subjects, subjects),
+                partner=report.partner,
+            )
+            self.subjects.update((subject, None) for subject, _ in subjects)
+            self.checked_calls += report.checked_calls
+            self._tally(standing, report)
+        self.standings.append(standing)
+
+    def _tally(self, standing: Standing, report: Report) -> None:
+        for key, row in keyed_rows(report).items():
+            tally = self.rows.setdefault(key, RowTally(row))
+            tally.taken += 1
+            tally.passed += row.passed
+        failed = [row for row in report.rows if not row.passed]
+        # A row that is only waiting for another is no mistake of its own.
+        for row in [row for row in failed if row.verdict is not Verdict.NOT_RUN] or failed:
+            self._count_mistake(standing, row)
+
+    def _count_mistake(self, standing: Standing, row: Row) -> None:
+        failure = row.failure or Failure()
+        key: tuple[str, ...]
+        if failure.cause:
+            key, title = (failure.cause.label,), failure.cause.label.replace("-", " ")
+        else:
+            what = row.subject if row.kind == "correct" else row.name
+            key, title = (what, row.verdict.value), f"{what}: {row.verdict.value}"
+        mistake = self._mistakes.setdefault(key, Mistake(title, len(key) == 1, failure, standing))
+        if not mistake.students or mistake.students[-1] is not standing:
+            mistake.students.append(standing)
+        if _size(failure) < _size(mistake.example):
+            mistake.example, mistake.example_from = failure, standing
+        mistake.subjects[row.subject or row.name] = None
+        mistake.points_lost += row.max_score - row.score
+
+    def mistakes(self, *, explained: bool) -> list[Mistake]:
+        found = [mistake for mistake in self._mistakes.values() if mistake.explained == explained]
+        return sorted(found, key=lambda mistake: (-len(mistake.students), -mistake.points_lost))
+
+    @property
+    def scores(self) -> list[float]:
+        return [standing.score for standing in self.standings if standing.score is not None]
+
+    @property
+    def max_score(self) -> float | None:
+        """The commonest: a suite that is collected for each submission may vary."""
+        counts = Counter(each.max_score for each in self.standings if each.max_score is not None)
+        return counts.most_common(1)[0][0] if counts else None
+
+    def statistics(self) -> dict[str, float]:
+        if not (scores := self.scores):
+            return {}
+        return {
+            "median": statistics.median(scores),
+            "mean": round(statistics.fmean(scores), 1),
+            "lowest": min(scores),
+            "highest": max(scores),
+        }
+
+    def bands(self) -> list[Band]:
+        """Tenths of the maximum, and full marks on their own."""
+        full = self.max_score or 1
+        counts = Counter(min(_BANDS, int(round(_BANDS * s / full, 9))) for s in self.scores)
+        labels = [f"{10 * band}\u2013{10 * band + 9}%" for band in range(_BANDS)] + ["100%"]
+        return [Band(label, counts[band]) for band, label in enumerate(labels)]
+
+
+def keyed_rows(report: Report) -> dict[tuple[str, ...], Row]:
+    """Rows by name and tags, since their numbers shift when a test is added."""
+    rows: dict[tuple[str, ...], Row] = {}
+    for row in report.rows:
+        key = (row.name, *row.tags)
+        while key in rows:
+            key = (*key, "")
+        rows[key] = row
+    return rows
+
+
+def _points_by_subject(report: Report) -> Subjects:
+    earned: dict[str, float] = {}
+    for row in report.rows:
+        earned[row.subject] = earned.get(row.subject, 0) + row.score
+    return tuple(earned.items())
+
+
+def _size(failure: Failure) -> tuple[bool, int]:
+    size = len(failure.call) + sum(len(text) for _, text in failure.inputs)
+    return size == 0, size
+
+
+def _attention(record: Record) -> str:
+    report = record.report
+    if report is None:
+        return record.problem or _last_line(record.fault)
+    for row in report.rows:
+        if row.verdict is Verdict.GRADER_FAULT:
+            return f"in {row.number} {row.name}: {_last_line(row.staff_detail)}".rstrip(": ")
+    if not report.file and report.rows and (failure := report.rows[0].failure):
+        reason = failure.summary or (failure.cause.text if failure.cause else "")
+        return f"no file could be graded. {reason}".strip()
+    return ""
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2][:300]

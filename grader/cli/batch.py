@@ -1,0 +1,97 @@
+"""`grader batch`: grade a whole class from its export."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.cli import EXIT_GRADER_FAULT, course_option
+from grader.errors import UsageError
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_EXIT_INTERRUPTED = 130
+
+
+@click.command("batch")
+@click.argument("name", metavar="ASSIGNMENT")
+@click.argument("export", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--out",
+    required=True,
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Where the results go. Use the same folder again to resume or regrade.",
+)
+@click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Submissions at once. Default: all cores.",
+)
+@click.option("--roster", type=_FILE, metavar="CSV", help="Your gradebook, exported from Canvas.")
+@click.option("--column", metavar="TITLE", help="The roster's column for these grades.")
+@click.option("--adjust", type=_FILE, metavar="CSV", help="Your own changes: id, points, reason.")
+@click.option(
+    "--against",
+    metavar="OLD_DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Show whose score moved since this earlier batch.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
+@click.option("--unconfined", is_flag=True, help="Grade even where confinement is missing.")
+@course_option
+def command(name: str, course: Path | None, **given: Any) -> None:
+    """Grade a whole class.
+
+    EXPORT is a download from Canvas, Gradescope or Moodle, zipped or unpacked, or a folder with
+    one file or folder for each student.
+    """
+    from grader.classroom.batch import Options, run_batch
+    from grader.classroom.records import GRADER_FAULT
+    from grader.classroom.summary import summary_lines
+    from grader.course import find_assignment
+    from grader.formats.layout import Layout
+
+    started = time.monotonic()
+    options = Options(**given)
+    if options.column is not None and not options.roster:
+        raise UsageError("--column names a column of the roster, so it needs --roster.")
+    try:
+        outcome = run_batch(find_assignment(name, course), options, _progress)
+    except KeyboardInterrupt:
+        click.echo("Stopped. Run the same command again to resume.", err=True)
+        sys.exit(_EXIT_INTERRUPTED)
+
+    on_screen = sys.stdout.isatty()
+    width = shutil.get_terminal_size().columns - 2 if on_screen else None
+    layout = Layout(colour=on_screen, width=width)
+    click.echo("\n".join(summary_lines(outcome, options.out, time.monotonic() - started, layout)))
+    if any(standing.status == GRADER_FAULT for standing in outcome.overview.standings):
+        sys.exit(EXIT_GRADER_FAULT)
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[], None]]:
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        "Grading",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    console = Console(stderr=True)
+    with progress.Progress(*columns, console=console, transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda: bar.advance(task)

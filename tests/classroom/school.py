@@ -1,0 +1,164 @@
+"""A very small course, and made-up classes to grade with it."""
+
+import csv
+import json
+import os
+import subprocess
+import sys
+import time
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+MANIFEST = """\
+title = "Sums"
+file = "sums.py"
+required = ["add(a, b)", "halve(n)"]
+"""
+SUITE = '''\
+from gradescope_utils.autograder_utils.decorators import tags, visibility, weight
+
+
+@weight(5)
+@tags("add", "correct")
+def test_add(student, reference):
+    """add adds"""
+    for a, b in [(1, 2), (-1, 5), (1000, -2000)]:
+        assert student.add(a, b) == reference.add(a, b)
+
+
+@weight(3)
+@tags("halve", "correct")
+def test_halve(student):
+    """halve halves"""
+    assert student.halve(8) == 4
+
+
+@weight(2)
+@tags("halve", "correct")
+@visibility("after_published")
+def test_odd(student):
+    """halve rounds down"""
+    assert student.halve(86421) == 43210
+'''
+RIGHT = "def add(a, b):\n    return a + b\n\n\ndef halve(n):\n    return n // 2\n"
+PRINTS = RIGHT.replace("return a + b", "print(a + b)")  # scores 5
+ROUNDS_UP = RIGHT.replace("n // 2", "(n + 1) // 2")  # scores 8
+MISHAPS = ("naps", "breaks", "hangs", "dies")
+
+
+def make_folder(path, files):
+    for name, text in files.items():
+        (path / name).parent.mkdir(parents=True, exist_ok=True)
+        (path / name).write_text(text, encoding="utf-8")
+    return path
+
+
+def make_zip(path, files):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return path
+
+
+def make_course(folder, suite=SUITE, manifest=MANIFEST):
+    files = {
+        "assignments/sums/assignment.toml": manifest,
+        "assignments/sums/test_sums.py": suite,
+        "reference/sums/sums.py": RIGHT,
+    }
+    return make_folder(folder / "course", files)
+
+
+def command(*options, export="export", out="out"):
+    """To be run in a folder that holds the course and the export."""
+    call = ["batch", "sums", export, "--course", "course", "--out", out]
+    jobs = [] if {"--jobs", "--scheduler"} & set(options) else ["--jobs", "1"]
+    return [sys.executable, "-m", "grader", *call, *jobs, *options]
+
+
+def batch(folder, *options, status=0, env=None, **places):
+    run = subprocess.run(
+        command(*options, **places), cwd=folder, env=env, capture_output=True, encoding="utf-8"
+    )
+    assert run.returncode == status, run.stdout + run.stderr
+    return run
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def scores(out):
+    return {row[1]: row[2] for row in rows_of(out / "grades.csv")[1:]}
+
+
+def results(out, student):
+    return json.loads((out / "students" / student / "results.json").read_bytes())
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return found
+
+
+# A suite that misbehaves for a submission whose `mishap()` names a way to, for as long as a file of
+# that name is in $MISHAPS. It also logs each submission that it grades.
+UNLUCKY_SUITE = (
+    "import os, pathlib, signal\n"
+    + SUITE
+    + '''
+
+@weight(0)
+@tags("mishap", "correct")
+def test_mishap(student):
+    """nothing else goes wrong"""
+    mishap = student.mishap()
+    folder = pathlib.Path(os.environ["MISHAPS"])
+    with open(folder / "log", "a") as log:
+        print(mishap, os.getpid(), os.getppid(), file=log)
+    if not (folder / mishap).exists():
+        return
+    if mishap == "naps":
+        student.nap()
+    elif mishap == "breaks":
+        raise RuntimeError("a bug in the suite")
+    os.kill(os.getpid(), signal.SIGSTOP if mishap == "hangs" else signal.SIGKILL)
+'''
+)
+
+
+def unlucky_class(folder, students, limits="cpu_seconds = 60"):
+    """Returns the environment to grade it in. Each student's mishap is their name."""
+    make_course(folder, UNLUCKY_SUITE, f"{MANIFEST}[limits]\n{limits}\n")
+    extra = "import time\ndef nap():\n    time.sleep(50)\ndef mishap():\n    return {!r}\n"
+    make_folder(folder / "export", {f"{name}.py": RIGHT + extra.format(name) for name in students})
+    make_folder(folder / "mishaps", dict.fromkeys({"log", *students} & {"log", *MISHAPS}, ""))
+    return {**os.environ, "MISHAPS": str(folder / "mishaps")}
+
+
+def graded_so_far(folder):
+    """(student, the worker's process id, its parent's) for each time that the suite ran."""
+    return [tuple(line.split()) for line in (folder / "mishaps/log").read_text().splitlines()]
+
+
+def living_processes():
+    """The parent of each process that has not ended."""
+    parents = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, parent, *_ = path.read_text().rpartition(")")[2].split()
+            if state != "Z":
+                parents[int(path.parent.name)] = int(parent)
+    return parents
+
+
+def descendants(pid):
+    parents, found = living_processes(), {pid}
+    while more := {child for child, parent in parents.items() if parent in found} - found:
+        found |= more
+    return found - {pid}
