@@ -1,1 +1,85 @@
-"""Lets plain `pytest` run a suite against its reference."""
+"""Lets plain `pytest assignments/NAME` run it against the reference.
+
+pytest loads this into every run in the environment, so it imports nothing of the grader until it
+meets a test that lies under an `assignment.toml`.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Generator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from grader.suite import fixtures
+
+if TYPE_CHECKING:
+    from grader.grading.rehearsal import Rehearsal
+
+
+class _Rehearsals:
+    """Opens each assignment when the first of its files is met."""
+
+    def __init__(self) -> None:
+        self._open: dict[Path, Rehearsal] = {}
+
+    def around(self, path: Path, collecting: bool) -> contextlib.AbstractContextManager[Any]:
+        folder = _assignment_folder(path)
+        if folder is None:
+            return contextlib.nullcontext()
+        if folder not in self._open:
+            from grader.grading.rehearsal import Rehearsal
+
+            self._open[folder] = Rehearsal(folder)
+        return self._open[folder].trial(path, collecting)
+
+    def close(self) -> None:
+        for rehearsal in self._open.values():
+            rehearsal.close()
+
+
+_REHEARSALS = pytest.StashKey[_Rehearsals]()
+
+
+def _assignment_folder(path: Path) -> Path | None:
+    return next((folder for folder in path.parents if (folder / "assignment.toml").is_file()), None)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.stash[_REHEARSALS] = rehearsals = _Rehearsals()
+    config.add_cleanup(rehearsals.close)
+    config.pluginmanager.register(fixtures)
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    is_examples = collection_path.name in ("examples", "stand_ins")
+    return (is_examples and (collection_path.parent / "assignment.toml").is_file()) or None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
+    if not isinstance(collector, pytest.Module):
+        return (yield)
+    with collector.config.stash[_REHEARSALS].around(collector.path, collecting=True):
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
+    with item.config.stash[_REHEARSALS].around(item.path, collecting=False) as rehearsal:
+        if rehearsal:
+            rehearsal.enter_test(item)
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
+    result = yield
+    if _assignment_folder(item.path):
+        from grader.suite.trial import current
+
+        if latched := current().latched:
+            raise latched
+    return result

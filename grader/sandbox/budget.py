@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 # With no view of the process, waiting is all that can be measured, so allow for a busy machine.
 _UNSEEN_ALLOWANCE = 3
+_MAX_BULK = 24_000_000  # keeps one test's decoded replies under about 200 MB
 
 
 def cpu_seconds(pid: int) -> float | None:
@@ -30,7 +31,7 @@ def is_asleep(pid: int) -> bool:
 
 @dataclass
 class Budget:
-    """The time left to one test, or to one top-level statement."""
+    """What is left to one test, or to one top-level statement."""
 
     seconds: float  # computing and sleeping
     wall_seconds: float
@@ -38,6 +39,11 @@ class Budget:
     computed: float = 0
     slept: float = 0
     waited: float = 0
+    bulk: int = 0
+
+    def has_room_for(self, message: bytes) -> bool:
+        self.bulk += len(message) + 10 * message.count(b",")
+        return self.bulk <= _MAX_BULK
 
     def charge(self, waited: float, computed: float | None) -> None:
         self.waited += waited

@@ -52,13 +52,13 @@ class Loading:
         self._current: _Key | None = None
         self._used = 0.0
         self._restarts = 0
-        self._hopeless: Stopped | None = None
+        self.hopeless: Stopped | None = None
         self.faults: dict[_Key, LoadFault] = {}
         self.violations: list[Violation] = []
 
     def load(self, start: Callable[[], Host | PlainProcess]) -> Host | PlainProcess:
         """A host with the file loaded, or Stopped if that cannot be had."""
-        while not self._hopeless:
+        while not self.hopeless:
             host = start()
             try:
                 self._follow(host)
@@ -69,13 +69,13 @@ class Loading:
                 raise
             else:
                 return host
-        raise self._hopeless
+        raise self.hopeless
 
     def _give_up_on_statement(self, stopped: Stopped) -> None:
         self._restarts += 1
         key = self._current
         if key is None or stopped.verdict is Verdict.NOT_RUN or self._restarts > _GIVE_UP_AFTER:
-            self._hopeless = stopped
+            self.hopeless = stopped
             return
         self.faults[key] = LoadFault(self._job.statements[key], stopped)
         self._skip[key] = "exit" if stopped.reason == "exit" else "fault"

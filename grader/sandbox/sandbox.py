@@ -64,6 +64,10 @@ class Sandbox:
         limits = self._limits
         self.budget = Budget(limits.cpu_seconds, limits.wall_seconds, self._deadline)
 
+    @property
+    def has_loaded(self) -> bool:
+        return False in self._loadings
+
     def loading(self, whole: bool = False) -> Loading:
         if whole not in self._loadings:
             job = Job(self.submission, self._supplies, whole=whole, trusted=self._trusted)
@@ -119,8 +123,11 @@ class Sandbox:
         self, worker: Process, count: int, decode: Decode, ask: Callable[[str], bytes] | None
     ) -> Iterator[Reply]:
         while count:
+            message = worker.receive(self.budget)
+            if not self.budget.has_room_for(message):
+                raise worker.stop(Verdict.TOO_MUCH_OUTPUT, "bulk", locate=False)
             try:
-                outcome, value, printed, seen = parse_reply(decode(worker.receive(self.budget)))
+                outcome, value, printed, seen = parse_reply(decode(message))
                 if outcome == "asks" and ask is None:
                     raise Garbled("nobody offered to answer")
             except Garbled:

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 OPERATIONS: dict[str, Any] = {
     **{name: getattr(operator, name) for name in operator.__all__},
     **{call.__name__: call for call in (str, repr, len, iter, next, bool, hash, format, reversed)},
-    **{call.__name__: call for call in (int, float, round, divmod, setattr, delattr, isinstance)},
+    **{call.__name__: call for call in (int, float, round, divmod, setattr, delattr)},
+    **{call.__name__: call for call in (isinstance, issubclass)},
 }
 _BUILT_INS = {
     name: value for name, value in vars(sys.modules["builtins"]).items() if name[0] != "_"

@@ -1,0 +1,113 @@
+"""`grader grade`: one submission, to the terminal and to files."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from grader.assignment import Assignment
+from grader.atomic import write_atomically
+from grader.cli import EXIT_GRADER_FAULT, course_option
+from grader.course import find_assignment
+from grader.errors import BrokenSuite, UsageError
+from grader.report import Report
+
+_file = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command("grade")
+@click.argument("name", metavar="ASSIGNMENT")
+@click.argument("path", type=click.Path(path_type=Path))
+@click.option("--json", "json_path", type=_file, help="Write Gradescope's results.json here.")
+@click.option("--html", "html_path", type=_file, help="Write a feedback page here.")
+@click.option("--only", metavar="SUBJECT", help="Grade one function.")
+@click.option("--metadata", type=_file, help="Apply course policy from submission_metadata.json.")
+@click.option("--student-view", is_flag=True, help="Show only what the student would see.")
+@course_option
+def command(
+    name: str,
+    path: Path,
+    json_path: Path | None,
+    html_path: Path | None,
+    only: str | None,
+    metadata: Path | None,
+    student_view: bool,
+    course: Path | None,
+) -> None:
+    """Grade one submission. PATH is a file, a folder or a zip."""
+    from grader.formats import terminal, text
+
+    assignment = find_assignment(name, course)
+    for needed in filter(None, (path, metadata)):
+        if not needed.exists():
+            raise UsageError(f"{needed}: there is no such file or folder")
+    for output in filter(None, (json_path, html_path)):
+        if output.resolve() == path.resolve():
+            raise UsageError(f"{output} is the submission. Name another file for the results.")
+    policy = None
+    if metadata:
+        from grader import policy as course_policy
+
+        policy = course_policy.read_metadata(metadata)
+        if (earlier := course_policy.over_the_limit(assignment, policy)) is not None:
+            _write_json(json_path, lambda: earlier)
+            click.echo(text.printable(str(earlier.get("output", ""))))
+            return
+    report = _grade(assignment, path, only, metadata, json_path)
+    if policy is not None:
+        report = course_policy.apply_policy(report, assignment, policy)
+    colour = terminal.wants_colour(sys.stdout)
+    shown = terminal.render(report, student_view=student_view, colour=colour)
+    try:
+        _write_files(report, json_path, html_path, student_view)
+    finally:
+        click.echo(shown.rstrip("\n"), color=colour)
+    if report.grader_failed:
+        sys.exit(EXIT_GRADER_FAULT)
+
+
+def _grade(
+    assignment: Assignment, path: Path, only: str | None, metadata: Path | None, out: Path | None
+) -> Report:
+    from grader.grading import Grader, fault_report
+    from grader.sandbox.protections import missing_protections
+
+    try:
+        with Grader(assignment, [metadata] if metadata else []) as grader:
+            report = grader.grade_path(path.resolve(), only)
+    except BrokenSuite as error:
+        _write_files(fault_report(assignment.name, assignment.title, str(error)), out, None, True)
+        raise
+    if missing := missing_protections():
+        warning = f"Student code is not fully confined here ({'; '.join(missing)})."
+        click.echo(f"Warning: {warning} Grade only code you trust. See `grader doctor`.", err=True)
+    return report
+
+
+def _write_files(report: Report, json: Path | None, html: Path | None, student_view: bool) -> None:
+    if json:
+        from grader.formats.gradescope import to_results
+
+        _write_json(json, lambda: to_results(report))
+    if html:
+        from grader.formats.html import render_page
+
+        _write(html, lambda: write_atomically(html, render_page(report, student_view=student_view)))
+
+
+def _write_json(path: Path | None, results: Callable[[], dict[str, Any]]) -> None:
+    from grader.formats.gradescope import write_results
+
+    if path:
+        _write(path, lambda: write_results(results(), path))
+
+
+def _write(path: Path, action: Callable[[], None]) -> None:
+    try:
+        action()
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,0 +1,5 @@
+"""From a submission's files to a Report. Every command goes through here."""
+
+from grader.grading.grader import Grader, Grading, fault_report
+
+__all__ = ["Grader", "Grading", "fault_report"]

@@ -1,0 +1,105 @@
+"""The rows about the file as a whole: it loads, keeps the rules, has a header, is in good style."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import replace
+
+from grader.assignment import Assignment
+from grader.report import Cause, Excerpt, Failure, Finding, Row, Verdict
+from grader.sandbox.loading import LoadFault
+from grader.sandbox.outcomes import Stopped
+from grader.submission import Submission
+from grader.suite import accidents
+
+FILE = "file"
+NOT_EARNED = Failure(
+    cause=Cause("not-earned-yet", "These points count once one of the other tests passes.")
+)
+_STRAY_CODE = Cause(
+    "runs-at-import",
+    "Code outside any function runs as soon as the file is imported. Move calls and tests under "
+    'if __name__ == "__main__": or remove them.',
+)
+_KEPT_AT_IMPORT = ("module-not-installed", "python2", "misspelt")
+
+
+def blank_rows(assignment: Assignment) -> list[Row]:
+    forbidden = assignment.forbidden.points if assignment.forbidden else None
+    header = assignment.header.points if assignment.header else None
+    kinds = {
+        "loads": ("The file can be imported without trouble", assignment.loads_points),
+        "forbidden": ("The code uses nothing that is forbidden", forbidden),
+        "header": ("The header is filled in", header),
+        "style": ("The code follows Python's conventions", assignment.style_points),
+    }
+    return [
+        Row("", name, (FILE, kind), points)
+        for kind, (name, points) in kinds.items()
+        if points is not None
+    ]
+
+
+def explain_load_fault(
+    fault: LoadFault, submission: Submission, assignment: Assignment
+) -> tuple[Verdict, Failure]:
+    problem, limits, node = fault.problem, assignment.limits, fault.statement.node
+    frames = accidents.locations(problem.frames, submission)
+    place = fault.statement.source.location(node.lineno)
+    if not frames or frames[0].function:
+        frames = (place, *frames)
+    got = None
+    if isinstance(problem, Stopped):
+        verdict = problem.verdict
+        summary, cause = accidents.explain_stop(problem, limits, limits.load_seconds)
+    else:
+        verdict, summary, cause = accidents.explain_error(
+            problem, submission, limits, fault.waited_for_input
+        )
+        got = None if summary else Excerpt(str(problem))
+    if fault.waited_for_input:
+        summary, cause = "It waits for input while the file is being imported.", None
+    if not fault.statement.defines and not (cause and cause.label in _KEPT_AT_IMPORT):
+        stray = _STRAY_CODE
+        cause = replace(cause, text=f"{cause.text} {stray.text}") if cause else stray
+    if isinstance(node, ast.Assign) and cause is _STRAY_CODE and not fault.waited_for_input:
+        cause = None  # it may well be a constant that the functions need
+    opening = f"Line {place.line} went wrong while {place.file} was imported, and was skipped."
+    summary = f"{opening} {summary}".strip()
+    return verdict, Failure(summary, got=got, got_label="raised", frames=frames, cause=cause)
+
+
+def as_finding(failure: Failure) -> Finding:
+    parts = (
+        failure.summary,
+        failure.got.text if failure.got else "",
+        failure.cause.text if failure.cause else "",
+    )
+    return Finding(" ".join(filter(None, parts)), failure.frames[0] if failure.frames else None)
+
+
+def judge_loads(row: Row, faults: list[tuple[Verdict, Failure]]) -> Row:
+    if not faults:
+        return row.passing()
+    (verdict, first), *others = faults
+    findings = tuple(as_finding(replace(failure, cause=None)) for _, failure in others[:8])
+    return row.failing(verdict, replace(first, findings=findings))
+
+
+def judge_header(row: Row, problems: tuple[Finding, ...]) -> Row:
+    if not problems:
+        return row.passing()
+    cause = Cause("header", "Fill in the comment at the top of the file, as the template shows.")
+    return row.failing(Verdict.RULE_BROKEN, Failure(findings=problems, cause=cause))
+
+
+def judge_style(row: Row, submission: Submission) -> Row:
+    from grader.rules.style import KINDS, check_style
+
+    style = check_style(submission)
+    row = replace(row, notes=style.notes)
+    if not style.faults:
+        return row.passing()
+    cause = Cause("style", "Each kind of finding costs points once, however often it occurs.")
+    failed = row.failing(Verdict.RULE_BROKEN, Failure(findings=style.faults, cause=cause))
+    return replace(failed, score=round(row.max_score * (1 - style.kinds_broken / KINDS), 2))

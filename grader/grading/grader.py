@@ -1,0 +1,254 @@
+"""Grading any number of submissions against one assignment."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import time
+import traceback
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.errors import UsageError
+from grader.grading import file_rows
+from grader.grading.reference import open_answers, reference_submission
+from grader.grading.scoring import Evidence, score
+from grader.report import VISIBILITIES, VISIBLE, Failure, Report, Row, Verdict
+from grader.sandbox.job import Supplies
+from grader.sandbox.outcomes import Raised, Stopped
+from grader.sandbox.sandbox import Sandbox, start_launcher
+from grader.submission import Files, Submission, UnusableSubmission, prepare, read_files
+from grader.suite import accidents
+from grader.suite.bench import Bench
+from grader.suite.explain import NOT_YOUR_FAULT
+from grader.suite.remote import Remote
+from grader.suite.specs import Outcome, Spec
+from grader.suite.suite import Suite
+
+
+@dataclass(frozen=True)
+class Grading:
+    report: Report
+    outcomes: Mapping[str, Outcome] = field(default_factory=dict)  # by test, before the rules
+
+
+def fault_report(name: str, title: str, detail: str, rows: Sequence[Row] = ()) -> Report:
+    """For when the grader or the suite broke. Without `rows`, one row stands for them all."""
+    rows = rows or [Row("1", "The grader ran", (file_rows.FILE, "loads"), 0)]
+    failed = (row.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT) for row in rows)
+    return Report(name, title, tuple(failed), staff_notes=(detail,))
+
+
+class Grader:
+    """Warm: the suite is collected once, and the reference is asked each question once.
+
+    Use it on the main thread, one at a time. `private` names paths that student code must not
+    read. `remember=False` asks the reference every time.
+    """
+
+    def __init__(
+        self, assignment: Assignment, private: Sequence[Path] = (), remember: bool = True
+    ) -> None:
+        self.assignment = assignment
+        self._private = [assignment.folder, assignment.reference, *(p.resolve() for p in private)]
+        self._test_is_sound: dict[str, bool] = {}
+        with contextlib.ExitStack() as opened:
+            self._launcher = start_launcher(self._private)
+            opened.callback(self._launcher.close)
+            try:
+                self._supplies = Supplies(assignment)
+            except SyntaxError as error:
+                raise UsageError(
+                    f"{assignment.name}: a provided module is broken: {error}"
+                ) from None
+            self.answers = open_answers(assignment, self._launcher, remember)
+            opened.callback(self.answers.close)
+            self._reference = Remote(assignment, self.answers)
+            self._suite = Suite(assignment, self._reference)
+            opened.callback(self._suite.close)
+            self._opened = opened.pop_all()
+        self._file_rows, self.specs = _numbered(file_rows.blank_rows(assignment), self._suite.specs)
+
+    def __enter__(self) -> Grader:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._opened.close()
+
+    @property
+    def rows(self) -> list[Row]:
+        """Every report's rows, as yet not run."""
+        return [*self._file_rows, *(spec.row for spec in self.specs if spec.has_row)]
+
+    def grade_path(self, path: Path, only: str | None = None, seconds: float = math.inf) -> Report:
+        try:
+            files = read_files(path)
+        except UnusableSubmission as unusable:
+            return self._select(self._unusable(unusable), self._subject(only))
+        return self.grade(files, only, seconds)
+
+    def grade(self, files: Files, only: str | None = None, seconds: float = math.inf) -> Report:
+        """`seconds` cuts the assignment's own total limit shorter."""
+        return self.examine(files, only, seconds).report
+
+    def examine(
+        self,
+        files: Files,
+        only: str | None = None,
+        seconds: float = math.inf,
+        *,
+        stop_early: bool = False,
+        visible_only: bool = False,
+    ) -> Grading:
+        """Grade, keeping the details. With `stop_early`, nothing runs after a row loses points."""
+        assignment, began, only = self.assignment, time.monotonic(), self._subject(only)
+        deadline = began + min(seconds, assignment.limits.total_seconds)
+        specs = [
+            spec
+            for spec in self.specs
+            if (spec.row.visible or not (visible_only or only == file_rows.FILE))
+            and only in (None, file_rows.FILE, spec.row.subject)
+        ]
+        try:
+            evidence = self._gather(files, specs, deadline, stop_early)
+            grading = Grading(self._report(evidence, specs), evidence.outcomes)
+        except UnusableSubmission as unusable:
+            grading = Grading(self._unusable(unusable))
+        except UsageError:
+            raise
+        except Exception:
+            detail = traceback.format_exc()
+            grading = Grading(fault_report(assignment.name, assignment.title, detail, self.rows))
+        report = replace(self._select(grading.report, only), seconds=time.monotonic() - began)
+        return replace(grading, report=report)
+
+    def _subject(self, only: str | None) -> str | None:
+        subjects = list(dict.fromkeys(row.subject for row in self.rows if row.subject))
+        if only is None or only in subjects:
+            return only
+        if only.strip("_") in subjects:
+            return only.strip("_")
+        known = ", ".join(subjects) or "none, since its tests have no tags"
+        raise UsageError(f"{self.assignment.name} has no subject {only!r}. Its subjects: {known}.")
+
+    def _select(self, report: Report, only: str | None) -> Report:
+        rows = tuple(row for row in report.rows if only in (None, row.subject))
+        return replace(report, rows=rows)
+
+    def _unusable(self, unusable: UnusableSubmission) -> Report:
+        rows = tuple(row.failing(unusable.verdict, unusable.failure) for row in self.rows)
+        sources = ((unusable.file, unusable.text),) if unusable.text else ()
+        return Report(
+            self.assignment.name, self.assignment.title, rows, unusable.file, sources=sources
+        )
+
+    def _gather(self, files: Files, specs: list[Spec], deadline: float, early: bool) -> Evidence:
+        submission = prepare(files, self.assignment)
+        evidence = self._run(submission, specs, deadline, early)
+        if evidence is None:
+            evidence = self._run(
+                prepare(files, self.assignment, python2=True), specs, deadline, early
+            )
+        assert evidence is not None
+        for spec in specs:
+            if evidence.outcomes[spec.id].doubtful:
+                evidence.outcomes[spec.id] = self._settle_doubt(spec, evidence.outcomes[spec.id])
+        return evidence
+
+    def _run(
+        self, submission: Submission, specs: list[Spec], deadline: float, stop_early: bool
+    ) -> Evidence | None:
+        """None when the file turns out to need Python 2's division."""
+        evidence = Evidence(submission)
+        undecided = submission.may_be_python2 and not submission.python2
+        sandbox = Sandbox(self._launcher, self._supplies, submission, deadline)
+        with contextlib.closing(sandbox):
+            bench = Bench(Remote(self.assignment, sandbox), self._reference, deadline, stop_early)
+            # A script that is only ever run as a program is not meant to be imported.
+            importable = self.assignment.loads_points is not None or self.assignment.required
+            # Less secret tests go first, so that no input can be carried into a row shown sooner.
+            for visibility in VISIBILITIES:
+                if visibility == VISIBLE and importable:
+                    with contextlib.suppress(Stopped):
+                        sandbox.load()
+                if tier := [spec for spec in specs if spec.row.visibility == visibility]:
+                    evidence.outcomes.update(self._suite.run(bench, tier))
+                if visibility == VISIBLE:
+                    problems = self._note_loading(sandbox, evidence)
+                    if undecided and _met_float_index(problems, evidence):
+                        return None
+        return evidence
+
+    def _note_loading(self, sandbox: Sandbox, evidence: Evidence) -> list[Raised | Stopped]:
+        if not sandbox.has_loaded:
+            return []
+        loading = sandbox.loading()
+        faults = [loading.faults[key] for key in sorted(loading.faults, key=lambda key: key[1])]
+        evidence.load_violations = list(loading.violations)
+        evidence.load_faults = [
+            file_rows.explain_load_fault(fault, evidence.submission, self.assignment)
+            for fault in faults[:20]
+        ]
+        if loading.hopeless and not faults:
+            summary, _ = accidents.explain_stop(loading.hopeless, self.assignment.limits, 0)
+            evidence.load_faults = [(loading.hopeless.verdict, Failure(summary))]
+        return [fault.problem for fault in faults]
+
+    def _settle_doubt(self, spec: Spec, outcome: Outcome) -> Outcome:
+        """A test whose own code fails is at fault only if it fails for the reference too."""
+        if self.assignment.has_reference and spec.id not in self._test_is_sound:
+            peers = [peer for peer in self.specs if peer.group == spec.group and "::" in peer.group]
+            reference = replace(reference_submission(self.assignment), may_be_python2=False)
+            evidence = self._run(reference, peers or [spec], math.inf, stop_early=False)
+            assert evidence is not None
+            self._test_is_sound |= {id: not each.doubtful for id, each in evidence.outcomes.items()}
+        row = outcome.row
+        if self._test_is_sound.get(spec.id, row.verdict is not Verdict.GRADER_FAULT):
+            failure = row.failure
+            if failure is NOT_YOUR_FAULT:
+                failure = Failure("The test could not use what your code gave it.")
+            return replace(outcome, row=replace(row, verdict=Verdict.WRONG, failure=failure))
+        return replace(outcome, row=row.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT))
+
+    def _report(self, evidence: Evidence, specs: list[Spec]) -> Report:
+        outcomes = [evidence.outcomes[spec.id] for spec in specs]
+        tests = [outcome for spec, outcome in zip(specs, outcomes, strict=True) if spec.has_row]
+        scored = score(self.assignment, evidence, self._file_rows, tests)
+        return Report(
+            assignment=self.assignment.name,
+            title=self.assignment.title,
+            rows=tuple(scored.rows),
+            file=evidence.submission.main.name,
+            notes=tuple(scored.notes),
+            leaderboard=tuple(each.leaderboard for each in outcomes if each.leaderboard),
+            sources=tuple((source.name, source.text) for source in evidence.submission.sources),
+            partner=scored.partner,
+            checked_calls=sum(outcome.calls for outcome in outcomes),
+        )
+
+
+def _met_float_index(load_problems: list[Raised | Stopped], evidence: Evidence) -> bool:
+    at_import = (
+        isinstance(each, Raised) and accidents.is_float_index(each) for each in load_problems
+    )
+    return any(at_import) or any(outcome.float_index for outcome in evidence.outcomes.values())
+
+
+def _numbered(about_file: list[Row], specs: list[Spec]) -> tuple[list[Row], list[Spec]]:
+    """Rows without a @number get the lowest that are free."""
+    taken = {spec.row.number.partition(".")[0] for spec in specs}
+    free = (str(number) for number in itertools.count(1) if str(number) not in taken)
+
+    def numbered(row: Row) -> Row:
+        return row if row.number else replace(row, number=next(free))
+
+    return (
+        [numbered(row) for row in about_file],
+        [replace(spec, row=numbered(spec.row)) if spec.has_row else spec for spec in specs],
+    )

@@ -1,0 +1,46 @@
+"""The reference solution, as a source of answers."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from grader.assignment import Assignment
+from grader.errors import UsageError
+from grader.sandbox.job import Supplies
+from grader.sandbox.sandbox import Sandbox
+from grader.submission import Submission, UnusableSubmission, prepare, read_files
+from grader.suite import answers
+from grader.suite.modules import ORACLE
+
+if TYPE_CHECKING:
+    from grader.sandbox.sandbox import Launcher
+
+
+def reference_submission(assignment: Assignment, with_oracle: bool = False) -> Submission:
+    if not assignment.has_reference:
+        raise UsageError(f"{assignment.reference / assignment.file}: there is no such reference")
+    try:
+        return prepare(read_files(assignment.reference), _and_oracle(assignment, with_oracle))
+    except UnusableSubmission as unusable:
+        raise UsageError(f"{assignment.reference}: {unusable.failure.summary}") from None
+
+
+def _and_oracle(assignment: Assignment, wanted: bool = True) -> Assignment:
+    files = (*assignment.other_files, f"{ORACLE}.py")
+    return replace(assignment, other_files=files) if wanted else assignment
+
+
+def open_answers(assignment: Assignment, launcher: Launcher, remember: bool) -> answers.Answers:
+    """From the reference where there is one, and otherwise from the file that a kit carries."""
+
+    def open_sandbox() -> Sandbox:
+        supplies = Supplies(_and_oracle(assignment))
+        submission = reference_submission(assignment, with_oracle=True)
+        return Sandbox(launcher, supplies, submission, math.inf, trusted=True)
+
+    source = answers.Answers(open_sandbox if assignment.has_reference else None, remember)
+    if not assignment.has_reference and (assignment.folder / answers.FILE).is_file():
+        source.load(assignment.folder / answers.FILE)
+    return source

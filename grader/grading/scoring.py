@@ -1,0 +1,102 @@
+"""Putting the tests' outcomes and the rules' findings together into a report's rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from grader.assignment import Assignment
+from grader.grading import file_rows
+from grader.grading.bans import find_breaches, penalise
+from grader.report import NOT_STARTED, Cause, Failure, Finding, Row, Verdict
+from grader.sandbox.outcomes import Violation
+from grader.submission import Submission
+from grader.suite.specs import Outcome
+
+_STUDENTS_OWN = (Verdict.WRONG, Verdict.RAISED, Verdict.MISSING)
+
+
+@dataclass
+class Evidence:
+    submission: Submission
+    load_faults: list[tuple[Verdict, Failure]] = field(default_factory=list)
+    load_violations: list[Violation] = field(default_factory=list)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Scored:
+    rows: list[Row]
+    notes: list[Finding]
+    partner: str
+
+
+def score(
+    assignment: Assignment, evidence: Evidence, about_file: Sequence[Row], tests: Sequence[Outcome]
+) -> Scored:
+    submission, notes, partner = evidence.submission, list(evidence.submission.notes), ""
+    breaches = find_breaches(
+        submission, assignment, evidence.load_violations, evidence.outcomes.values()
+    )
+    zero = assignment.forbidden.zero if assignment.forbidden else ""
+    rows = [penalise(each.row, each.touched, breaches, zero) for each in tests]
+    rows = _with_root_causes(rows, submission, assignment)
+    has_started = _has_started(rows)
+    judged = []
+    for row in about_file:
+        if row.kind == "loads":
+            row = file_rows.judge_loads(row, evidence.load_faults)
+        elif row.kind == "header" and assignment.header:
+            from grader.rules.header import check_header
+
+            header = check_header(submission.main, assignment.header)
+            row, partner = file_rows.judge_header(row, header.problems), header.partner
+        elif row.kind == "style":
+            row = file_rows.judge_style(row, submission)
+        else:
+            row = row.passing()
+        row = penalise(row, frozenset(), breaches, zero)
+        if row.score and not has_started:
+            unearned = row.failing(Verdict.NOT_RUN, file_rows.NOT_EARNED)
+            row = unearned if row.passed else replace(row, score=0)
+        judged.append(row)
+    if not any(row.kind == "loads" for row in about_file):
+        notes += [file_rows.as_finding(failure) for _, failure in evidence.load_faults[:8]]
+    return Scored([*judged, *rows], notes, partner)
+
+
+def _has_started(rows: Sequence[Row]) -> bool:
+    """Doing nothing earns nothing, so the file's rows wait for a right answer."""
+    visible = [row for row in rows if row.visible]
+    answers = [row for row in visible if row.kind == "correct"] or visible
+    return not answers or any(row.passed for row in answers)
+
+
+def _with_root_causes(rows: list[Row], submission: Submission, assignment: Assignment) -> list[Row]:
+    """What the source shows, such as an untouched stub, explains more than one call can."""
+    if not assignment.required or not any(row.verdict in _STUDENTS_OWN for row in rows):
+        return rows
+    from grader.rules.reach import uses
+    from grader.rules.required import check_required
+
+    causes = check_required(submission, assignment)
+    working = {row.subject for row in rows if row.visible and row.passed}
+    causes = {subject: cause for subject, cause in causes.items() if subject not in working}
+    graded = {row.subject for row in rows} & {each.subject for each in assignment.required}
+    if graded and all(name in causes and causes[name].label == NOT_STARTED for name in graded):
+        causes["program"] = Cause(NOT_STARTED, "The functions it needs have not been written yet.")
+    broken = {row.subject for row in rows if row.visible and row.kind == "correct" and row.failure}
+    needs = uses(submission, assignment)
+
+    def explained(row: Row) -> Row:
+        if row.failure is None or row.verdict not in _STUDENTS_OWN:
+            return row
+        if cause := causes.get(row.subject):
+            return replace(row, failure=replace(row.failure, cause=cause))
+        culprits = sorted(needs.get(row.subject, frozenset()) & broken - {row.subject, "init"})
+        if culprits and row.failure.cause is None:
+            text = f"This uses {culprits[0]}, which fails its own tests. Fix {culprits[0]} first."
+            return replace(row, failure=replace(row.failure, cause=Cause("uses-faulty", text)))
+        return row
+
+    return [explained(row) for row in rows]

@@ -1,0 +1,1 @@
+"""Running an instructor's tests against code that lives in a sandbox."""

@@ -1,0 +1,52 @@
+"""Reading a failed assertion, pytest's or unittest's, as fields."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from dataclasses import dataclass
+from typing import Any
+
+from grader.suite.calls import UNSET
+from grader.suite.trial import Trial
+
+_PAIRS = (
+    *(("first", "second"), ("list1", "list2"), ("tuple1", "tuple2"), ("d1", "d2")),
+    *(("set1", "set2"), ("seq1", "seq2"), ("expr1", "expr2")),
+)
+_CONSTANTS = {"assertTrue": True, "assertFalse": False, "assertIsNone": None}
+
+
+@dataclass(frozen=True)
+class Assertion:
+    message: str  # the author's own words or, when there is no pair, the framework's
+    left: Any = UNSET
+    right: Any = UNSET
+
+
+def read_assertion(error: BaseException, trial: Trial) -> Assertion:
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        method = frame.f_code.co_name
+        if frame.f_globals.get("__name__") == "unittest.case" and method.startswith("assert"):
+            return _of_unittest(method, frame.f_locals, error)
+    text = re.sub(r"<class '(?:[\w.]+\.)?(\w+)'>", r"\1", str(error))
+    text = text.replace("DID NOT RAISE", "This should raise")
+    own, marker, explanation = f"\n{text}".partition("\nassert ")
+    if marker and trial.comparison and trial.comparison[0] in ("==", "is"):
+        return Assertion(own.strip(), *trial.comparison[1:])
+    if marker and not own.strip():
+        return Assertion(f"This should be true, and is not: {explanation.splitlines()[0]}")
+    return Assertion(own.strip())
+
+
+def _of_unittest(method: str, names: dict[str, Any], error: BaseException) -> Assertion:
+    message = str(names.get("msg") or "")
+    if method in _CONSTANTS:
+        return Assertion(message, names.get("expr", names.get("obj")), _CONSTANTS[method])
+    if method == "assertIs" or (method.endswith("Equal") and not re.search("Not|Count", method)):
+        for left, right in _PAIRS:
+            if left in names and right in names:
+                # Some of these methods overwrite `msg` with their own text.
+                own = "" if message == str(error) else message
+                return Assertion(own, names[left], names[right])
+    return Assertion(str(error))

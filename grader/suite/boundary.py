@@ -1,0 +1,81 @@
+"""Making a direct call behave as it would in one process, or refusing where it cannot."""
+
+from __future__ import annotations
+
+import builtins
+import io
+import sys
+from typing import TYPE_CHECKING, Any
+
+from grader.suite.calls import Call, Case
+from grader.suite.trial import current, refuse
+
+if TYPE_CHECKING:
+    from grader.suite.proxies import Proxy
+
+_real_input = builtins.input
+_CONTAINERS = (list, dict, set, bytearray)
+
+
+def is_mock() -> bool:
+    return sys._getframe(2).f_globals.get("__name__") == "unittest.mock"
+
+
+def _copied(value: Any) -> Any:
+    kind = type(value)
+    if kind is list or kind is tuple:
+        return kind(map(_copied, value))
+    if kind is dict:
+        return {key: _copied(item) for key, item in value.items()}
+    return value.copy() if kind in _CONTAINERS else value
+
+
+def call_through(proxy: Proxy, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    trial, remote = current(), proxy._remote
+    if remote.is_reference:
+        return proxy._send("call", [Case(*args, kwargs=kwargs)])[0]
+    if trial.foreign_patch:
+        refuse(
+            f"The test patches {trial.foreign_patch}, but student code runs in another process, "
+            "where the patch has no effect. Only input, sys.stdin and sys.stdout can be patched."
+        )
+    watch = ["arguments"] if proxy._writes_back else []
+    errors: list[BaseException] = []
+
+    def ask(prompt: str) -> bytes:
+        try:
+            return remote.encode(input(prompt) if prompt else input())
+        except (EOFError, StopIteration):
+            return remote.encode(None)
+        except Exception as error:
+            errors.append(error)
+            return remote.encode(None)
+
+    stdin = None
+    if builtins.input is not _real_input:
+        watch.append("input")
+    elif isinstance(sys.stdin, io.StringIO):
+        stdin = sys.stdin.read()
+    case = Case(*args, kwargs=kwargs, stdin=stdin)
+    (call,) = proxy._send("call", [case], watch=watch, ask=ask if "input" in watch else None)
+    call.args, call.kwargs = _copied(args), _copied(kwargs)
+    if call.printed and sys.stdout is not trial.captured_stdout:
+        sys.stdout.write(call.printed)
+    if after := call._reply.seen.get("arguments"):
+        for mine, theirs in zip(args, after[0], strict=False):
+            _update(mine, theirs)
+        for name, mine in kwargs.items():
+            _update(mine, after[1].get(name))
+    if errors:
+        raise errors[0]
+    return call
+
+
+def _update(mine: Any, theirs: Any) -> None:
+    if type(theirs) not in _CONTAINERS or not isinstance(mine, type(theirs)):
+        return
+    if isinstance(mine, (list, bytearray)):
+        mine[:] = theirs
+    else:
+        mine.clear()
+        mine.update(theirs)

@@ -1,0 +1,153 @@
+"""Code in a sandbox, the student's or the reference's, as the suite's proxies reach it."""
+
+from __future__ import annotations
+
+import builtins
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from grader.assignment import Assignment
+from grader.sandbox.child import wire
+from grader.sandbox.outcomes import Reply, of_type, parse_ancestry, shaped, texts
+from grader.sandbox.sandbox import Sandbox
+from grader.suite.calls import Call, Case
+from grader.suite.mirrors import mirror
+from grader.suite.proxies import Proxy, make_handle
+from grader.suite.trial import StudentHalt, Trial, current, refuse
+
+if TYPE_CHECKING:
+    from grader.suite.answers import Answers
+
+Path = tuple[Any, ...]  # a module's name or an object's number, then attribute names
+Description = dict[str, tuple[str, Any]]
+
+
+class Remote:
+    """With no `channel` it has no names at all, which serves to list a suite's rows."""
+
+    def __init__(self, assignment: Assignment, channel: Sandbox | Answers | None) -> None:
+        self.assignment = assignment
+        self.channel = channel
+        self.is_reference = channel is not None and not isinstance(channel, Sandbox)
+        self.handles: dict[int, Proxy] = {}  # those of the current worker
+        self.history: deque[Call] = deque(maxlen=2000)  # likewise, to retell in a message
+        self.worker_died = False
+        self._descriptions: dict[str, Description] = {}
+        self._decode = wire.decoder(self._handle_for)
+
+    def end_worker(self) -> None:
+        if self.channel:
+            self.channel.end_worker()
+        self.handles = {}
+        self.history.clear()
+        self.worker_died = False
+
+    def _handle_for(self, reference: Any) -> Proxy:
+        number, classes, methods, *flags = shaped(reference, int, list, list, str, str)
+        if number not in self.handles:
+            self.handles[number] = make_handle(self, number, texts(classes), texts(methods), flags)
+        return self.handles[number]
+
+    def _reference_to(self, value: Any) -> list[Any] | None:
+        if isinstance(value, Proxy):
+            return list(value._path_in(self))
+        if wire.is_plain(type(value)):
+            return None
+        name = getattr(value, "__name__", None)
+        if isinstance(name, str) and vars(builtins).get(name) is value:
+            return [None, name]
+        kind = "function" if callable(value) else f"{type(value).__name__} object"
+        refuse(
+            f"The test passed a {kind} of its own to student code. Only plain values, built-ins "
+            "and the student's own objects can cross into the sandbox. For a file, use "
+            "grader.given(files=...). See docs/authors.md."
+        )
+
+    def encode(self, value: Any) -> bytes:
+        try:
+            return wire.encode(value, self._reference_to)
+        except wire.Unsendable as problem:
+            refuse(f"The test passed student code a value that {problem}.")
+
+    def send(
+        self,
+        operation: str,
+        target: Path,
+        name: str,
+        cases: Sequence[Case],
+        watch: Sequence[str] = (),
+        ask: Callable[[str], bytes] | None = None,
+    ) -> list[Call]:
+        """Make the calls without waiting for each. If the process is stopped, the list is short."""
+        trial = current()
+        if trial.latched:
+            raise trial.latched
+        surroundings = [
+            (trial.stdin if case.stdin is None else case.stdin, {**trial.files, **case.files})
+            for case in cases
+        ]
+        rows = [
+            [list(case.args), case.kwargs or None, stdin, _as_bytes(files) if files else None]
+            for case, (stdin, files) in zip(cases, surroundings, strict=True)
+        ]
+        request = self.encode([operation, list(target), rows, list(watch)])
+        if self.channel is None:
+            replies = [Reply("missing", (name, []), "", {})]
+        else:
+            replies = self.channel.exchange(
+                request, len(cases), self._decode, program=operation == "program", ask=ask
+            )
+        calls = [
+            Call(name, case.args, case.kwargs, *given, case.about, reply.printed, operation, reply)
+            for case, given, reply in zip(cases, surroundings, replies, strict=False)
+        ]
+        for call in calls:
+            self._absorb(call, trial)
+        if not self.is_reference:
+            trial.call_count += len(calls) if operation != "describe" else 0
+            trial.touched.update(part for part in target[1:])
+        return calls
+
+    def _absorb(self, call: Call, trial: Trial) -> None:
+        outcome, value, _, seen = call._reply
+        call._by_reference = self.is_reference
+        if outcome == "returned":
+            call.returned = value
+        elif outcome == "raised":
+            call.raised = error = mirror(value)
+            error._call = call
+        elif outcome == "stopped" and call._operation != "program":
+            self.handles, self.worker_died = {}, True
+        if seen and not self.is_reference:
+            trial.violations += seen.get("violations", ())
+            trial.left_thread |= "left_thread" in seen
+            trial.stdout_abuse = seen.get("stdout", trial.stdout_abuse)
+
+    def describe(self, module: str) -> Description:
+        """The module's names, and what kind of thing each is."""
+        if module not in self._descriptions:
+            (call,) = self.send("describe", (module,), module, [Case(stdin="")])
+            if call._reply.outcome == "stopped":
+                current().halt(StudentHalt(call))
+            try:
+                self._descriptions[module] = _parse_description(call.returned)
+            except wire.Garbled:  # the module is absent, or has wrecked its own worker
+                self._descriptions[module] = {}
+        return self._descriptions[module]
+
+
+def _as_bytes(files: dict[str, str | bytes]) -> dict[str, bytes]:
+    for name in files:
+        if not isinstance(name, str) or name.startswith("/") or ".." in name.split("/"):
+            refuse(f"A file for student code needs a relative name, not {name!r}.")
+    return {name: data.encode() if isinstance(data, str) else data for name, data in files.items()}
+
+
+def _parse_description(value: Any) -> Description:
+    entries = {name: shaped(entry, str, list) for name, entry in of_type(dict, value).items()}
+    return {
+        name: (kind, parse_ancestry(details) if kind == "exception" else texts(details))
+        for name, (kind, details) in entries.items()
+        if type(name) is str
+    }
