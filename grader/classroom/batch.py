@@ -104,7 +104,8 @@ def _runner(
 
         travelling = replace(setup, private=(), folder=None, course=course)
         return connected(options.scheduler, travelling, options.jobs)
-    require_confinement(options.unconfined)
+    secrets = (setup.assignment.folder, setup.assignment.reference, *setup.private)
+    require_confinement(options.unconfined, secrets)
     return nullcontext(LocalPool(setup, options.jobs or available_cores()))
 
 

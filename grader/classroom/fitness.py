@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from grader.classroom.fingerprint import harness_digest
 from grader.errors import UsageError
 from grader.sandbox.protections import missing_protections
 
 
-def require_confinement(unconfined: bool) -> None:
-    if not unconfined and (missing := missing_protections()):
+def require_confinement(unconfined: bool, private: Sequence[Path] = ()) -> None:
+    if not unconfined and (missing := missing_protections(private)):
         raise UsageError(
             "Student code cannot be fully confined on this machine:\n"
             + "".join(f"  {protection}\n" for protection in missing)

@@ -173,7 +173,8 @@ def _attention(record: Record) -> str:
         return record.problem or _last_line(record.fault)
     for row in report.rows:
         if row.verdict is Verdict.GRADER_FAULT:
-            return f"in {row.number} {row.name}: {_last_line(row.staff_detail)}".rstrip(": ")
+            detail = row.staff_detail or "".join(report.staff_notes)
+            return f"in {row.number} {row.name}: {_last_line(detail)}".rstrip(": ")
     if not report.file and report.rows and (failure := report.rows[0].failure):
         reason = failure.summary or (failure.cause.text if failure.cause else "")
         return f"no file could be graded. {reason}".strip()

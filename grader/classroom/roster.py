@@ -59,6 +59,8 @@ def read_roster(path: Path, assignment: Assignment, column: str | None) -> Roste
         name, user_id, *others, grade = ("" if at is None else cells[at] for at in columns)
         if heading(name) == "points possible":
             points_possible = _number_or_none(sheet, grade)
+        elif user_id and not name:
+            raise UsageError(f"{path}, line {line}: the student with the ID {user_id} has no name")
         elif user_id:
             user_id = _user_id(user_id, f"{path}, line {line}")
             sis_id, login, section = others

@@ -21,7 +21,7 @@ _LINES_BEFORE_HEADER = 20
 # Where the list separator is `;`, Excel also starts a new cell after one, quoted or not.
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)", re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d)?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Sheet:
 
     def number(self, text: str) -> float:
         """`text` with either decimal mark. ValueError says why it is not plainly one number."""
-        plain = re.sub(r"^([-+])\s+", r"\1", re.sub("[\u2212\u2013]", "-", text))
+        plain = re.sub(r"^([-+])\s+", r"\1", re.sub("[\u2212\u2013]", "-", _narrow(text)))
         if plain.startswith("(") and plain.endswith(")"):
             plain = "-" + plain[1:-1]
         if not _NUMBER.fullmatch(plain) or len(plain) > 30:
@@ -50,6 +50,11 @@ class Sheet:
         if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{thousands}\d{{3}}", plain):
             raise ValueError(f"{text!r} could be thousands or decimals; use two decimals or none")
         return float(plain.replace(",", "."))
+
+
+def _narrow(text: str) -> str:
+    """Undo the full-width digits and brackets that East Asian keyboards type."""
+    return re.sub("[\uff01-\uff5e]", lambda wide: chr(ord(wide[0]) - 0xFEE0), text)
 
 
 def heading(title: str) -> str:
@@ -66,7 +71,7 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str)
         try:
             for cells in reader:
                 if is_header({heading(cell) for cell in cells}):
-                    header = _tidy(cells, 0)
+                    header = _tidy([_narrow(cell) for cell in cells], 0)
                     rows = [(reader.line_num, _tidy(row, len(header))) for row in reader]
                     rows = [(line, row) for line, row in rows if any(row) and row != header]
                     return Sheet(path, header, rows, delimiter)

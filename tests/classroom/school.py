@@ -10,6 +10,8 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+from support import write
+
 MANIFEST = """\
 title = "Sums"
 file = "sums.py"
@@ -47,13 +49,6 @@ ROUNDS_UP = RIGHT.replace("n // 2", "(n + 1) // 2")  # scores 8
 MISHAPS = ("naps", "breaks", "hangs", "dies")
 
 
-def make_folder(path, files):
-    for name, text in files.items():
-        (path / name).parent.mkdir(parents=True, exist_ok=True)
-        (path / name).write_text(text, encoding="utf-8")
-    return path
-
-
 def make_zip(path, files):
     with zipfile.ZipFile(path, "w") as archive:
         for name, text in files.items():
@@ -67,7 +62,7 @@ def make_course(folder, suite=SUITE, manifest=MANIFEST):
         "assignments/sums/test_sums.py": suite,
         "reference/sums/sums.py": RIGHT,
     }
-    return make_folder(folder / "course", files)
+    return write(folder / "course", files)
 
 
 def command(*options, export="export", out="out"):
@@ -136,8 +131,10 @@ def unlucky_class(folder, students, limits="cpu_seconds = 60"):
     """Returns the environment to grade it in. Each student's mishap is their name."""
     make_course(folder, UNLUCKY_SUITE, f"{MANIFEST}[limits]\n{limits}\n")
     extra = "import time\ndef nap():\n    time.sleep(50)\ndef mishap():\n    return {!r}\n"
-    make_folder(folder / "export", {f"{name}.py": RIGHT + extra.format(name) for name in students})
-    make_folder(folder / "mishaps", dict.fromkeys({"log", *students} & {"log", *MISHAPS}, ""))
+    write(folder / "export", {f"{name}.py": RIGHT + extra.format(name) for name in students})
+    # A test that raises is the grader's fault only if it does so for the reference too.
+    write(folder, {"course/reference/sums/sums.py": RIGHT + extra.format("breaks")})
+    write(folder / "mishaps", dict.fromkeys({"log", *students} & {"log", *MISHAPS}, ""))
     return {**os.environ, "MISHAPS": str(folder / "mishaps")}
 
 

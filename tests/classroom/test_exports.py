@@ -4,7 +4,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from classroom.school import make_folder, make_zip
+from classroom.school import make_zip
+from support import write
 
 from grader.assignment import Assignment
 from grader.classroom.exports import Unreadable, open_export
@@ -41,7 +42,7 @@ def export(request, tmp_path):
         if request.param == "wrapped zip":
             files = {f"download/{name}": text for name, text in files.items()}
             files["__MACOSX/download/._x"] = ""
-        make = make_folder if request.param == "folder" else make_zip
+        make = write if request.param == "folder" else make_zip
         return make(tmp_path / "export", files)
 
     return make
@@ -245,7 +246,7 @@ def test_bad_entries_in_a_zip_cost_only_themselves(tmp_path):
 
 
 def test_a_link_is_followed_only_within_the_students_own_folder(tmp_path):
-    export = make_folder(tmp_path / "e", {"ann/real.py": "a", "bo/notes.txt": "b"})
+    export = write(tmp_path / "e", {"ann/real.py": "a", "bo/notes.txt": "b"})
     (tmp_path / "outside.py").write_text("secret")
     (export / "ann/sums.py").symlink_to("real.py")
     (export / "bo/sums.py").symlink_to("../ann/real.py")
@@ -288,4 +289,4 @@ def test_what_is_no_export_is_refused(tmp_path):
     with pytest.raises(UsageError, match="neither a folder nor a whole zip"):
         read(whole)
     with pytest.raises(UsageError, match="no submissions"):
-        read(make_folder(tmp_path / "empty", {".DS_Store": ""}))
+        read(write(tmp_path / "empty", {".DS_Store": ""}))

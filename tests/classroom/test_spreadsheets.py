@@ -129,6 +129,8 @@ def test_a_partners_name(saved, typed, fits):
     "content",
     [
         "id,points,reason\n0042,-1.5,Late\n",
+        "id,points,reason\n0042,-1.5E+00,Late\n",
+        "id,points,reason\n0042,\uff0d\uff11.\uff15,Late\n",
         "Reason;ID;Points\r\nLate;42;-1,5\r\n",
         'student,id,points,reason\nTest,0042,"\u22121,50",Late\nOther,7,,\n',
         "id,points,reason\n'0042,(1.5), Late \n",

@@ -1,0 +1,114 @@
+"""A real Dask scheduler and workers, all on loopback."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from classroom.school import (
+    RIGHT,
+    batch,
+    command,
+    descendants,
+    graded_so_far,
+    living_processes,
+    make_course,
+    results,
+    scores,
+    unlucky_class,
+    wait_until,
+)
+from support import write
+
+import grader
+
+# Without an explicit host, Dask probes an outside address to learn the machine's own.
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Cluster:
+    def __init__(self, folder, stack):
+        self.folder, self.stack = folder, stack
+        file = folder / "scheduler.json"
+        self.start("scheduler", folder / "scheduler", None, "--port", "0", "--scheduler-file", file)
+        wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
+        self.address = json.loads(file.read_text())["address"]
+
+    def start(self, role, home, env, *options):
+        home.mkdir(exist_ok=True)
+        log = self.stack.enter_context((home / "log").open("w"))
+        program = [sys.executable, "-m", f"distributed.cli.dask_{role}", *LOOPBACK, *options]
+        process = subprocess.Popen(program, cwd=home, env=env, stderr=log)
+        self.stack.enter_context(process)
+        self.stack.callback(process.kill)
+        return process
+
+    def add_worker(self, name, env=None):
+        home = self.folder / name
+        options = ["--no-nanny", "--nthreads", "1", "--local-directory", home, self.address]
+        worker = self.start("worker", home, env, *options)
+        wait_until(lambda: "Registered to" in (home / "log").read_text())
+        return worker
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    pytest.importorskip("distributed")
+    if sys.platform != "linux":
+        pytest.skip("reads /proc")
+    with ExitStack() as stack:
+        yield Cluster(tmp_path, stack)
+
+
+def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
+    names = ["ann", "bo", "cy", "naps", "xi", "yu", "zed"]
+    env = unlucky_class(tmp_path, names)
+    workers = {worker.pid: worker for worker in (cluster.add_worker(name, env) for name in "ab")}
+    # It is the workers' confinement that counts, not the client's.
+    client_env = {**os.environ, "GRADER_SANDBOX_OFF": "landlock,seccomp,uid"}
+    call = command("--scheduler", cluster.address)
+    with subprocess.Popen(call, cwd=tmp_path, env=client_env) as running:
+        try:
+            [host] = wait_until(
+                lambda: [int(p) for n, _, p in graded_so_far(tmp_path) if n == "naps"]
+            )
+            started = descendants(host)
+            shutil.move(tmp_path / "course", tmp_path / "moved")  # workers have their own copy
+            (tmp_path / "mishaps/naps").unlink()
+            workers.pop(host).kill()
+            assert running.wait(120) == 0
+        finally:
+            running.kill()
+    assert scores(tmp_path / "out") == dict.fromkeys(names, "10")
+    assert results(tmp_path / "out", "naps")["score"] == 10
+    wait_until(lambda: not started & living_processes().keys(), seconds=30)
+    [survivor] = workers
+    assert not descendants(survivor)
+
+    shutil.move(tmp_path / "moved", tmp_path / "course")
+    assert "0 graded now, 7 already done" in batch(tmp_path, env=env).stdout
+
+
+def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
+    make_course(tmp_path)
+    write(tmp_path / "export", {"ann.py": RIGHT})
+    other = shutil.copytree(Path(grader.__file__).parent, tmp_path / "other/grader")
+    with (other / "errors.py").open("a") as file:
+        file.write("# changed\n")
+    cluster.add_worker("other")  # `python -m` finds the copy in its folder first
+    cluster.add_worker("open", {**os.environ, "GRADER_SANDBOX_OFF": "landlock,seccomp,uid"})
+    error = batch(tmp_path, "--scheduler", cluster.address, status=2).stderr
+    assert error.count("The Dask worker at tcp://127.0.0.1:") == 2
+    assert "a different grader" in error
+    assert "--unconfined" in error
+    assert not (tmp_path / "out").exists()
+
+
+def test_without_dask_the_error_says_what_to_install(tmp_path):
+    make_course(tmp_path)
+    write(tmp_path, {"export/ann.py": RIGHT, "distributed.py": "raise ImportError"})
+    assert ".[cluster]" in batch(tmp_path, "--scheduler", "127.0.0.1:1", status=2).stderr
