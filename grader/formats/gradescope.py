@@ -13,7 +13,7 @@ from grader import __version__
 from grader.atomic import write_atomically
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.text import place
-from grader.formats.view import Entry, explain, failure_of, view_of
+from grader.formats.view import Entry, cause_label, explain, failure_of, view_of
 from grader.report import Failure, LeaderboardEntry, Report
 
 if TYPE_CHECKING:
@@ -108,8 +108,7 @@ def _overview(report: Report) -> Lines:
 
 def _test(entry: Entry) -> Results:
     row = entry.row
-    cause = row.failure.cause if row.failure else None
-    extra = {"verdict": row.verdict.value, "cause": _storable(cause.label) if cause else None}
+    extra = {"verdict": row.verdict.value, "cause": _storable(cause_label(row)) or None}
     if row.staff_detail:
         extra["staff_detail"] = within_cut(_storable(row.staff_detail))
     test = {

@@ -154,8 +154,12 @@ def failure_of(row: Row) -> Failure | None:
     return Failure(_PLAIN_VERDICTS.get(row.verdict, "This test did not pass."))
 
 
+def cause_label(row: Row) -> str:
+    return row.failure.cause.label if row.failure and row.failure.cause else ""
+
+
 def _not_started(row: Row) -> bool:
-    return bool(row.failure and row.failure.cause and row.failure.cause.label == NOT_STARTED)
+    return cause_label(row) == NOT_STARTED
 
 
 def _urgency(row: Row) -> int:
@@ -164,7 +168,7 @@ def _urgency(row: Row) -> int:
         return 4
     if row.verdict is Verdict.NOT_RUN:  # it is waiting for something else
         return 7 if row.kind == "loads" else 8
-    if row.subject == "program":  # it needs all the functions
+    if row.subject == "program" or cause_label(row) == "uses-faulty":  # it needs other functions
         return 5
     by_kind = {"loads": 0, "forbidden": 1, "correct": 2, "": 2, "header": 6, "style": 6}
     return by_kind.get(row.kind, 3)

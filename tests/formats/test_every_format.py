@@ -161,3 +161,9 @@ def test_what_to_fix_first_goes_from_blockers_to_polish(make):
     ]
     for done, row in enumerate(rows):
         assert view_of(make.report(*reversed(rows[done:])), student_view=True).first.row == row
+
+
+def test_a_function_comes_before_those_that_fail_through_it(make):
+    caller = make.row("1", "sort correct", cause=Cause("uses-faulty", "Fix merge first."))
+    callee = make.row("2", "merge correct", summary="no")
+    assert view_of(make.report(caller, callee), student_view=True).first.row == callee
