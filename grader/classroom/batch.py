@@ -214,6 +214,8 @@ def _sum_up(
         enrolled = matches.found.get(student.id) if matches and from_canvas else None
         standing = Standing(student, (enrolled or student).name, folder, late, record.status)
         overview.add(standing, record)
+        if student.id in update.adjustments and not record.final:
+            warnings.append(f"The adjustment for {standing.who} is not used: there is no score.")
         if comparison:
             comparison.add(standing, record)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
 import queue
 import threading
@@ -33,7 +34,7 @@ def connected(address: str, setup: Setup, most_jobs: int | None) -> Iterator[Clu
     client = _client(address)
     with client:
         cluster = Cluster(client, address, setup, most_jobs)
-        cluster.check_workers()
+        cluster.check()
         yield cluster
 
 
@@ -45,6 +46,8 @@ def _client(address: str) -> Any:
             "--scheduler needs Dask, which is not installed. "
             'In the grader\'s own folder, run: pip install ".[cluster]"'
         ) from None
+    # A lost scheduler gets our one message, not Dask's tracebacks as well.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     client_class: Any = distributed.Client
     try:
         return client_class(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -60,7 +63,12 @@ class Cluster:
         self._most_jobs = most_jobs
         self._batch = uuid.uuid4().hex
 
-    def check_workers(self) -> None:
+    def check(self) -> None:
+        try:
+            self._client.run_on_scheduler(exec, f"import {__name__}", {})
+        except ImportError as error:
+            where = f"The Dask scheduler at {self._address}"
+            raise UsageError(f"{where} cannot be used. {_refusal(error)}") from None
         self._capacity()
         # Sent as text, so that a worker without this grader can still say what is wrong.
         check = (
@@ -159,10 +167,22 @@ def _do(batch: str, setup: bytes, job: bytes) -> Done:
             _release_one(earlier)
         private = (Path(host.local_directory).resolve(),)
         _workers[key] = Worker(replace(pickle.loads(setup), private=private))
+    over = threading.Event()
+    task = host.state.tasks[host.get_current_task()]
+
+    def end_if_abandoned() -> None:
+        """Dask cannot stop a running task, so a killed batch would leave student code running."""
+        while not over.wait(_POLL_SECONDS):
+            if task.state == "cancelled" or host.status.name.startswith("clos"):
+                _release_one(key)
+
+    threading.Thread(target=end_if_abandoned, daemon=True).start()
     try:
         return _workers[key].do(pickle.loads(job))
     except UsageError as error:
         raise UsageError(f"On the Dask worker at {host.address}: {error}") from None
+    finally:
+        over.set()
 
 
 def _release(batch: str) -> None:

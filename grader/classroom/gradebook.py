@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ from grader.classroom.overview import Overview
 from grader.classroom.records import ADJUSTED, GRADED
 from grader.classroom.roster import Enrolled, Matches, Roster, may_be_named
 from grader.classroom.spreadsheet import Cell
-from grader.formats.text import points
+from grader.formats.text import counted, points
 
 Rows = Iterator[list[Cell]]
 LATE = {True: "yes", False: "no", None: ""}
@@ -71,17 +72,24 @@ class Upload:
 
 def upload_without_roster(overview: Overview, title: str, from_canvas: bool) -> Upload:
     upload = Upload(title, overview.max_score)
+    namesakes = Counter(standing.name.casefold() for standing in overview.standings)
     for each in overview.standings:
         student = each.student
         if each.score is None:
             continue
-        if from_canvas and not student.canvas_id:
-            upload.note("Not in canvas.csv, for want of a Canvas user id", each.who)
-        else:
-            # An id that two submitters share was replaced, and must not reach Canvas either.
-            sis_id = student.sis_id if student.sis_id == student.id else ""
+        # An id that two submitters share was replaced, and must not reach Canvas either.
+        sis_id = student.sis_id if student.sis_id == student.id else ""
+        name_will_do = not from_canvas and namesakes[each.name.casefold()] == 1
+        if student.canvas_id or sis_id or name_will_do:
             enrolled = Enrolled(each.name, student.canvas_id, sis_id, "", "", "")
             upload.graded.append((enrolled, each.score))
+        else:
+            upload.note("Not in canvas.csv, since Canvas could not tell who it is", each.who)
+    if nameless := sum(not (who.id or who.sis_id) for who, _ in upload.graded):
+        upload.warnings.append(
+            f"canvas.csv has only a name for {counted(nameless, 'student')}. "
+            "If you use Canvas, give --roster to fill in the ids."
+        )
     return upload
 
 

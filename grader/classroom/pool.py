@@ -10,16 +10,14 @@ import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
-from pathlib import Path
 
-import grader
 from grader.classroom.jobs import Done, Job, Setup
 from grader.errors import UsageError
 
 _ATTEMPTS = 2
 _START_SECONDS = 300
 _STOP_SECONDS = 10
-# The current folder may be an export, with a student's json.py in it, so it leaves the path first.
+# With this process's import path: `-c` adds the current folder, which may hold students' files.
 _PROGRAM = """\
 import sys
 sys.path[:] = sys.argv[2:]
@@ -45,9 +43,11 @@ class Worker:
         self._busy = threading.Lock()
 
     def do(self, job: Job) -> Done:
-        fault = ""
+        fault = "the batch was stopped"
         with self._busy:
             for _ in range(_ATTEMPTS):
+                if self._retired:
+                    break
                 if self._process is None or self._process.poll() is not None:
                     self._start()
                 try:
@@ -77,8 +77,7 @@ class Worker:
 
     def _start(self) -> None:
         """A worker that cannot start would fail every job alike, so that stops the batch."""
-        path = [entry for entry in sys.path if entry and entry != os.getcwd()]
-        path.append(str(Path(grader.__file__).parent.parent))
+        path = [os.path.abspath(entry) for entry in sys.path]
         fault = ""
         for _ in range(_ATTEMPTS):
             self._stop()
@@ -163,4 +162,6 @@ class LocalPool:
 
     def _do(self, job: Job) -> Done:
         worker = self._workers.setdefault(threading.get_ident(), Worker(self._setup))
-        return Done(fault="interrupted") if self._over else worker.do(job)
+        if self._over:
+            worker.retire()
+        return worker.do(job)

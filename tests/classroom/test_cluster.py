@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -34,7 +35,8 @@ class Cluster:
     def __init__(self, folder, stack):
         self.folder, self.stack = folder, stack
         file = folder / "scheduler.json"
-        self.start("scheduler", folder / "scheduler", None, "--port", "0", "--scheduler-file", file)
+        options = ["--port", "0", "--scheduler-file", file]
+        self.scheduler = self.start("scheduler", folder / "scheduler", None, *options)
         wait_until(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
@@ -93,6 +95,18 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     assert "0 graded now, 7 already done" in batch(tmp_path, env=env).stdout
 
 
+def test_a_killed_client_leaves_no_student_process_on_a_worker(cluster, tmp_path):
+    worker = cluster.add_worker("a", unlucky_class(tmp_path, ["naps"]))
+    with subprocess.Popen(command("--scheduler", cluster.address), cwd=tmp_path) as running:
+        try:
+            wait_until(lambda: graded_so_far(tmp_path))
+            started = descendants(worker.pid)
+        finally:
+            running.kill()
+    assert len(started) >= 3
+    wait_until(lambda: not started & living_processes().keys(), seconds=30)
+
+
 def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
     make_course(tmp_path)
     write(tmp_path / "export", {"ann.py": RIGHT})
@@ -111,4 +125,6 @@ def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
 def test_without_dask_the_error_says_what_to_install(tmp_path):
     make_course(tmp_path)
     write(tmp_path, {"export/ann.py": RIGHT, "distributed.py": "raise ImportError"})
-    assert ".[cluster]" in batch(tmp_path, "--scheduler", "127.0.0.1:1", status=2).stderr
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        assert ".[cluster]" in batch(tmp_path, "--scheduler", address, status=2).stderr

@@ -161,6 +161,17 @@ def test_a_submission_cannot_read_the_export_or_the_results(small_class):
     assert scores(small_class / "out") == expected
 
 
+def test_a_submission_leaves_nothing_behind_for_the_next(small_class):
+    spoils = "import builtins, math\nmath.floor = builtins.sum = None\nopen('left', 'w').close()\n"
+    notices = (
+        "import math, os\ndef add(a, b):\n    return sum([a, b]) + os.path.exists('left')\n"
+        "def halve(n):\n    return math.floor(n / 2)\n"
+    )
+    write(small_class / "export", {"cy.py": RIGHT + spoils, "di.py": notices})
+    batch(small_class)
+    assert scores(small_class / "out")["di"] == "10"
+
+
 def test_a_broken_assignment_is_one_error(small_class):
     make_course(small_class, "import no_such_module\n", MANIFEST)
     run = batch(small_class, "--jobs", "2", status=2)
