@@ -53,10 +53,8 @@ def explain_load_fault(
         verdict = problem.verdict
         summary, cause = accidents.explain_stop(problem, limits, limits.load_seconds)
     else:
-        verdict, summary, cause = accidents.explain_error(
-            problem, submission, limits, fault.waited_for_input
-        )
-        got = None if summary else Excerpt(str(problem))
+        verdict, summary, got = Verdict.RAISED, "", Excerpt(str(problem))
+        cause = accidents.cause_of_error(problem, submission, fault.waited_for_input)
     if fault.waited_for_input:
         summary, cause = "It waits for input while the file is being imported.", None
     if not fault.statement.defines and not (cause and cause.label in _KEPT_AT_IMPORT):

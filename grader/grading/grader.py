@@ -210,6 +210,8 @@ class Grader:
             self._test_is_sound |= {id: not each.doubtful for id, each in evidence.outcomes.items()}
         row = outcome.row
         if self._test_is_sound.get(spec.id, row.verdict is not Verdict.GRADER_FAULT):
+            if row.verdict is not Verdict.GRADER_FAULT:
+                return outcome
             failure = row.failure
             if failure is NOT_YOUR_FAULT:
                 failure = Failure("The test could not use what your code gave it.")

@@ -114,8 +114,8 @@ class Loading:
                     raise host.stop(Verdict.CRASHED, "thread")
                 else:
                     _, fault, waited = shaped(details, list, dict, bool)
-                    statement = self._job.statements[key]
-                    self.faults[key] = LoadFault(statement, parse_raised(fault), waited)
+                    host.stop_if_out_of_memory(raised := parse_raised(fault))
+                    self.faults[key] = LoadFault(self._job.statements[key], raised, waited)
         except Stopped:
             self._used += budget.used
             raise

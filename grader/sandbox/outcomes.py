@@ -31,6 +31,11 @@ class Raised:
     def is_a(self, name: str) -> bool:
         return any(ancestor == name for _, ancestor in self.ancestry)
 
+    @property
+    def is_out_of_memory(self) -> bool:
+        # Python 3.11 and 3.12 raise SystemError when there is no room for another frame.
+        return self.is_a("MemoryError") or (self.is_a("SystemError") and len(self.frames) > 50)
+
     def __str__(self) -> str:
         return f"{self.name}: {self.message}" if self.message else self.name
 
@@ -123,6 +128,7 @@ _OBSERVATIONS: dict[str, Callable[[Any], Any]] = {
     "stdout": lambda abuse: "closed" if abuse == "closed" else "replaced",
     "waited_for_input": bool,
     "left_thread": bool,
+    "unread": lambda count: abs(of_type(int, count)),
     "violations": parse_violations,
 }
 

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from grader.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
 from grader.sandbox.child.wire import MAX_MESSAGE_BYTES
-from grader.sandbox.outcomes import Frame, Stopped
+from grader.sandbox.outcomes import Frame, Raised, Stopped
 
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
@@ -137,6 +137,13 @@ class Process(ABC):
         stopped.printed = read_at(self._output, self._printed, 4096).decode(errors="replace")
         self.close()
         return stopped
+
+    def stop_if_out_of_memory(self, raised: Raised) -> None:
+        """The memory may still be held, so the process is of no more use."""
+        if raised.is_out_of_memory:
+            stopped = self.stop(Verdict.OUT_OF_MEMORY, "memory", locate=False)
+            stopped.frames = raised.frames
+            raise stopped
 
     def _await_stack(self) -> None:
         size = 0

@@ -132,6 +132,8 @@ class Sandbox:
                     raise Garbled("nobody offered to answer")
             except Garbled:
                 raise worker.stop(Verdict.CRASHED, "garbled") from None
+            if outcome == "raised":
+                worker.stop_if_out_of_memory(value)
             if outcome == "asks" and ask:
                 worker.send(ask(value))
             else:

@@ -9,11 +9,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from grader.assignment import Limits
-from grader.report import NOT_STARTED, Cause, Location, Verdict
+from grader.report import NOT_STARTED, Cause, Location
 from grader.sandbox.outcomes import Frame, Raised, Stopped
 from grader.submission.model import Submission
 
-_REPEATS_OF_RUNAWAY = 20
+_DEPTH_OF_RUNAWAY = 60  # as many frames as an error's report keeps
+_REPEATS_OF_RUNAWAY = 10
 _FLOAT_INDEX = re.compile(
     "slice indices must be integers|indices must be integers.*not '?float"
     "|'float' object cannot be interpreted as an integer|sequence by non-int of type 'float'"
@@ -65,7 +66,6 @@ _MEMORY = Cause(
     "Something keeps growing. Look for a loop that adds to a list or string and never ends, such "
     "as one that appends to the list it is looping over.",
 )
-_OUT_OF_MEMORY = "Your code used more than {memory_mb} MB of memory."
 _OUT_OF_TIME = "Your code was still {doing} after {seconds}, so it was stopped."
 
 # For each reason to be stopped: what happened, and its likely cause.
@@ -94,7 +94,7 @@ STOPS: dict[str, tuple[str, Cause | None]] = {
         "Your code returned far more data than any right answer holds, so it was stopped.",
         None,
     ),
-    "memory": (_OUT_OF_MEMORY, _MEMORY),
+    "memory": ("Your code used more than {memory_mb} MB of memory.", _MEMORY),
     "exit": ("Your code ended the program before it gave an answer.", _EXIT),
     "crash": (
         "Python itself crashed while running your code.",
@@ -120,13 +120,13 @@ def locations(frames: Sequence[Frame], submission: Submission) -> tuple[Location
     )
 
 
-def _is_runaway(frames: Sequence[Frame]) -> bool:
+def _repeats(frames: Sequence[Frame]) -> bool:
     return any(count >= _REPEATS_OF_RUNAWAY for count in Counter(frames).values())
 
 
 def explain_stop(stopped: Stopped, limits: Limits, seconds: float) -> tuple[str, Cause | None]:
     summary, cause = STOPS.get(stopped.reason, STOPS["killed"])
-    if _is_runaway(stopped.frames) and len(stopped.frames) >= 100:
+    if len(stopped.frames) >= _DEPTH_OF_RUNAWAY and _repeats(stopped.frames):
         cause = _RECURSION
     time = f"{seconds:g} second{'s' * (seconds != 1)}"
     return summary.format(seconds=time, **vars(limits)), cause
@@ -136,18 +136,7 @@ def is_float_index(raised: Raised) -> bool:
     return raised.is_a("TypeError") and bool(_FLOAT_INDEX.search(raised.message))
 
 
-def explain_error(
-    raised: Raised, submission: Submission, limits: Limits, waited_for_input: bool
-) -> tuple[Verdict, str, Cause | None]:
-    """The verdict, a summary where the error's own words will not do, and the likely cause."""
-    deep = _is_runaway(raised.frames)
-    if raised.is_a("MemoryError") or (raised.is_a("SystemError") and deep):
-        summary = _OUT_OF_MEMORY.format(**vars(limits))
-        return Verdict.OUT_OF_MEMORY, summary, _RECURSION if deep else _MEMORY
-    return Verdict.RAISED, "", _cause_of(raised, submission, waited_for_input)
-
-
-def _cause_of(raised: Raised, submission: Submission, waited_for_input: bool) -> Cause | None:
+def cause_of_error(raised: Raised, submission: Submission, waited_for_input: bool) -> Cause | None:
     message = raised.message
     quoted = [*re.findall(r"'([\w.]+)'", message)] or [""]
     if waited_for_input:

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+from _pytest.outcomes import Failed
+
 from grader.report import Failure, Finding, LeaderboardEntry, Row, Verdict
 from grader.sandbox.sandbox import Sandbox
 from grader.suite import accidents
 from grader.suite.display import shorten, shorten_lines
 from grader.suite.explain import Explainer, Judgement, grader_fault
-from grader.suite.mirrors import StudentError
 from grader.suite.remote import Remote
 from grader.suite.specs import Outcome, Spec, is_number, layers, marked
 from grader.suite.trial import Trial, running
@@ -104,7 +105,7 @@ class Bench:
         try:
             # Wording a failure must not call student code, so the trial is over by now.
             timed_out = isinstance(error, SuiteTimeout) or (
-                not isinstance(error, StudentError) and "from pytest-timeout" in str(error)
+                isinstance(error, Failed) and "from pytest-timeout" in str(error)
             )
             return explainer.doubt(error) if timed_out else explainer.judge(error)
         except Exception as fault:

@@ -12,6 +12,7 @@ from grader.suite.trial import current, refuse
 
 if TYPE_CHECKING:
     from grader.suite.proxies import Proxy
+    from grader.suite.remote import Remote
 
 _real_input = builtins.input
 _CONTAINERS = (list, dict, set, bytearray)
@@ -51,13 +52,16 @@ def call_through(proxy: Proxy, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
             errors.append(error)
             return remote.encode(None)
 
-    stdin = None
+    stdin, start = None, 0
     if builtins.input is not _real_input:
         watch.append("input")
     elif isinstance(sys.stdin, io.StringIO):
-        stdin = sys.stdin.read()
+        start, stdin = sys.stdin.tell(), sys.stdin.read()
+        watch.append("stdin")
     case = Case(*args, kwargs=kwargs, stdin=stdin)
     (call,) = proxy._send("call", [case], watch=watch, ask=ask if "input" in watch else None)
+    if stdin:
+        sys.stdin.seek(start + max(0, len(stdin) - call._reply.seen.get("unread", 0)))
     call.args, call.kwargs = _copied(args), _copied(kwargs)
     if call.printed and sys.stdout is not trial.captured_stdout:
         sys.stdout.write(call.printed)
@@ -69,6 +73,24 @@ def call_through(proxy: Proxy, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     if errors:
         raise errors[0]
     return call
+
+
+def link(source: Proxy, value: Any) -> None:
+    """So that `stack.items.append(1)` reaches the student's object before its next use."""
+    if type(value) in _CONTAINERS:
+        current().links.append((source, value, _copied(value)))
+
+
+def write_back_attributes(remote: Remote, forget: bool) -> None:
+    trial = current()
+    if remote.is_reference or not trial.links:
+        return
+    links, trial.links = trial.links, []
+    for source, value, before in links:
+        if value != before:
+            source._send("refill", [Case(value)])
+    if not forget:  # after a call, the student's own may have moved on
+        trial.links = [(source, value, _copied(value)) for source, value, _ in links[-20:]]
 
 
 def _update(mine: Any, theirs: Any) -> None:

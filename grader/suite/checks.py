@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.suite.calls import UNSET, Call, Case
 from grader.suite.compare import raised_as_expected, same
-from grader.suite.display import is_exception, show_call
+from grader.suite.display import is_exception, shorten, show, show_call
 from grader.suite.proxies import Handle, Proxy, result_of
 from grader.suite.trial import StudentHalt, current, refuse
 
@@ -24,8 +24,8 @@ class CheckFailed(AssertionError):
 
     def __str__(self) -> str:
         call = self.call
-        got = repr(call.raised) if call.raised else repr(call.returned)
-        return f"{show_call(call)}: wrong {self.fault}: expected {call.expected!r}, got {got}"
+        expected, got = (shorten(show(v)) for v in (call.expected, call.raised or call.returned))
+        return f"{show_call(call)} fails on {self.fault}: expected {expected}, got {got}"
 
 
 def check(
@@ -61,9 +61,7 @@ def check(
     for position, call in enumerate(made):
         if call.passed:
             continue
-        if call._reply.outcome not in ("returned", "raised") or isinstance(
-            call.raised, MemoryError
-        ):
+        if call._reply.outcome not in ("returned", "raised"):
             trial.halt(StudentHalt(call))
         alone = position > 0 and _is_right_alone(function, table[position], call, key)
         raise CheckFailed(call, "answer", key, alone)

@@ -19,6 +19,7 @@ from grader.suite.checks import CheckFailed, is_same_kind
 from grader.suite.display import contrast, is_exception, retell, shorten, shorten_lines, show
 from grader.suite.hinting import Hint, first_that_fits
 from grader.suite.mirrors import StudentError
+from grader.suite.modules import STAR
 from grader.suite.trial import AuthorError, StudentHalt, Trial
 
 NOT_YOUR_FAULT = Failure(
@@ -75,6 +76,13 @@ class Explainer:
             return Judgement(Verdict.NOT_RUN, Failure(f"Skipped: {error}".rstrip(": ")))
         if isinstance(error, AssertionError) or name == "Failed":
             return self._assertion(error)
+        file = self._trial.student.assignment.file
+        if isinstance(error, NameError) and STAR in self._trial.touched:
+            text = f"{self._submission.main.name} has nothing called {error.name}."
+            return Judgement(Verdict.MISSING, Failure(cause=Cause("missing", text)), doubtful=True)
+        if isinstance(error, FileNotFoundError) and str(error.filename).endswith(file):
+            advice = f"A test cannot open {file}. Ban constructs under [forbidden] instead."
+            return grader_fault(AuthorError(advice).with_traceback(error.__traceback__))
         return self.doubt(error)
 
     def doubt(self, error: BaseException) -> Judgement:
@@ -134,16 +142,12 @@ class Explainer:
             likely = accidents.LEFT_THREAD if self._trial.left_thread else likely
             failure = self._about(call, summary=summary, frames=frames, cause=likely)
             return Judgement(value.verdict, failure)
-        verdict, summary, likely = accidents.explain_error(
-            value, self._submission, self._limits, "waited_for_input" in seen
-        )
-        fields = {"got": Excerpt(shorten(str(value))), "expected": expected}
+        likely = accidents.cause_of_error(value, self._submission, "waited_for_input" in seen)
+        verdict, got = Verdict.RAISED, Excerpt(shorten(str(value)))
         if is_exception(call.expected):
-            fields["expected"], fields["got"] = contrast(show(call.expected), str(value))
-            verdict = Verdict.WRONG if verdict is Verdict.RAISED else verdict
-        failure = self._about(call, summary=summary, frames=frames, cause=self._cause(call, likely))
-        if verdict is not Verdict.OUT_OF_MEMORY:
-            failure = replace(failure, got_label="raised", **fields)  # type: ignore[arg-type]
+            verdict, (expected, got) = Verdict.WRONG, contrast(show(call.expected), str(value))
+        fields = {"expected": expected, "got": got, "got_label": "raised", "frames": frames}
+        failure = self._about(call, cause=self._cause(call, likely), **fields)
         return Judgement(verdict, failure, float_index=accidents.is_float_index(value))
 
     def _check(self, failed: CheckFailed) -> Judgement:

@@ -7,6 +7,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from grader.suite import boundary
 from grader.suite.calls import Case
 from grader.suite.mirrors import exception_class
 from grader.suite.proxies import ClassProxy, Proxy, called_by_framework, deferred, result_of
@@ -61,7 +62,10 @@ class ModuleProxy(ModuleType):
         instruction = dis.opname[caller.f_code.co_code[caller.f_lasti]]
         if call._reply.outcome == "missing" and "CALL" in instruction:  # hasattr or getattr
             raise AttributeError(name)
-        return result_of(call, remote)
+        value = self._proxy(name)._adopt(result_of(call, remote))
+        if self._imported:
+            boundary.link(self._proxy(name), value)
+        return value
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("__"):

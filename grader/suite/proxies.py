@@ -46,7 +46,7 @@ def result_of(call: Call, remote: Remote) -> Any:
         return call.returned
     if trial.collecting:
         return deferred(call)
-    if call.raised is not None and not isinstance(call.raised, MemoryError):
+    if call.raised is not None:
         raise call.raised
     trial.halt(StudentHalt(call))
 
@@ -87,6 +87,7 @@ class Proxy:
         if current().latched:
             raise current().latched  # type: ignore[misc]
         remote = self._remote
+        boundary.write_back_attributes(remote, forget=operation != "get")
         calls = remote.send(operation, self._path_in(remote), self._label, cases, **options)
         for call in calls:
             call._target = self
@@ -124,7 +125,12 @@ class Proxy:
             error = NotDefinedError(name)
             error._call, error._message = call, f"{self._label} has no attribute {name!r}"
             raise error
-        return self._adopt(result_of(call, self._remote))
+        return self._linked(name, self._adopt(result_of(call, self._remote)))
+
+    def _linked(self, name: str, value: Any) -> Any:
+        if self._writes_back:
+            boundary.link(self._child(name), value)
+        return value
 
     def _must_have(self, name: str) -> bool:
         wanted = f"{type(self).__name__}.{name}", f"{self._label}.{name}"
@@ -272,6 +278,7 @@ class _Deferred(type):
         return cls is other
 
     __hash__ = type.__hash__
+    __subclasscheck__ = __instancecheck__ = _use
     __call__ = __getitem__ = __add__ = __radd__ = __sub__ = __rsub__ = _use
     __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __lt__ = __gt__ = __le__ = __ge__ = _use
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 from unittest import TestCase
 
 import pytest
+from _pytest._io import TerminalWriter
 from _pytest.config import _prepareconfig
 
 from grader.suite import fixtures
@@ -72,7 +74,9 @@ class PytestRunner:
         self.close()
         self._protocol = _Protocol()
         self._config = config = self._configure()
+        # Both would come from the terminal plugin. pytest-timeout writes stacks there.
         config.option.verbose = 0
+        config.get_terminal_writer = lambda: TerminalWriter(io.StringIO())  # type: ignore[method-assign]
         config._do_configure()
         helpers = [path.stem for path in self._folder.glob("*.py") if path not in self._paths]
         pytest.register_assert_rewrite(*helpers)

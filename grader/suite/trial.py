@@ -49,6 +49,8 @@ class Trial:
     comparison: tuple[str, Any, Any] | None = None  # of the latest failed assert
     captured_stdout: object = None
     foreign_patch: str = ""
+    # Attribute values that the test holds: (where from, the test's copy, how it arrived).
+    links: list[tuple[Any, Any, Any]] = field(default_factory=list)
     call_count: int = 0
     touched: set[str] = field(default_factory=set)  # the student's names that were used
     notes: dict[str, None] = field(default_factory=dict)

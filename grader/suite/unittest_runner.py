@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from grader.suite.bench import Bench, SuiteTimeout
+from grader.suite.modules import STAR
 from grader.suite.specs import Outcome, Spec, describe_test
 from grader.suite.trial import Trial, current
 
@@ -178,4 +179,5 @@ class UnittestRunner:
 def _inherit(trial: Trial, set_up: Trial) -> None:
     """A test rests on its set-up, and so on any rule that was broken there."""
     trial.violations += set_up.violations
+    trial.touched |= set_up.touched & {STAR}
     trial.foreign_patch = trial.foreign_patch or set_up.foreign_patch

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 _MAX_FRAMES = 60
 _MAX_TEXT = 2000
+# Room to report running out of memory. It is never touched, so it costs only address space.
+_reserve = [bytes(8 << 20)]
+_OUT_OF_MEMORY = (MemoryError, SystemError)
 
 
 def ancestry(kind: type) -> list[list[str]]:
@@ -27,11 +30,14 @@ def safe_text(convert: Any, value: object) -> str | None:
 
 
 def describe(error: BaseException, student_files: Container[str]) -> dict[str, Any]:
+    if isinstance(error, _OUT_OF_MEMORY):
+        _reserve.clear()
     outermost: list[list[Any]] = []
     innermost: deque[list[Any]] = deque(maxlen=_MAX_FRAMES)
     entry, error.__traceback__ = error.__traceback__, None
-    if isinstance(error, MemoryError) and entry is None and error.__context__ is not None:
-        entry = error.__context__.__traceback__
+    while isinstance(error, MemoryError) and isinstance(error.__context__, MemoryError):
+        error = error.__context__  # recording the first error's frames ran out of memory too
+        entry = error.__traceback__ or entry
     while entry is not None:
         code = entry.tb_frame.f_code
         if code.co_filename in student_files:

@@ -64,6 +64,9 @@ class Streams:
         self._given_input = text is not None
         _Input.ran_dry = False
 
+    def count_unread(self) -> int:
+        return 0 if self._stdin.closed else len(self._stdin.read())
+
     @property
     def waited_for_input(self) -> bool:
         return _Input.ran_dry and not self._given_input

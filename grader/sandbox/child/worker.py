@@ -73,6 +73,10 @@ class Worker:
             return self._objects.resolve(target)
         if operation == "describe":
             return describe_module(self._objects.resolve(target))
+        if operation == "refill":
+            container = self._objects.resolve(target)
+            container.clear()
+            return (getattr(container, "extend", None) or container.update)(args[0])
         if operation == "files":
             return self._written_files()
         if operation == "program":
@@ -100,6 +104,8 @@ class Worker:
         finally:
             if "input" in watch:
                 builtins.input = self._loader.builtins["input"] = _real_input
+            if "stdin" in watch:
+                seen["unread"] = self._streams.count_unread()
             if "comparisons" in watch:
                 seen["comparisons"] = Counted.comparisons
             if before is not None and before != self._snapshot([args, kwargs]):
