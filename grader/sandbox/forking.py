@@ -20,6 +20,7 @@ from grader.report import Verdict
 from grader.sandbox.budget import Budget
 from grader.sandbox.child.wire import framed
 from grader.sandbox.interpreter import resource_limits, start_interpreter
+from grader.sandbox.jail_settings import jail_settings
 from grader.sandbox.outcomes import Stopped
 from grader.sandbox.process import Process
 
@@ -67,7 +68,12 @@ class Host(_Connected):
         self._worker_running = False
         with self._far_end:
             order = {"trusted": trusted, **resource_limits(limits)}
-            self.pid = launcher.order(order, self._descriptors)
+            answer = launcher.order(order, self._descriptors)
+        if isinstance(answer, str):
+            self._ending = answer
+            self.close()
+            raise RuntimeError(f"student code could not be confined: {answer}")
+        self.pid = answer
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(OSError):
@@ -150,23 +156,25 @@ class ForkingLauncher:
 
     def __init__(self, private: Sequence[Path] = ()) -> None:
         self._link, far_end = socket.socketpair()
-        root = os.path.realpath(tempfile.mkdtemp(prefix="grader-"))
         with far_end:
             self._process = start_interpreter(
-                {"link": far_end.fileno(), "root": root},
+                {"link": far_end.fileno(), **jail_settings(private)},
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                cwd=root,
+                cwd="/",
                 start_new_session=True,  # it must outlive the judge, to clean up
             )
 
     def order(self, order: Any, descriptors: Sequence[int] = ()) -> Any:
-        if descriptors:
-            socket.send_fds(self._link, [marshal.dumps(order)], descriptors)
-        else:
-            self._link.send(marshal.dumps(order))
-        answer = self._link.recv(1 << 16)
+        try:
+            if descriptors:
+                socket.send_fds(self._link, [marshal.dumps(order)], descriptors)
+            else:
+                self._link.send(marshal.dumps(order))
+            answer = self._link.recv(1 << 16)
+        except ConnectionError:
+            answer = b""
         if not answer:
             raise RuntimeError("the sandbox's launcher has died")
         return marshal.loads(answer)

@@ -1,10 +1,6 @@
-"""Limits that a process puts on itself before any student code runs."""
+"""The limits of a host that need nothing of Linux."""
 
 from __future__ import annotations
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def limit_resources(memory_bytes: int, file_bytes: int) -> None:
@@ -19,10 +15,16 @@ def limit_resources(memory_bytes: int, file_bytes: int) -> None:
             continue
 
 
-def host(order: dict[str, Any], folder: str) -> None:
-    """Called in a new host."""
-    limit_resources(order["memory_bytes"], order["file_bytes"])
+class Ward:
+    """A host, as its launcher knows it. Its pid is also that of its process group."""
 
-
-def worker() -> None:
-    """Called in a new worker."""
+    def __init__(self, folder: str, trusted: bool, memory_bytes: int, file_bytes: int) -> None:
+        self.folder = folder
+        self.trusted = trusted
+        self.memory_bytes = memory_bytes
+        self.file_bytes = file_bytes
+        self.pid = 0
+        self.uid: int | None = None
+        self.listener: int | None = None
+        self.offence = ""  # why the watchdog ended it
+        self.held: list[int] = []  # descriptors to close when it ends

@@ -11,7 +11,7 @@ import random
 import signal
 import sys
 
-from . import confine, scratch, wire
+from . import scratch, wire
 from .channel import Channel, receive_descriptors
 from .loader import Loader
 from .streams import Streams
@@ -19,6 +19,7 @@ from .worker import Worker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 
@@ -50,7 +51,8 @@ def _load(channel: Channel, streams: Streams, folder: str) -> Loader:
     return loader
 
 
-def run_forking(control: int, output: int, errors: int, trace: int, folder: str) -> None:
+def run_forking(descriptors: list[int], folder: str, confine_worker: Callable[[], None]) -> None:
+    control, output, _, trace = descriptors
     channel, streams = Channel(control, control), Streams(output, output)
     _dump_stack_to(trace)
     loader = _load(channel, streams, folder)
@@ -62,7 +64,7 @@ def run_forking(control: int, output: int, errors: int, trace: int, folder: str)
         if pid == 0:
             try:
                 link.close()
-                confine.worker()
+                confine_worker()
                 own, output, errors, trace = descriptors
                 streams.redirect(output, errors if loader.job["whole"] else output)
                 _dump_stack_to(trace)

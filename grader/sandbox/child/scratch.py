@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from time import time_ns
 
 _MAX_FILE_BYTES = 1 << 20
 _MAX_FILES = 200
+_CLOCK_TICK_NS = 20_000_000
+_COARSE_CLOCK_TICK_NS = 2_000_000_000
 
 
 def write_files(folder: str, files: dict[str, bytes]) -> None:
@@ -81,10 +84,22 @@ class Snapshot:
         for name in self._files:
             os.utime(os.path.join(self._folder, name), (1e9, 1e9))
         self._listing = listing(self._folder)
+        # Confinement may ignore that, and then contents are compared until the tick has passed.
+        newest = max((self._listing[name][1] for name in self._files), default=0)
+        self._distinct_at = newest + (_CLOCK_TICK_NS if newest % 10**9 else _COARSE_CLOCK_TICK_NS)
+        self._times_tell = time_ns() > self._distinct_at
+
+    def _unchanged(self) -> bool:
+        if listing(self._folder) != self._listing:
+            return False
+        if self._times_tell:
+            return True
+        self._times_tell = time_ns() > self._distinct_at
+        return read_files(self._folder, 1 << 30) == self._files
 
     def restore(self) -> None:
         try:
-            if listing(self._folder) == self._listing:
+            if self._unchanged():
                 return
         except OSError:
             _unlock(self._folder)

@@ -1,0 +1,134 @@
+"""Putting Linux's layers of confinement on a host. All that can be is prepared in the launcher."""
+
+from __future__ import annotations
+
+import _socket
+import errno
+import os
+import resource
+import signal
+import struct
+import sys
+
+from . import kernel, seccomp
+from .landlock import SCOPES_SIGNALS, Landlock
+from .watchdog import MAX_THREADS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_UID_ATTEMPTS = 1000
+_ROOM_FOR_THE_USERS_OWN_TASKS = 1000
+
+
+def _reach_through_descriptor(folder: str) -> None:
+    """Import from `folder` by a path that avoids the closed folders above it."""
+    fd = os.open(folder, os.O_PATH)
+
+    def moved(path: str) -> str:
+        inside = f"{path}/".startswith(f"{folder}/")
+        return f"/proc/self/fd/{fd}{path[len(folder) :]}" if inside else path
+
+    sys.path[:] = map(moved, sys.path)
+    for module in list(sys.modules.values()):
+        if isinstance(paths := vars(module).get("__path__"), list):
+            paths[:] = map(moved, paths)
+
+
+class Jail:
+    def __init__(self, settings: dict[str, Any], root: str) -> None:
+        layers = settings["layers"]
+        self._uids: tuple[int, int] | None = layers["uids"]
+        self._landlock = self._for_broker = self._for_host = self._for_worker = None
+        if version := layers["landlock"]:
+            self._landlock = Landlock(version, settings["readable"], settings["private"], root)
+        if layers["broker"]:
+            self._for_broker = kernel.Filter(seccomp.for_broker())
+        if layers["seccomp"]:
+            program = seccomp.for_host(
+                own_uid=bool(self._uids),
+                own_signals=bool(self._uids) or version >= SCOPES_SIGNALS,
+                own_truncation=layers["broker"] or version >= 3,
+            )
+            self._for_host = kernel.Filter(program)
+            self._for_worker = kernel.Filter(seccomp.for_worker())
+        if self._uids:
+            os.chmod(root, 0o711)
+            os.umask(0o022)
+            for folder in settings["hidden_libraries"]:
+                _reach_through_descriptor(folder)
+            for finder in sys.meta_path:  # lists each folder, so that no host has to
+                finder.find_spec("_not_a_module", None)
+        kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)  # to know when the last orphan has ended
+
+    def claim_uid(self) -> tuple[int, int] | None:
+        """A uid that no other host has, and a descriptor that holds the claim until closed."""
+        if not self._uids:
+            return None
+        first, stop = self._uids
+        claim = _socket.socket(_socket.AF_UNIX)
+        for _ in range(_UID_ATTEMPTS):
+            # At random, since containers that share a kernel share each uid's count of processes.
+            uid = first + int.from_bytes(os.urandom(4), "big") % (stop - first)
+            try:
+                claim.bind(f"\0grader-uid-{uid}")
+            except OSError as error:
+                if error.errno != errno.EADDRINUSE:
+                    raise
+            else:
+                return uid, claim.detach()
+        raise OSError("every spare uid is taken")
+
+    def enter(self, folder: str, uid: int | None, report: _socket.socket) -> None:
+        """Confine this new host. The broker's descriptor, if any, is sent over `report`."""
+        try:
+            with open("/proc/self/oom_score_adj", "wb", buffering=0) as file:
+                file.write(b"1000")
+        except OSError:  # a preference, which some containers refuse
+            pass
+        _limit_tasks(_tasks_of_everyone() if uid is None else 2 * MAX_THREADS)
+        kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+        if self._landlock:
+            self._landlock.restrict(folder)
+        if uid is not None:
+            os.setgroups([])
+            os.setresgid(uid, uid, uid)
+            os.setresuid(uid, uid, uid)
+            os.chdir(folder)  # fails now, not in a student's test, if the way there is closed
+        if self._landlock or self._for_host:
+            kernel.drop_capabilities()
+        kernel.prctl(kernel.PR_SET_DUMPABLE, 1)  # or the watchdog and broker could not look in
+        die_with_parent()  # a change of uid clears this
+        if self._for_broker:
+            listener = self._for_broker.install(kernel.NEW_LISTENER)
+            rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))
+            report.sendmsg([b"+"], [rights])
+            os.close(listener)
+        if self._for_host:
+            self._for_host.install()
+
+    def enter_as_worker(self) -> None:
+        die_with_parent()
+        if self._for_worker:
+            self._for_worker.install()
+
+
+def _tasks_of_everyone() -> int:
+    """With room to spare, or 0 if unknown. The limit counts all of a user's threads."""
+    try:
+        with open("/proc/loadavg", "rb", buffering=0) as file:
+            tasks = int(file.read().split()[3].partition(b"/")[2])
+    except OSError:
+        return 0
+    return tasks and tasks + _ROOM_FOR_THE_USERS_OWN_TASKS
+
+
+def _limit_tasks(most: int) -> None:
+    now = resource.getrlimit(resource.RLIMIT_NPROC)[0]
+    if most and (now == resource.RLIM_INFINITY or most < now):
+        resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
+
+
+def die_with_parent() -> None:
+    kernel.prctl(kernel.PR_SET_PDEATHSIG, int(signal.SIGKILL))
