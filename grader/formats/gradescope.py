@@ -99,9 +99,9 @@ def _output(lines: Lines) -> str:
 def _overview(report: Report) -> Lines:
     view = view_of(report, student_view=True)
     blocks = [_PLAIN.prose("\n".join((view.heading, view.score, *view.score_notes)))]
-    if view.first and view.first.failure:
+    if view.first:
         blocks.append(_PLAIN.prose(f"Fix this first: {view.first.title}"))
-        blocks.append(indented(_PLAIN.failure(view.first.failure)))
+        blocks.append(indented(_PLAIN.failure(view.first.failure or Failure())))
         blocks.append(indented(_PLAIN.prose(view.reach)))
     return spaced([*blocks, _PLAIN.notes(view.notes)])
 

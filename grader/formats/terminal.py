@@ -80,8 +80,7 @@ def _listing(view: View, layout: Layout) -> Lines:
             continue
         if entry.see and not entry.failure:
             headline += layout.line(f"  (see {entry.see.reference})", dim=True)
-        brief = entry.failure is None or entry.status == "TO DO"
-        details = _asides(entry, layout) if brief else _details(entry, layout)
+        details = _details(entry, layout) if entry.failure else _asides(entry, layout)
         if details:
             gap = [""] if lines and lines[-1] else []
             lines += [*gap, headline, "", *indented(details), ""]

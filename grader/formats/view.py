@@ -62,7 +62,7 @@ class Entry:
     def title(self) -> str:
         if _not_started(self.row) and self.row.subject:
             return f"{self.row.subject} is not started"
-        return f"{self.row.number} {self.row.name}".strip()
+        return f"{self.row.number}) {self.row.name}" if self.row.number else self.row.name
 
     @property
     def reference(self) -> str:
@@ -184,24 +184,18 @@ def _fix_first(rows: Sequence[Row]) -> int | None:
 
 
 def _folded(entries: list[Entry]) -> list[Entry]:
-    """The entries, with one in place of each subject that is not started."""
-    groups: dict[int | str, list[Entry]] = {}
+    """The entries, with a bare title in place of each subject that is not started."""
+    folded = []
+    stubs: dict[str, list[Entry]] = {}
     for entry in sorted(entries, key=lambda entry: not entry.row.visible):
-        foldable = _not_started(entry.row) and entry.row.subject
-        groups.setdefault(entry.row.subject if foldable else entry.index, []).append(entry)
-    folded = (
-        replace(
-            group[0],
-            rows=tuple(entry.row for entry in group),
-            notes=tuple(
-                note
-                for entry in group
-                if entry.row.visible == group[0].row.visible
-                for note in entry.notes
-            ),
-        )
-        for group in groups.values()
-    )
+        if _not_started(entry.row) and entry.row.subject:
+            stubs.setdefault(entry.row.subject, []).append(entry)
+        else:
+            folded.append(entry)
+    for group in stubs.values():
+        alike = (entry for entry in group if entry.row.visible == group[0].row.visible)
+        notes = tuple(note for entry in alike for note in entry.notes)
+        folded.append(Entry(group[0].index, tuple(entry.row for entry in group), None, notes))
     return sorted(folded, key=lambda entry: entry.index)
 
 

@@ -167,3 +167,8 @@ def test_a_function_comes_before_those_that_fail_through_it(make):
     caller = make.row("1", "sort correct", cause=Cause("uses-faulty", "Fix merge first."))
     callee = make.row("2", "merge correct", summary="no")
     assert view_of(make.report(caller, callee), student_view=True).first.row == callee
+
+
+def test_with_only_stubs_left_the_first_is_what_to_fix(make, student_sees):
+    seen = student_sees(make.report(make.row("1"), make.row("2", "split correct", cause=STUB)))
+    assert "split is not started" in seen.partition("Fix this first")[2][:300]

@@ -35,7 +35,7 @@ def test_a_whole_report(make):
         "",
         "Fix this first",
         "",
-        "FAILED  0/4  2 row 2",
+        "FAILED  0/4  2) row 2",
         "",
         "  find([['A', 'B'],",
         "        ['C', 'D']], 'AD')",
@@ -49,11 +49,11 @@ def test_a_whole_report(make):
         "",
         "All tests",
         "",
-        "PASSED  4/4  1 row 1",
-        "FAILED  0/4  2 row 2  (see above)",
+        "PASSED  4/4  1) row 1",
+        "FAILED  0/4  2) row 2  (see above)",
         "",
         "Score: 4/8",
-        "Start at the top of this report, with: 2 row 2",
+        "Start at the top of this report, with: 2) row 2",
     ]
 
 
@@ -119,7 +119,7 @@ def test_partial_credit_notes_and_rows_without_points(make):
             replace(make.row("3"), notes=(note,)),
         )
     )
-    assert "PARTIAL  2.5/4  1 row 1" in text
+    assert "PARTIAL  2.5/4  1) row 1" in text
     assert "PASSED          unweighted\n\n  Note: Rows are strings." in text
     assert text.count("Rows are strings.") == 1
 
@@ -130,7 +130,7 @@ def test_staff_see_hidden_rows_and_details(make):
         make.row("1"), replace(row, staff_detail="KeyError"), staff_notes=("Odd.",)
     )
     text = plain(report, student_view=False)
-    assert "[hidden]  2 row 2" in text
+    assert "[hidden]  2) row 2" in text
     assert "KeyError" in text
     assert "For staff: Odd." in text
     assert "Score: 4/8" in text
