@@ -2,29 +2,86 @@
 
 from __future__ import annotations
 
-import ast
-from pathlib import PurePosixPath
+from collections.abc import Iterator
 
 from grader.assignment import Assignment
-from grader.report import Cause, Failure, Location, Verdict
-from grader.submission.model import Files, SourceFile, Submission, UnusableSubmission
+from grader.report import Finding
+from grader.submission.choosing import choose
+from grader.submission.compiling import TooComplex
+from grader.submission.helpers import broken_helper, find_helpers
+from grader.submission.imports import is_ours
+from grader.submission.limits import refusal
+from grader.submission.model import Files, SourceFile, Submission
+from grader.submission.names import base_name, listed
+from grader.submission.parsing import Parsed, parse_file, too_complex
+from grader.submission.unpacking import unpack
 
 
 def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> Submission:
-    names = [name for name in files if name.endswith(".py")]
-    names = [name for name in names if PurePosixPath(name).name == assignment.file] or names
-    if not names:
-        cause = Cause("no-file", f"Hand in {assignment.file}.")
-        raise UnusableSubmission(Verdict.MISSING, Failure("There is no file.", cause=cause))
-    name = names[0]
-    text = files[name].decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    """Find, decode and compile the student's code, or raise UnusableSubmission.
+
+    `python2` forces Python 2's meaning.
+    """
+    files = unpack(files)
+    name, notes = choose(files, assignment)
+    allowed = assignment.python2 or python2
+    main = parse_file(name, files[name], assignment.file, python2_allowed=allowed)
+    if not main.text.strip():
+        advice = (
+            "Save your work in your editor, check that the file holds it, and hand it in again."
+        )
+        raise refusal(f"{name} is empty.", "empty-file", advice, name)
+    found = find_helpers(main, files, assignment, python2_allowed=allowed)
+    parsed = [main, *(helper for helper in found.values() if isinstance(helper, Parsed))]
+
+    version, reason = _version(parsed, forced=python2) if allowed else (3, "")
+    if allowed:
+        notes.append(Finding(f"Your code was graded as Python {version or 3}{reason}."))
+    notes += [note for file in parsed for note in file.notes]
+    notes += _provided_notes(files, assignment)
+
+    helpers = []
+    for module, helper in found.items():
+        if isinstance(helper, Parsed):
+            # A helper's own signs hold, whichever Python imports it.
+            own = helper.dialect() if allowed else None
+            helpers.append(_source(helper, module, own[0] if own else version))
+        else:
+            source, note = broken_helper(module, helper)
+            helpers.append(source)
+            notes.append(note)
+    return Submission(
+        _source(main, assignment.file.removesuffix(".py"), version),
+        tuple(helpers),
+        python2=version == 2,
+        may_be_python2=version is None,
+        notes=tuple(notes),
+        file_names=tuple(files),
+    )
+
+
+def _version(parsed: list[Parsed], *, forced: bool) -> tuple[int | None, str]:
+    """The Python to use, if anything says, and why. The graded file is asked first."""
+    dialects = [(file.name, *dialect) for file in parsed if (dialect := file.dialect())]
+    if dialects and (dialects[0][1] == 2 or not forced):
+        name, version, sign = dialects[0]
+        return version, f", because {name} uses {sign}"
+    return (2, ", in which / on two whole numbers gives a whole number") if forced else (None, "")
+
+
+def _source(parsed: Parsed, module: str, version: int | None) -> SourceFile:
     try:
-        tree = ast.parse(text, name)
-        compile(tree, name, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        where = Location(name, error.lineno or 1, (error.text or "").rstrip(), column=0)
-        cause = Cause("syntax-error", "Python cannot read this line.")
-        failure = Failure(f"SyntaxError: {error.msg}", frames=(where,), cause=cause)
-        raise UnusableSubmission(Verdict.RAISED, failure, name, text) from None
-    main = SourceFile(name, PurePosixPath(assignment.file).stem, text, tree, tree)
-    return Submission(main, file_names=tuple(files))
+        return parsed.as_python2(module) if version == 2 else parsed.as_python3(module)
+    except TooComplex:
+        raise too_complex(parsed.name) from None
+
+
+def _provided_notes(files: Files, assignment: Assignment) -> Iterator[Finding]:
+    provided = set(map(base_name, assignment.provided))
+    copies = [
+        name
+        for name in files
+        if base_name(name) in provided or is_ours(base_name(name), assignment)
+    ]
+    if copies:
+        yield Finding(f"The course's own version was used in place of your {listed(copies)}.")

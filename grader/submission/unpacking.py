@@ -1,0 +1,146 @@
+"""Opening zips and dropping litter, within the limits. Nothing is written to disk."""
+
+from __future__ import annotations
+
+import io
+import stat
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from grader.submission import limits
+from grader.submission.limits import over_limit, refusal
+from grader.submission.litter import without_litter
+from grader.submission.model import Files, UnusableSubmission
+
+if TYPE_CHECKING:
+    from zipfile import ZipInfo
+
+_ENTRY_SIGNATURE = b"PK\x01\x02"
+_ENCRYPTED_FLAG = 0x1
+_UTF8_FLAG = 0x800
+_LONGEST_NAME = 255
+
+
+class Allowance:
+    """What one submission has used of the limits. Going past one refuses the submission."""
+
+    def __init__(self) -> None:
+        self._entries = self._files = self._bytes = self._zipped_bytes = 0
+
+    def take_entries(self, count: int) -> None:
+        self._entries += count
+        if self._entries > limits.MAX_ENTRIES:
+            excess = f"lists more than {limits.MAX_ENTRIES:,} files and folders"
+            raise over_limit("too-many-files", excess)
+
+    def take_file(self, name: str, size: int) -> None:
+        self._files += 1
+        if _is_zip(name):
+            self._zipped_bytes += size
+        else:
+            self._bytes += size
+        if self._files > limits.MAX_FILES:
+            raise over_limit("too-many-files", f"holds more than {limits.MAX_FILES:,} files")
+        if max(self._bytes, self._zipped_bytes) > limits.MAX_BYTES:
+            raise over_limit("too-large", f"is larger than {limits.MAX_BYTES // limits.MB} MB")
+
+
+def check_depth(path: str) -> None:
+    if path.count("/") > limits.MAX_FOLDER_DEPTH:
+        raise over_limit("too-deep", f"has folders more than {limits.MAX_FOLDER_DEPTH} deep")
+
+
+def unpack(files: Files) -> dict[str, bytes]:
+    """`files` with tidy names, in order, less the litter, and with each zip as a folder."""
+    allowance = Allowance()
+    allowance.take_entries(len(files))
+    kept = {}
+    for name, original in _wanted(files).items():
+        allowance.take_file(name, len(files[original]))
+        kept[name] = files[original]
+    return dict(sorted(_open_zips(kept, allowance, depth=1)))
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def _tidy(path: str) -> str:
+    """A relative path that cannot climb, and is safe to show."""
+    parts = path.replace("\\", "/").split("/")
+    path = "/".join(part[-_LONGEST_NAME:] for part in parts if part not in ("", ".", ".."))
+    if not path.isprintable():
+        path = "".join(letter if letter.isprintable() else "_" for letter in path)
+    return unicodedata.normalize("NFC", path)
+
+
+def _wanted(paths: Iterable[str]) -> dict[str, str]:
+    """The original of each path that is not litter, by its tidy name."""
+    originals = {_tidy(path): path for path in paths}
+    for name in originals:
+        if name.count("/") > 10 * limits.MAX_FOLDER_DEPTH:  # too deep even for litter
+            check_depth(name)
+    return {name: originals[name] for name in without_litter(originals) if name}
+
+
+def _open_zips(files: Files, allowance: Allowance, depth: int) -> Iterator[tuple[str, bytes]]:
+    for name, data in files.items():
+        check_depth(name)
+        if not _is_zip(name):
+            yield name, data
+            continue
+        if depth > limits.MAX_ZIP_DEPTH:
+            excess = f"has zips inside zips more than {limits.MAX_ZIP_DEPTH} deep"
+            raise over_limit("too-deep", excess)
+        # A zip that is the whole submission adds nothing to the names.
+        prefix = "" if len(files) == 1 else f"{name}/"
+        for inner, content in _open_zips(_read_zip(name, data, allowance), allowance, depth + 1):
+            check_depth(prefix + inner)
+            yield prefix + inner, content
+
+
+def _read_zip(name: str, data: bytes, allowance: Allowance) -> Files:
+    import zipfile
+
+    allowance.take_entries(data.count(_ENTRY_SIGNATURE))  # before an object is built for each
+    files = {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            members = {_member_name(info): info for info in archive.infolist() if _is_file(info)}
+            for inner, original in _wanted(members).items():
+                info = members[original]
+                if info.flag_bits & _ENCRYPTED_FLAG:
+                    summary = f"{name} is protected by a password, so it cannot be opened."
+                    raise refusal(summary, "encrypted-zip", "Hand in your files without one.")
+                # zipfile cannot bound what the other methods unpack to.
+                if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    summary = f"{name} is compressed in an unusual way, so it cannot be opened."
+                    advice = "Zip it with the standard settings, or hand in the files themselves."
+                    raise refusal(summary, "unusual-zip", advice)
+                allowance.take_file(inner, info.file_size)
+                with archive.open(info) as member:
+                    files[inner] = member.read(info.file_size + 1)
+    except UnusableSubmission:
+        raise
+    except Exception:  # a damaged zip raises almost anything, from EOFError to zlib.error
+        summary = f"{name} is damaged, or is not a zip, so it cannot be opened."
+        advice = "Make the zip again, or hand in the files themselves."
+        raise refusal(summary, "damaged-zip", advice) from None
+    return files
+
+
+def _is_file(info: ZipInfo) -> bool:
+    kind = stat.S_IFMT(info.external_attr >> 16)
+    # `zip` marks what it read from a pipe as one, yet stores the content like any other.
+    return kind not in (stat.S_IFLNK, stat.S_IFDIR) and not info.filename.endswith(("/", "\\"))
+
+
+def _member_name(info: ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so."""
+    if info.flag_bits & _UTF8_FLAG:
+        return info.filename
+    try:
+        return info.filename.encode("cp437").decode()
+    except UnicodeError:
+        return info.filename
