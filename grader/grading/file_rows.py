@@ -11,6 +11,7 @@ from grader.sandbox.loading import LoadFault
 from grader.sandbox.outcomes import Stopped
 from grader.submission import Submission
 from grader.suite import accidents
+from grader.suite.explain import NOT_YOUR_FAULT
 
 FILE = "file"
 NOT_EARNED = Failure(
@@ -91,10 +92,14 @@ def judge_header(row: Row, problems: tuple[Finding, ...]) -> Row:
     return row.failing(Verdict.RULE_BROKEN, Failure(findings=problems, cause=cause))
 
 
-def judge_style(row: Row, submission: Submission) -> Row:
+def judge_style(row: Row, submission: Submission, assignment: Assignment) -> Row:
+    from grader.rules.linter import LinterError
     from grader.rules.style import KINDS, check_style
 
-    style = check_style(submission)
+    try:
+        style = check_style(submission, assignment.required)
+    except LinterError as error:
+        return replace(row.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT), staff_detail=str(error))
     row = replace(row, notes=style.notes)
     if not style.faults:
         return row.passing()

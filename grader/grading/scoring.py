@@ -52,7 +52,7 @@ def score(
             header = check_header(submission.main, assignment.header)
             row, partner = file_rows.judge_header(row, header.problems), header.partner
         elif row.kind == "style":
-            row = file_rows.judge_style(row, submission)
+            row = file_rows.judge_style(row, submission, assignment)
         else:
             row = row.passing()
         row = penalise(row, frozenset(), breaches, zero)
