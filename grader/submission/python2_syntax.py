@@ -67,8 +67,8 @@ class _Rewriter:
 
     def finish(self) -> Rewritten:
         text, pieces, done = self._result.text, [], 0
-        # Reversed, so that an inner construct closes before the one round it.
-        for start, end, new in sorted(self._edits[::-1], key=lambda edit: edit[:2]):
+        self._edits.reverse()  # so that an inner construct closes before the one round it
+        for start, end, new in sorted(self._edits, key=lambda edit: edit[:2]):
             if start >= done:
                 pieces += [text[done:start], new]
                 done = end
