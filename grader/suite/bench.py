@@ -95,6 +95,7 @@ class Bench:
             violations=tuple(trial.violations),
             touched=frozenset(trial.touched),
             calls=trial.call_count,
+            sent=trial.sent,
             seconds=sandbox.budget.used,
             doubtful=bool(judgement and judgement.doubtful),
             float_index=bool(judgement and judgement.float_index),

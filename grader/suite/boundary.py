@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import io
 import sys
+import zlib
 from typing import TYPE_CHECKING, Any
 
 from grader.suite.calls import Call, Case
@@ -45,7 +46,9 @@ def call_through(proxy: Proxy, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
     def ask(prompt: str) -> bytes:
         try:
-            return remote.encode(input(prompt) if prompt else input())
+            typed = remote.encode(input(prompt) if prompt else input())
+            trial.sent = zlib.crc32(typed, trial.sent)
+            return typed
         except (EOFError, StopIteration):
             return remote.encode(None)
         except Exception as error:

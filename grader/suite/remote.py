@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -105,7 +106,9 @@ class Remote:
         for call in calls:
             self._absorb(call, trial)
         if not self.is_reference:
-            trial.call_count += len(calls) if operation != "describe" else 0
+            if operation != "describe":
+                trial.call_count += len(calls)
+                trial.sent = zlib.crc32(request, trial.sent)
             trial.touched.update(part for part in target[1:])
         return calls
 

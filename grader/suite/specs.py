@@ -35,6 +35,7 @@ class Outcome:
     violations: tuple[Violation, ...] = ()
     touched: frozenset[str] = field(default_factory=frozenset)  # the student's names it used
     calls: int = 0
+    sent: int = 0  # a checksum of those calls, which tells whether two runs made the same
     seconds: float = 0  # charged against the time limit
     doubtful: bool = False
     float_index: bool = False

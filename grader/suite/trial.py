@@ -52,6 +52,7 @@ class Trial:
     # Attribute values that the test holds: (where from, the test's copy, how it arrived).
     links: list[tuple[Any, Any, Any]] = field(default_factory=list)
     call_count: int = 0
+    sent: int = 0  # a checksum of every request to student code
     touched: set[str] = field(default_factory=set)  # the student's names that were used
     notes: dict[str, None] = field(default_factory=dict)
     violations: list[Violation] = field(default_factory=list)

@@ -179,5 +179,6 @@ class UnittestRunner:
 def _inherit(trial: Trial, set_up: Trial) -> None:
     """A test rests on its set-up, and so on any rule that was broken there."""
     trial.violations += set_up.violations
+    trial.sent ^= set_up.sent
     trial.touched |= set_up.touched & {STAR}
     trial.foreign_patch = trial.foreign_patch or set_up.foreign_patch
