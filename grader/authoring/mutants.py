@@ -1,0 +1,106 @@
+"""Testing the tests: every mutant of the reference must lose points, or be listed with a reason."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from grader.assignment import Assignment
+from grader.authoring import equivalents
+from grader.authoring.examiners import Examiner, close_all, cores, share_out
+from grader.authoring.findings import Check, checked, indented, skipped
+from grader.authoring.mutation import Key, Mutant, mutate
+from grader.authoring.steadiness import MARGIN
+from grader.formats.text import counted
+from grader.grading import Grading
+from grader.grading.reference import reference_submission
+from grader.report import Verdict
+from grader.submission import Files, read_files
+
+_LEAST_SECONDS = 0.15
+
+
+def check_mutants(assignment: Assignment, reference: Grading | None) -> Check:
+    """`reference` is how the reference was graded, if it repeatably gets full marks."""
+    if reference is None:
+        return skipped("mutants need a reference that gets full marks, and a repeatable suite")
+    outcomes = reference.outcomes.values()
+    subjects = [*dict.fromkeys(outcome.row.subject for outcome in outcomes if outcome.row.subject)]
+    graded = {*subjects, *(name for outcome in outcomes for name in outcome.touched)}
+    mutation = mutate(reference_submission(assignment), assignment, graded)
+    if not mutation.mutants:
+        return checked("", ["No mutant could be made: the tests reach no code of the reference."])
+    files = read_files(assignment.reference)
+    examiners = [Examiner(_for_mutants(assignment, reference), 1) for _ in range(cores())]
+    try:
+        fates = share_out(
+            examiners, lambda examiner, m: _fate(examiner, m, files, subjects), mutation.mutants
+        )
+    finally:
+        close_all(examiners)
+    listed, problems = equivalents.read_equivalents(assignment.folder / equivalents.FILE)
+    survivors = [m for m, fate in zip(mutation.mutants, fates, strict=True) if fate is None]
+    problems += [
+        f"The suite broke on a mutant:\n{indented(_diff(assignment, mutant))}\n{indented(fate)}"
+        for mutant, fate in zip(mutation.mutants, fates, strict=True)
+        if fate
+    ][:3]
+    problems += [_survival(assignment, mutant) for mutant in survivors if mutant.key not in listed]
+    problems += _stale(listed, mutation.mutants, survivors)
+    claim = (
+        f"no mutant survives: {len(fates) - len(survivors)} of {counted(len(fates), 'mutant')} "
+        f"lose points, {len(survivors)} listed as equivalent"
+    )
+    ungraded = f"\nnot graded, so not mutated: {', '.join(mutation.ungraded)}"
+    return checked(claim + (ungraded if mutation.ungraded else ""), problems)
+
+
+def _for_mutants(assignment: Assignment, reference: Grading) -> Assignment:
+    """Without the rules, which kill nothing, and quick to give up on an endless loop."""
+    slowest = max(outcome.seconds for outcome in reference.outcomes.values())
+    seconds = min(assignment.limits.cpu_seconds, max(_LEAST_SECONDS, MARGIN * slowest))
+    limits = replace(assignment.limits, cpu_seconds=seconds)
+    return replace(assignment, limits=limits, style_points=None, header=None, forbidden=None)
+
+
+def _fate(examiner: Examiner, mutant: Mutant, files: Files, subjects: list[str]) -> str | None:
+    """None if it survives, empty if it is killed, and otherwise what broke in the suite."""
+    files = {**files, mutant.source.name: mutant.text.encode()}
+    # The tests of the function that holds the fault are the likeliest to see it.
+    own = mutant.key.function.rpartition(".")[2].strip("_")
+    likeliest = sorted(mutant.subjects.intersection(subjects), key=lambda s: (s != own, s))[:1]
+    for only in (*likeliest, None) if len(subjects) > 1 else (None,):
+        grading = examiner.examine(files, only, stop_early=True)
+        rows = [outcome.row for outcome in grading.outcomes.values()]
+        if grading.report.grader_failed:
+            details = (row.staff_detail for row in rows if row.verdict is Verdict.GRADER_FAULT)
+            return "\n".join([*grading.report.staff_notes, *details]) or "The grader failed."
+        if any(row.score < row.max_score for row in rows):
+            return ""
+    return None
+
+
+def _diff(assignment: Assignment, mutant: Mutant) -> str:
+    return mutant.diff(f"reference/{assignment.name}/{mutant.source.name}")
+
+
+def _survival(assignment: Assignment, mutant: Mutant) -> str:
+    path = f"assignments/{assignment.name}/{equivalents.FILE}"
+    is_new = not (assignment.folder / equivalents.FILE).exists()
+    where = f"{path}, under a first line `format = {equivalents.FORMAT}`" if is_new else path
+    entry = f'{equivalents.entry_text(mutant.key)}\nreason = ""'
+    return (
+        f"A mutant of {mutant.key.function} passes every test:\n"
+        f"{indented(_diff(assignment, mutant))}\n"
+        f"Add a case that it fails. If the handout allows what it does, say why in\n{where}:\n"
+        f"{indented(entry)}"
+    )
+
+
+def _stale(listed: list[Key], mutants: list[Mutant], survivors: list[Mutant]) -> Iterator[str]:
+    made, alive = {mutant.key for mutant in mutants}, {mutant.key for mutant in survivors}
+    for key in listed:
+        if key not in alive:
+            why = "a test now fails this mutant" if key in made else "there is no such mutant"
+            entry = indented(equivalents.entry_text(key))
+            yield f"{equivalents.FILE} has a stale entry, since {why}. Remove it:\n{entry}"
