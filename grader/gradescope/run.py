@@ -1,0 +1,88 @@
+"""Grading the container's submission. What is printed here is seen by staff only."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.course import assignment_names, find_assignment, find_course
+from grader.errors import UsageError
+from grader.formats.gradescope import Results, to_results, write_results
+from grader.formats.text import points, printable
+from grader.gradescope.container import Container
+from grader.gradescope.ledger import Ledger
+from grader.gradescope.supervisor import BROKEN_ASSIGNMENT, FALLBACK, GRADED
+from grader.policy import apply_policy, over_the_limit, read_metadata
+from grader.report import Report, Verdict
+
+
+def main(root: str, name: str, course: str, deadline: float) -> int:
+    """`deadline` is on the monotonic clock."""
+    try:
+        _Run(Container(Path(root))).grade(name, Path(course) if course else None, deadline)
+    except UsageError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return BROKEN_ASSIGNMENT
+    return GRADED
+
+
+class _Run:
+    def __init__(self, container: Container) -> None:
+        self._container = container
+        self._ledger = Ledger(read_metadata(container.metadata))
+        self._fallback: Results = json.loads(FALLBACK.read_bytes())
+        self._write(self._fallback, counted=False)
+
+    def _write(self, results: Results, *, counted: bool) -> None:
+        write_results(self._ledger.entered_in(results, counted=counted), self._container.results)
+
+    def grade(self, name: str, course: Path | None, deadline: float) -> None:
+        assignment = find_assignment(name or _only_assignment(find_course(course)), course)
+        if (earlier := over_the_limit(assignment, self._ledger.metadata)) is not None:
+            self._write(earlier, counted=True)  # the policy itself works out which it refused
+            print("This attempt is over the limit, so the previous results were given again.")
+            return
+        report = apply_policy(self._report(assignment, deadline), assignment, self._ledger.metadata)
+        # A fault in a hidden row counts, since a free attempt would show how that row went.
+        faulty = any(row.visible and row.verdict is Verdict.GRADER_FAULT for row in report.rows)
+        self._write(to_results(report), counted=not faulty)
+        _tell_staff(report)
+
+    def _report(self, assignment: Assignment, deadline: float) -> Report:
+        from grader.grading import Grader, fault_report
+        from grader.sandbox.protections import missing_protections
+
+        container = self._container
+        private = [path for path in container.private if path.exists()]
+        with Grader(assignment, private) as grader:
+            detail = "The run ended before the submission was graded."
+            broken = to_results(
+                fault_report(assignment.name, assignment.title, detail, grader.rows)
+            )
+            self._write({**broken, "output": self._fallback["output"]}, counted=False)
+            report = grader.grade_path(container.submission, seconds=deadline - time.monotonic())
+        course = filter(Path.exists, (assignment.folder, assignment.reference))
+        if missing := missing_protections([*private, *course]):
+            warning = f"Warning: student code is not fully confined here ({'; '.join(missing)})."
+            report = replace(report, staff_notes=(*report.staff_notes, warning))
+        return report
+
+
+def _only_assignment(course: Path) -> str:
+    names = assignment_names(course)
+    if len(names) != 1:
+        known = ", ".join(names) or "none"
+        raise UsageError(f"Set GRADER_ASSIGNMENT to the one to grade. Known assignments: {known}.")
+    return names[0]
+
+
+def _tell_staff(report: Report) -> None:
+    """Gradescope shows staff what a run printed, but not the `extra_data` of its results."""
+    faults = (row for row in report.rows if row.verdict is Verdict.GRADER_FAULT)
+    details = [f"Test {row.number}: {row.staff_detail}" for row in faults if row.staff_detail]
+    score = f"Score: {points(report.score)}/{points(report.max_score)}"
+    print(printable("\n".join([*report.staff_notes, *details, score])))
