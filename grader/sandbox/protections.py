@@ -31,7 +31,7 @@ def broken_promises(private: Sequence[Path] = ()) -> list[str]:
         NETWORK: layers.seccomp,
         # A user's processes can open each other's memory as files.
         SIGNAL: second_uid or (layers.seccomp and layers.landlock),
-        PROCESSES: layers.seccomp and (layers.watchdog or second_uid),
+        PROCESSES: watched,
         LINGER: layers.seccomp,
         MEMORY: watched,
     }

@@ -27,4 +27,5 @@ class Ward:
         self.uid: int | None = None
         self.listener: int | None = None
         self.offence = ""  # why the watchdog ended it
+        self.looks_unseen = 0  # in a row, in which the watchdog could not measure it
         self.held: list[int] = []  # descriptors to close when it ends

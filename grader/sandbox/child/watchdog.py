@@ -11,6 +11,7 @@ from .confine import Ward
 MAX_PROCESSES = 4  # a host and its worker are two
 MAX_THREADS = 128
 MAX_FILES = 2000
+_MAX_LOOKS_UNSEEN = 3
 _DISK_IN_FILES = 4  # times the limit on one file
 _MEMORY_SHARE = 1.5  # of one process's limit, for all of a launcher's students
 _SOCKET_BYTES = 256 << 10
@@ -32,6 +33,7 @@ class _Usage:
         self.ward = ward
         self.processes = len(pids)
         self.threads = self.resident = self.in_kernel = self.files = 0
+        self.unseen = False
         self._tasks: list[str] = []
         self._disk: dict[tuple[int, int] | bytes, int] = {}
         self._measure_folder()
@@ -39,17 +41,17 @@ class _Usage:
             for pid in pids[:MAX_PROCESSES]:
                 try:
                     self._measure_process(pid)
-                except (*_GONE, PermissionError, IndexError):  # it is on its way out
+                except (*_GONE, PermissionError):  # it is on its way out
                     continue
 
     def _measure_process(self, pid: int) -> None:
-        threads = os.listdir(f"/proc/{pid}/task")
-        self.threads += len(threads)
-        task = f"/proc/{pid}/task/{threads[0]}"
+        task = f"/proc/{pid}"
         status = _read(f"{task}/status")
-        if b"\nVmRSS:" not in status:  # the first thread has left the others running
-            task = f"/proc/{pid}/task/{threads[1]}"
-            status = _read(f"{task}/status")
+        self.threads += (threads := _figure(status, b"Threads"))
+        if b"\nVmRSS:" not in status:
+            # It is ending, or its first thread has left so that the others cannot be measured.
+            self.unseen |= threads > 1
+            return
         self._tasks.append(task)
         self.resident += _figure(status, b"VmRSS") << 10
         self.in_kernel += _figure(status, b"VmPTE") << 10
@@ -96,7 +98,8 @@ class _Usage:
             pending.append(entry.path)
 
     def excess(self) -> str:
-        if self.processes > MAX_PROCESSES or self.threads > MAX_THREADS:
+        too_many = self.processes > MAX_PROCESSES or self.threads > MAX_THREADS
+        if too_many or self.ward.looks_unseen > _MAX_LOOKS_UNSEEN:
             return "processes"
         too_large = sum(self._disk.values()) > _DISK_IN_FILES * self.ward.file_bytes
         return "disk" if too_large or self.files > MAX_FILES else ""
@@ -122,6 +125,8 @@ def offenders(wards: list[Ward]) -> dict[int, str]:
         except OSError:
             continue
     usages = [_Usage(ward, groups[ward.pid]) for ward in wards]
+    for usage in usages:
+        usage.ward.looks_unseen = usage.ward.looks_unseen + 1 if usage.unseen else 0
     found = {usage.ward.pid: reason for usage in usages if (reason := usage.excess())}
     allowed = _MEMORY_SHARE * max(ward.memory_bytes for ward in wards)
     if not found and sum(usage.resident + usage.in_kernel for usage in usages) > allowed:

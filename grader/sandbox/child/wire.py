@@ -6,6 +6,7 @@ Decoding is written for hostile input: it builds only plain data, in bounded tim
 
 from __future__ import annotations
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -223,6 +224,17 @@ def _bounded(numbers: range) -> range:
     return numbers
 
 
+def _check_depth(value: Any) -> None:
+    """`encode` sends nothing deeper, and comparing or showing it would overflow the stack."""
+    kinds = {list, tuple, dict, set, frozenset, slice, _Record, _library("collections", "deque")}
+    level = [value] if type(value) in kinds else []
+    for _ in range(MAX_DEPTH + 10):
+        level = [item for item in gc.get_referents(*level) if type(item) in kinds]
+        if not level:
+            return
+    raise Garbled("nested too deep")
+
+
 def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
     """A function from bytes to a value, or Garbled. `other` reverses the one given to `encode`."""
 
@@ -243,6 +255,8 @@ def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
             raise Garbled(type(error).__name__) from None
         if end != len(data):
             raise Garbled("bytes after the value")
+        if end > 2 * MAX_DEPTH and data.count(b"[") > MAX_DEPTH:
+            _check_depth(value)
         return value
 
     return decode
