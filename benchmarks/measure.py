@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import subprocess
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,7 +34,7 @@ def _megabytes(pid: int) -> float:
     return 0
 
 
-def measure(command: list[str | Path], cwd: Path, watch_memory: bool = False) -> Measurement:
+def measure(command: Sequence[str | Path], cwd: Path, watch_memory: bool = False) -> Measurement:
     began, peak = time.perf_counter(), 0.0
     with subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
         while watch_memory and process.poll() is None:

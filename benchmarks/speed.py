@@ -88,7 +88,7 @@ def cold(folder: Path, size: int) -> None:
     # Without this environment's plugins, which would flatter the ratio.
     empty = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload", "test_empty.py"]
     for name in assignment_names(ROOT):
-        ours = [GRADER, "grade", name, f"reference/{name}", "--json", folder / "results.json"]
+        ours = [str(GRADER), "grade", name, f"reference/{name}", f"--json={folder}/results.json"]
         pairs = [(measure(ours, ROOT), measure(empty, folder)) for _ in range(COLD_RUNS)]
         mine, peer = (
             statistics.median(m.seconds for m in side) for side in zip(*pairs, strict=True)

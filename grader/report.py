@@ -50,7 +50,10 @@ class Cause:
     text: str
 
 
-NOT_STARTED = "not-started"  # the label of an untouched stub's cause
+# Labels of causes that point elsewhere, rather than at a mistake in the row's own function.
+NOT_STARTED = "not-started"  # an untouched stub
+USES_FAULTY = "uses-faulty"
+NOT_EARNED_YET = "not-earned-yet"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.formats.text import counted, points
-from grader.report import NOT_STARTED, VISIBLE, Cause, Failure, Finding, Report, Row, Verdict
+from grader.report import (
+    NOT_STARTED,
+    USES_FAULTY,
+    VISIBLE,
+    Cause,
+    Failure,
+    Finding,
+    Report,
+    Row,
+    Verdict,
+)
 
 NOT_YOUR_FAULT = (
     "The grader itself failed on this test. This is not your fault. Please tell the course staff."
@@ -168,7 +178,7 @@ def _urgency(row: Row) -> int:
         return 4
     if row.verdict is Verdict.NOT_RUN:  # it is waiting for something else
         return 7 if row.kind == "loads" else 8
-    if row.subject == "program" or cause_label(row) == "uses-faulty":  # it needs other functions
+    if row.subject == "program" or cause_label(row) == USES_FAULTY:  # it needs other functions
         return 5
     by_kind = {"loads": 0, "forbidden": 1, "correct": 2, "": 2, "header": 6, "style": 6}
     return by_kind.get(row.kind, 3)

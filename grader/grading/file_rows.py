@@ -6,7 +6,7 @@ import ast
 from dataclasses import replace
 
 from grader.assignment import Assignment
-from grader.report import Cause, Excerpt, Failure, Finding, Row, Verdict
+from grader.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
 from grader.sandbox.loading import LoadFault
 from grader.sandbox.outcomes import Stopped
 from grader.submission import Submission
@@ -15,7 +15,7 @@ from grader.suite.explain import NOT_YOUR_FAULT
 
 FILE = "file"
 NOT_EARNED = Failure(
-    cause=Cause("not-earned-yet", "These points count once one of the other tests passes.")
+    cause=Cause(NOT_EARNED_YET, "These points count once one of the other tests passes.")
 )
 _STRAY_CODE = Cause(
     "runs-at-import",

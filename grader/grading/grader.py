@@ -221,6 +221,8 @@ class Grader:
     def _report(self, evidence: Evidence, specs: list[Spec]) -> Report:
         outcomes = [evidence.outcomes[spec.id] for spec in specs]
         tests = [outcome for spec, outcome in zip(specs, outcomes, strict=True) if spec.has_row]
+        # Students see the leaderboard, so a hidden row stays off it.
+        public = [evidence.outcomes[s.id] for s in specs if s.row.visible or not s.has_row]
         scored = score(self.assignment, evidence, self._file_rows, tests)
         return Report(
             assignment=self.assignment.name,
@@ -228,7 +230,7 @@ class Grader:
             rows=tuple(scored.rows),
             file=evidence.submission.main.name,
             notes=tuple(scored.notes),
-            leaderboard=tuple(each.leaderboard for each in outcomes if each.leaderboard),
+            leaderboard=tuple(each.leaderboard for each in public if each.leaderboard),
             sources=tuple((source.name, source.text) for source in evidence.submission.sources),
             partner=scored.partner,
             checked_calls=sum(outcome.calls for outcome in outcomes),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from grader.assignment import Assignment
 from grader.grading import file_rows
 from grader.grading.bans import find_breaches, penalise
-from grader.report import NOT_STARTED, Cause, Failure, Finding, Row, Verdict
+from grader.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.outcomes import Violation
 from grader.submission import Submission
 from grader.suite.specs import Outcome
@@ -96,7 +96,7 @@ def _with_root_causes(rows: list[Row], submission: Submission, assignment: Assig
         culprits = sorted(needs.get(row.subject, frozenset()) & broken - {row.subject, "init"})
         if culprits and row.failure.cause is None:
             text = f"This uses {culprits[0]}, which fails its own tests. Fix {culprits[0]} first."
-            return replace(row, failure=replace(row.failure, cause=Cause("uses-faulty", text)))
+            return replace(row, failure=replace(row.failure, cause=Cause(USES_FAULTY, text)))
         return row
 
     return [explained(row) for row in rows]

@@ -298,3 +298,11 @@ def test_a_students_file_may_share_the_name_of_a_library_module(tmp_path):
     assert grade(tmp_path, "class Queue:\n    def mine(self): return 1", file="queue.py").score == 2
     absent = grade(tmp_path, "class Other: pass", file="queue.py")
     assert (absent.status, absent.rows[0]["extra_data"]["verdict"]) == (0, "missing")
+
+
+def test_a_hidden_row_stays_off_the_leaderboard(tmp_path):
+    tests = CLASSIC.replace(
+        "@leaderboard(", "@weight(1)\n    @visibility('hidden')\n    @leaderboard("
+    )
+    graded = run(tmp_path, tests)
+    assert (graded.score, graded.results.get("leaderboard", [])) == (16, [])
