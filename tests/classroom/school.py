@@ -10,7 +10,10 @@ import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from support import write
+
+from grader.sandbox.protections import missing_protections
 
 MANIFEST = """\
 title = "Sums"
@@ -67,6 +70,8 @@ def make_course(folder, suite=SUITE, manifest=MANIFEST):
 
 def command(*options, export="export", out="out"):
     """To be run in a folder that holds the course and the export."""
+    if missing_protections():
+        pytest.skip("this machine cannot confine student code")
     call = ["batch", "sums", export, "--course", "course", "--out", out]
     jobs = [] if {"--jobs", "--scheduler"} & set(options) else ["--jobs", "1"]
     return [sys.executable, "-m", "grader", *call, *jobs, *options]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,10 @@ def small_class(tmp_path):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_batch_leaves_no_process_and_resumes_where_it_was(tmp_path, how):
     env = unlucky_class(tmp_path, ["ann", "bo", "naps", "zed"])
-    with subprocess.Popen(command(), cwd=tmp_path, env=env, stderr=subprocess.PIPE) as running:
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # even under nohup
+    with subprocess.Popen(
+        command(), cwd=tmp_path, env=env, stderr=subprocess.PIPE, preexec_fn=heed_interrupts
+    ) as running:
         try:
             wait_until(lambda: len(graded_so_far(tmp_path)) == 3)
             started = descendants(running.pid)
