@@ -10,6 +10,7 @@ import select
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,6 +31,11 @@ _PATIENCE_SECONDS = 10
 def _capture_file() -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create("output")
+    if sys.platform == "linux":  # conda builds Python without it
+        with contextlib.suppress(ImportError, AttributeError, OSError):
+            from grader.sandbox.child import kernel
+
+            return kernel.call("memfd_create", b"output", 1)  # closed on exec
     with tempfile.TemporaryFile() as file:
         return os.dup(file.fileno())
 

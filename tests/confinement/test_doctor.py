@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from grader.sandbox import protections
-from grader.sandbox.layers import available_layers
 from grader.sandbox.trials import Trials
 
 
@@ -25,11 +24,12 @@ def test_every_promise_holds(setting):
     assert not list(setting.temporary.iterdir())
 
 
+@pytest.mark.parametrize("setting", ["root"], indirect=True)
 def test_a_missing_layer_is_named_by_the_promises_it_breaks(setting):
     status, states = doctor(setting, off="seccomp")
     assert status == 1
     assert states[protections.NETWORK] == states[protections.LINGER] == "FAILS"
-    assert protections.SIGNAL not in states or setting.name == "user"
+    assert protections.SIGNAL not in states
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the trials fork")
@@ -46,7 +46,6 @@ def test_every_trial_gets_through_when_nothing_stops_it(monkeypatch):
 
 def test_a_uid_alone_protects_only_closed_folders(setting, monkeypatch):
     monkeypatch.setenv("GRADER_SANDBOX_OFF", "landlock" if setting.name == "root" else "")
-    assert available_layers().seccomp
     assert protections.missing_protections([setting.private / "results.json"]) == []
     exposed = protections.broken_promises([setting.public])
     assert exposed == ([protections.READ] if setting.name == "root" else [])

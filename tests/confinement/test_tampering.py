@@ -52,17 +52,22 @@ def course(tmp_path):
     return make_course(tmp_path, SUITE)
 
 
-@pytest.mark.parametrize("forgery", FORGERIES.values(), ids=FORGERIES)
-def test_a_forged_reply_costs_its_own_row(tmp_path, course, forgery):
-    graded = grade(tmp_path, f"{FORGER}{HONEST}\ndef double(n):\n    shout({forgery})")
-    assert (graded.status, graded.failed) == (0, {"double/correct"})
-    assert "interfered" in graded.row("double")["output"]
-
-
-def test_a_well_formed_forgery_is_only_an_answer(tmp_path, course):
-    source = FORGER + HONEST + "def double(n):\n    shout(framed(b'[\"returned\",%d,0,null]'))"
-    assert grade(tmp_path, source % 41).failed == {"double/correct"}
-    assert grade(tmp_path, source % 42).failed == set()
+def test_a_forged_reply_costs_its_own_row_unless_it_is_simply_the_right_answer(tmp_path):
+    answer = """framed(b'["returned",%d,0,null]')"""
+    forgeries = [*FORGERIES.values(), answer % 41, answer % 42]
+    suite = f"""
+    @pytest.mark.parametrize("which", range({len(forgeries)}))
+    @weight(1)
+    def test_forge(student, which):
+        assert student.forge(which) == 42
+    """
+    make_course(tmp_path, suite)
+    source = f"{FORGER}\ndef forge(which):\n    shout([{', '.join(forgeries)}][which])"
+    graded = grade(tmp_path, source)
+    *garbled, wrong, right = graded.rows
+    assert (graded.status, graded.score, right["score"]) == (0, 1, 1)
+    assert ["interfered" in row["output"] for row in garbled] == [True] * len(FORGERIES)
+    assert "returned  41" in wrong["output"]
 
 
 @pytest.mark.parametrize("pid", [b"1", b"-1", b"0"])

@@ -111,7 +111,7 @@ class Jail:
     def enter_as_worker(self) -> None:
         die_with_parent()
         if self._for_worker:
-            self._for_worker.install()
+            self._for_worker.install(kernel.ALL_THREADS)
 
 
 def _tasks_of_everyone() -> int:

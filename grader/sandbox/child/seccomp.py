@@ -101,7 +101,8 @@ def for_host(*, own_uid: bool, own_signals: bool, own_truncation: bool, machine:
         "ioctl": _only(1, *_IOCTLS, otherwise=_fail(errno.ENOTTY)),
         "prctl": _when(0, 1, _only(1, 9)) + _only(0, 15, 16),  # die with the parent; thread names
         "prlimit64": _only(0, 0),
-        "seccomp": _only(1, 0),  # a further filter can only forbid more
+        # A further filter can only forbid more. On all threads, so that the watchdog counts it.
+        "seccomp": _only(1, 1),
         "kill": _only(0, 0),  # its own group
     }
     if own_signals:

@@ -15,6 +15,7 @@ _MAX_LOOKS_UNSEEN = 3
 _DISK_IN_FILES = 4  # times the limit on one file
 _MEMORY_SHARE = 1.5  # of one process's limit, for all of a launcher's students
 _SOCKET_BYTES = 256 << 10
+_FILTER_BYTES = 16 << 10
 _GONE = (FileNotFoundError, ProcessLookupError, NotADirectoryError)
 
 
@@ -55,6 +56,7 @@ class _Usage:
         self._tasks.append(task)
         self.resident += _figure(status, b"VmRSS") << 10
         self.in_kernel += _figure(status, b"VmPTE") << 10
+        self.in_kernel += _figure(status, b"Seccomp_filters") * _FILTER_BYTES
         for fd in os.listdir(f"{task}/fd"):
             try:
                 file = os.stat(f"{task}/fd/{fd}")
