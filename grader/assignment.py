@@ -90,6 +90,7 @@ class Assignment:
     required: tuple[Required, ...] = ()
     provided: tuple[str, ...] = ()  # files in the template's folder; ours always win
     python2: bool = False
+    dictionary: bool = False  # the kit gets a word list, as dictionary.txt
     total: float | None = None
     sandbox: str = "test"  # how long one lives in a pytest suite: "test", "class" or "suite"
     limits: Limits = Limits()

@@ -1,0 +1,87 @@
+"""Zips that depend on nothing but the names and contents of their files."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+import zipfile
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.atomic import write_atomically
+from grader.errors import UsageError
+from grader.submission.litter import VENV_MARKER, is_litter
+
+Contents = dict[str, bytes]  # by relative name, with forward slashes
+
+HARNESS = Path(__file__).resolve().parent.parent
+_EARLIEST_DATE = (1980, 1, 1, 0, 0, 0)
+_UNIX = 3
+
+
+def read_tree(folder: Path, without: Collection[str] = ()) -> Contents:
+    """The files under `folder`, less the litter and the top-level names in `without`."""
+    found: Contents = {}
+    try:
+        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+            if path.name in without or is_litter(path.name) or path.suffix == ".pyc":
+                continue
+            if not path.is_dir():
+                found[path.name] = path.read_bytes()
+            elif not (path / VENV_MARKER).exists():
+                found |= under(path.name, read_tree(path))
+    except OSError as error:
+        raise UsageError(f"{error.filename}: cannot be read: {error.strerror}") from None
+    return found
+
+
+def under(folder: str, contents: Mapping[str, bytes]) -> Contents:
+    return {f"{folder}/{name}": data for name, data in contents.items()}
+
+
+def harness(parts: Iterable[str]) -> Contents:
+    """The files of `grader/` that match the patterns, and all that is in the folders that do."""
+    found: Contents = {}
+    for path in (path for part in parts for path in HARNESS.glob(part)):
+        name = path.relative_to(HARNESS).as_posix()
+        found |= under(name, read_tree(path)) if path.is_dir() else {name: path.read_bytes()}
+    return under("grader", {name: with_lf(data) for name, data in found.items()})
+
+
+def shipped(name: str) -> bytes:
+    return with_lf((HARNESS / "authoring" / "shipped" / name).read_bytes())
+
+
+def with_lf(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n")
+
+
+def write_tree(folder: Path, contents: Mapping[str, bytes]) -> None:
+    for name, data in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def check_destination(path: Path, assignment: Assignment) -> None:
+    if path.suffix.lower() != ".zip" and path.is_file() and not zipfile.is_zipfile(path):
+        raise UsageError(f"{path} is not a zip, and would be lost. Name another file.")
+    for folder in (assignment.folder, assignment.reference, assignment.template):
+        if path.resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{path} would end up inside the next zip. Put it outside {folder}.")
+
+
+def write_zip(path: Path, contents: Mapping[str, bytes]) -> None:
+    """Nothing is compressed, since builds of zlib differ in what they write."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in sorted(contents.items()):
+            entry = zipfile.ZipInfo(name, _EARLIEST_DATE)
+            entry.create_system = _UNIX
+            entry.external_attr = (stat.S_IFREG | (0o755 if data[:2] == b"#!" else 0o644)) << 16
+            archive.writestr(entry, data)
+    try:
+        write_atomically(path, buffer.getvalue())
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be written: {os.strerror(error.errno or 0)}") from None

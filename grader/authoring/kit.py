@@ -1,0 +1,160 @@
+"""The zip that students download. Nothing goes into it that is not named here."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader import selfcheck
+from grader.assignment import MANIFEST, Assignment
+from grader.authoring.archive import (
+    HARNESS,
+    Contents,
+    harness,
+    read_tree,
+    shipped,
+    under,
+    with_lf,
+    write_tree,
+)
+from grader.authoring.kit_answers import best_submission
+from grader.authoring.kit_dictionary import dictionary_files
+from grader.authoring.kit_suite import visible_course
+from grader.errors import UsageError
+from grader.grading import Grader
+from grader.report import Report, Row
+from grader.submission.decoding import decode
+from grader.suite import answers
+from grader.suite.specs import Spec
+
+_TOOLS = ".check"  # a submission's dot folders are ignored, should a student hand in the whole kit
+_HARNESS = (
+    *("__init__.py", "assignment.*", "errors.py", "manifest.py", "report.py", "selfcheck.py"),
+    *(f"formats/{name}.py" for name in ("__init__", "layout", "terminal", "text", "view")),
+    *("grading", "rules", "sandbox", "submission", "suite"),
+)
+_LIBRARIES = (
+    *("click", "fissix", "gradescope-utils", "jsonschema", "pytest", "pytest-timeout"),
+    "tomli ; python_version < '3.11'",
+)
+_PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")
+_TRY_OUT = """\
+import json, pathlib, sys
+sys.path.insert(0, sys.argv[1])
+from grader.selfcheck import KitGrader
+with KitGrader(pathlib.Path(sys.argv[1])) as grader:
+    report = grader.grade_path(pathlib.Path(sys.argv[2]))
+rows = [[row.number, row.name, row.score, row.verdict] for row in report.rows]
+print(json.dumps([rows, report.checked_calls]))
+print(*report.staff_notes, *[row.staff_detail for row in report.rows if row.staff_detail][:1],
+      sep="\\n", file=sys.stderr)
+"""
+
+
+@dataclass(frozen=True)
+class Kit:
+    contents: Contents
+    remarks: list[str]  # for the instructor
+
+
+def build_kit(assignment: Assignment, words: Path | None) -> Kit:
+    if words and not assignment.dictionary:
+        raise UsageError(
+            f"{assignment.name} has no use for --words: its {MANIFEST} lacks `dictionary = true`."
+        )
+    dictionary, remark = dictionary_files(words) if assignment.dictionary else ({}, "")
+    with Grader(assignment) as grader:
+        rows, specs = grader.rows, grader.specs
+        expected = grader.examine(best_submission(assignment), visible_only=True).report
+    if assignment.has_reference and any(row.score < row.max_score for row in expected.rows):
+        raise UsageError(f"The reference loses points. See `grader verify {assignment.name}`.")
+    course = visible_course(assignment, specs)
+    tools = {
+        **course,
+        **harness(_HARNESS),
+        selfcheck.FILE: _description(assignment, rows, specs),
+        "pins.txt": with_lf((HARNESS / "requirements.txt").read_bytes()),
+        "requirements.txt": _requirements(assignment),
+    }
+    _try_out(tools, assignment, expected)
+    handed_out = _handout(assignment) | _starting_files(assignment)
+    if "check.py" in handed_out:
+        raise UsageError(f"{assignment.name}: check.py is the name of the kit's own self-check.")
+    contents = {**handed_out, **dictionary, "check.py": shipped("check.py"), **under(_TOOLS, tools)}
+    return Kit(contents, [*_remarks(assignment, course), *filter(None, [remark])])
+
+
+def _handout(assignment: Assignment) -> Contents:
+    files = read_tree(assignment.folder, without={"examples"})
+    wanted = {"README.md", *_PICTURE.findall(decode(files.get("README.md", b"")))}
+    return {name: files[name] for name in wanted & files.keys()}
+
+
+def _starting_files(assignment: Assignment) -> Contents:
+    provided = {name: assignment.provided_file(name).read_bytes() for name in assignment.provided}
+    return {assignment.file: b"", **read_tree(assignment.template), **provided}
+
+
+def _requirements(assignment: Assignment) -> bytes:
+    linter = ["ruff"] if assignment.style_points is not None else []
+    own = assignment.folder / "requirements.txt"
+    extra = decode(own.read_bytes()).splitlines() if own.is_file() else []
+    return "".join(f"{line}\n" for line in (*_LIBRARIES, *linter, *extra)).encode()
+
+
+def _description(assignment: Assignment, rows: Sequence[Row], specs: Sequence[Spec]) -> bytes:
+    """Of the hidden tests, only the points for each subject."""
+    about_file = rows[: len(rows) - sum(spec.has_row for spec in specs)]
+    visible = {spec.id: spec.row.number for spec in specs if spec.row.visible}
+    hidden: dict[tuple[str, str], float] = defaultdict(float)
+    for row in (row for row in rows if not row.visible):
+        hidden[row.subject, row.visibility] += row.max_score
+    description = {
+        "format": selfcheck.FORMAT,
+        "assignment": assignment.name,
+        "tests": list(visible),
+        "numbers": {row.kind: row.number for row in about_file} | visible,
+        "sound": list(visible) if assignment.has_reference else [],
+        "hidden": sorted([*key, points] for key, points in hidden.items()),
+    }
+    return json.dumps(description, indent=1).encode()
+
+
+def _try_out(tools: Contents, assignment: Assignment, expected: Report) -> None:
+    """In a new process, with nothing but the kit's own files and a hash seed of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        kit, submission = Path(folder, "kit"), Path(folder, "submission")
+        write_tree(kit, tools)
+        write_tree(submission, best_submission(assignment))
+        command = [sys.executable, "-E", "-X", "utf8", "-c", _TRY_OUT, str(kit), str(submission)]
+        done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
+    rows = [[row.number, row.name, row.score, row.verdict] for row in expected.rows]
+    if done.stdout.splitlines()[-1:] != [json.dumps([rows, expected.checked_calls])]:
+        raise UsageError(
+            f"{assignment.name}: the kit's check would differ from the visible tests. They must "
+            "make the same calls in every run, and not rest on the hidden tests, on examples/ or "
+            f"on reading the reference's files.\n{done.stderr}".rstrip()
+        )
+
+
+def _remarks(assignment: Assignment, course: Contents) -> list[str]:
+    prefix = f"assignments/{assignment.name}/"
+    shown = {name.removeprefix(prefix) for name in course if name.startswith(prefix)}
+    suite = read_tree(assignment.folder, without={"examples", MANIFEST, "README.md"})
+    remarks = [f"Students can read: {_listed(shown - {MANIFEST, answers.FILE})}."]
+    if left_out := suite.keys() - shown - {*assignment.provided, "requirements.txt"}:
+        remarks.append(f"Left out: {_listed(left_out)}.")
+    if not (assignment.folder / "README.md").is_file():
+        remarks.append(f"It has no handout, because there is no {assignment.folder / 'README.md'}.")
+    return remarks
+
+
+def _listed(names: set[str]) -> str:
+    return ", ".join(sorted(names))

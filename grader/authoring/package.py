@@ -1,0 +1,69 @@
+"""The zip that an instructor uploads to Gradescope."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from grader.assignment import Assignment
+from grader.authoring.archive import (
+    Contents,
+    harness,
+    read_tree,
+    shipped,
+    under,
+    with_lf,
+    write_tree,
+)
+from grader.errors import UsageError
+from grader.gradescope.supervisor import FALLBACK
+
+_HARNESS = (
+    *("*.py", "*.json", "requirements.txt", "cli/__init__.py", "cli/gradescope.py"),
+    *("formats", "gradescope", "grading", "policy", "rules", "sandbox", "submission", "suite"),
+)
+
+
+def build_package(assignment: Assignment) -> Contents:
+    name, fallback = assignment.name, with_lf(FALLBACK.read_bytes()).rstrip()
+    template = read_tree(assignment.template)
+    needed = template.keys() & {assignment.file, *assignment.other_files, *assignment.provided}
+    contents = {
+        "setup.sh": shipped("setup.sh"),
+        "run_autograder": shipped("run_autograder").replace(b"@FALLBACK@", fallback),
+        **harness(_HARNESS),
+        **under(f"assignments/{name}", read_tree(assignment.folder, without={"examples"})),
+        **under(f"reference/{name}", read_tree(assignment.reference)),
+        **under(f"student_template/{name}", {file: template[file] for file in needed}),
+    }
+    _try_out(contents, assignment)
+    return contents
+
+
+def _try_out(contents: Contents, assignment: Assignment) -> None:
+    """A suite may pass `verify` and still lean on a file that the package does not carry."""
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        write_tree(root / "source", contents)
+        write_tree(root / "submission", read_tree(assignment.reference) or {assignment.file: b""})
+        done = subprocess.run(
+            [sys.executable, "-m", "grader", "gradescope"],
+            cwd=root / "source",
+            env={**os.environ, "AUTOGRADER_ROOT": folder, "GRADER_ASSIGNMENT": assignment.name},
+            capture_output=True,
+            errors="replace",
+        )
+        results = root / "results" / "results.json"
+        rows = json.loads(results.read_bytes())["tests"] if results.exists() else []
+    lost = [row for row in rows if assignment.has_reference and row["score"] < row["max_score"]]
+    if done.returncode or lost:
+        failures = "".join(f"{row['name']}: {row.get('output', '')}\n" for row in lost[:1])
+        raise UsageError(
+            f"{assignment.name} does not work once it is packaged. A package has no examples/, no "
+            "files whose names start with a dot, and nothing from outside the assignment's "
+            f"folders.\n{failures}{done.stdout}{done.stderr}".rstrip()
+        )

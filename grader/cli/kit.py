@@ -1,0 +1,38 @@
+"""`grader kit`: the zip that students download."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from grader.cli import course_option
+from grader.course import find_assignment
+from grader.formats.text import printable
+
+
+@click.command("kit")
+@click.argument("name", metavar="ASSIGNMENT")
+@click.option(
+    "--out",
+    required=True,
+    metavar="ZIP",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The file to write.",
+)
+@click.option(
+    "--words",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A word list, for an assignment that asks for a dictionary. Default: the system's.",
+)
+@course_option
+def command(name: str, out: Path, words: Path | None, course: Path | None) -> None:
+    """Make what students download: the handout, the template and a self-check."""
+    from grader.authoring.archive import check_destination, write_zip
+    from grader.authoring.kit import build_kit
+
+    assignment = find_assignment(name, course)
+    check_destination(out, assignment)
+    kit = build_kit(assignment, words)
+    write_zip(out, kit.contents)
+    click.echo(printable("\n".join([f"Wrote {out}.", *kit.remarks])))
