@@ -15,6 +15,8 @@ from grader.submission.limits import MAX_SOURCE_BYTES, refusal
 from grader.submission.model import Files, UnusableSubmission
 from grader.submission.names import base_name, listed, may_be_code, resembles, says_python
 
+TIE = "ambiguous-files"
+
 _DEFINITION = re.compile(r"^(?:(?:async\s)?def|class)[^\S\n]+(\w+)|^(\w+)[^\S\n]*=", re.MULTILINE)
 _IMPORTED = re.compile(r"^from [\w.]+ import (.*)", re.MULTILINE)
 
@@ -37,6 +39,7 @@ def choose(files: Files, assignment: Assignment) -> tuple[str, list[Finding]]:
     if len(names) == 1 and base_name(names[0]) == assignment.file:
         return names[0], []
     ranks = dict(_candidates(names, files, assignment))
+    ranks = ranks or dict(_oddly_named(files, assignment))
     if not ranks:
         raise _nothing_to_grade(files, assignment)
     best = max(ranks.values())
@@ -44,7 +47,7 @@ def choose(files: Files, assignment: Assignment) -> tuple[str, list[Finding]]:
     if len({_content(files[name]) for name in tied}) > 1:
         raise refusal(
             f"{listed(sorted(tied))} are equally likely to be your solution, so none was graded.",
-            "ambiguous-files",
+            TIE,
             f"Hand in only the one that you want graded, and name it {assignment.file}.",
         )
     return tied[0], list(_notes(tied[0], ranks, assignment.file))
@@ -82,6 +85,19 @@ def _candidates(
                 shallowness=-name.count("/") if similar else 0,
                 definitions=len(defined),
             )
+            yield name, likelihood
+
+
+def _oddly_named(files: Files, assignment: Assignment) -> Iterator[tuple[str, _Likelihood]]:
+    """Files such as `work.pu`, which count only if they define every required name."""
+    required = {item.top_level_name for item in assignment.required}
+    names = [
+        name
+        for name in files
+        if not (may_be_code(name) or _is_other(name, assignment) or foreign_by_name([name], ""))
+    ]
+    for name, likelihood in _candidates(names if required else [], files, assignment):
+        if likelihood.definitions == len(required):
             yield name, likelihood
 
 

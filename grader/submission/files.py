@@ -25,7 +25,7 @@ def read_files(path: Path) -> Files:
             found = list(_walk(root, root, "", allowance))
         else:
             raise UsageError(f"{path}: not a file, a folder or a zip")
-        return unpack({name: _read(name, file, allowance) for name, file in found})
+        return unpack({name: _read(name, file, allowance) for name, file in found}).files
     except (FileNotFoundError, NotADirectoryError) as error:
         raise UsageError(f"{error.filename}: no such file or folder") from None
     except OSError as error:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -37,7 +38,7 @@ class Parsed:
     rewritten: Rewritten | None = None  # set when the file has Python 2's own syntax
     notes: tuple[Finding, ...] = ()
 
-    def dialect(self) -> tuple[int, str] | None:
+    def dialect(self, others: Iterable[Parsed] = ()) -> tuple[int, str] | None:
         """Which Python the file was written for and the sign of it, if there is one."""
         if self.rewritten:
             construct, line = next(iter(self.rewritten.constructs.items()))
@@ -46,7 +47,7 @@ class Parsed:
             return 3, sign
         if python2_signs.print_needs_python3(self.nodes):
             return 3, "print as a function"
-        sign = python2_signs.python2_sign(self.nodes)
+        sign = python2_signs.python2_sign(self.nodes, (other.nodes for other in others))
         return (2, sign) if sign else None
 
     def as_python3(self, module: str) -> SourceFile:

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from grader.assignment import Assignment
 from grader.report import Finding
-from grader.submission.choosing import choose
+from grader.submission.choosing import TIE, choose
 from grader.submission.compiling import TooComplex
 from grader.submission.helpers import broken_helper, find_helpers
 from grader.submission.imports import is_ours
 from grader.submission.limits import refusal
-from grader.submission.model import Files, SourceFile, Submission
+from grader.submission.model import Files, SourceFile, Submission, UnusableSubmission
 from grader.submission.names import base_name, listed
 from grader.submission.parsing import Parsed, parse_file, too_complex
 from grader.submission.unpacking import unpack
@@ -22,11 +22,19 @@ def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> S
 
     `python2` forces Python 2's meaning.
     """
-    files = unpack(files)
-    name, notes = choose(files, assignment)
+    files, unopened = unpack(files)
     allowed = assignment.python2 or python2
+    try:
+        name, notes = choose(files, assignment)
+    except UnusableSubmission as error:
+        is_tie = error.failure.cause is not None and error.failure.cause.label == TIE
+        if unopened and not is_tie:  # the file to grade may well be in there
+            raise unopened[0] from None
+        raise
     main = parse_file(name, files[name], assignment.file, python2_allowed=allowed)
     if not main.text.strip():
+        if unopened:
+            raise unopened[0]
         advice = (
             "Save your work in your editor, check that the file holds it, and hand it in again."
         )
@@ -39,12 +47,12 @@ def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> S
         notes.append(Finding(f"Your code was graded as Python {version or 3}{reason}."))
     notes += [note for file in parsed for note in file.notes]
     notes += _provided_notes(files, assignment)
+    notes += [Finding(f"{each.failure.summary} It was left out.") for each in unopened[:8]]
 
     helpers = []
     for module, helper in found.items():
         if isinstance(helper, Parsed):
-            # A helper's own signs hold, whichever Python imports it.
-            own = helper.dialect() if allowed else None
+            own = helper.dialect(parsed) if version == 2 else None
             helpers.append(_source(helper, module, own[0] if own else version))
         else:
             source, note = broken_helper(module, helper)
@@ -61,11 +69,20 @@ def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> S
 
 
 def _version(parsed: list[Parsed], *, forced: bool) -> tuple[int | None, str]:
-    """The Python to use, if anything says, and why. The graded file is asked first."""
-    dialects = [(file.name, *dialect) for file in parsed if (dialect := file.dialect())]
-    if dialects and (dialects[0][1] == 2 or not forced):
-        name, version, sign = dialects[0]
-        return version, f", because {name} uses {sign}"
+    """The Python to use, if anything says, and why.
+
+    Python 3 wins, unless the graded file cannot be read that way.
+    """
+    asked = parsed[:1] if parsed[0].rewritten else parsed
+    dialects = [
+        (file.name, *dialect)
+        for file in asked
+        if (dialect := file.dialect(other for other in parsed if other is not file))
+    ]
+    if dialects:
+        name, version, sign = max(dialects, key=lambda found: found[1])
+        if version == 2 or not forced:
+            return version, f", because {name} uses {sign}"
     return (2, ", in which / on two whole numbers gives a whole number") if forced else (None, "")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from grader.submission.compiling import nodes_of
-from grader.submission.python2_signs import binds, futures, is_print
+from grader.submission.python2_signs import bound_names, futures, is_print
 
 _ATTRIBUTES = frozenset(
     {"has_key", "next", "maxint", "letters", "lowercase", "uppercase"}
@@ -38,8 +38,7 @@ class _Translator(ast.NodeTransformer):
         features = futures(nodes)
         self._floors = "division" not in features
         self._print_statement = print_statement and "print_function" not in features
-        self._nodes = nodes
-        self._own: dict[str, bool] = {}
+        self._own = bound_names(nodes)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
@@ -81,18 +80,13 @@ class _Translator(ast.NodeTransformer):
         match node.func:
             case ast.Name() if self._print_statement and is_print(node.func):
                 node.func = _helper("print", node)
-            case ast.Name(id="sorted") if not self._is_own("sorted"):
+            case ast.Name(id="sorted") if "sorted" not in self._own:
                 _comparison_to_key(node, position=1)
-            case ast.Attribute(attr="sort", value=ast.Name(id="list")) if not self._is_own("list"):
+            case ast.Attribute(attr="sort", value=ast.Name(id="list")) if "list" not in self._own:
                 _comparison_to_key(node, position=1)
-            case ast.Attribute(attr="sort") if not self._is_own("sort"):
+            case ast.Attribute(attr="sort") if "sort" not in self._own:
                 _comparison_to_key(node, position=0)
         return node
-
-    def _is_own(self, name: str) -> bool:
-        if name not in self._own:
-            self._own[name] = binds(self._nodes, name)
-        return self._own[name]
 
 
 def _comparison_to_key(call: ast.Call, position: int) -> None:

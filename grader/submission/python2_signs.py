@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
+
+from grader.submission.python2_library import python2_only_use
 
 _PYTHON3_NODES = {
     ast.JoinedStr: "an f-string",
@@ -26,23 +29,32 @@ def python3_sign(nodes: list[ast.AST]) -> str:
                         return module
             case ast.arg(annotation=ast.expr()) | ast.FunctionDef(returns=ast.expr()):
                 return "an annotation"
+            case ast.List(items) | ast.Tuple(items) if ast.Starred in map(type, items):
+                return "* to unpack a list"
+            case ast.arguments(kwonlyargs=[_, *_]):
+                return "a keyword-only parameter"
+            case ast.Raise(cause=ast.expr()):
+                return "raise ... from"
             case _ if type(node) in _PYTHON3_NODES:
                 return _PYTHON3_NODES[type(node)]
     return ""
 
 
-def python2_sign(nodes: list[ast.AST]) -> str:
-    """Something in the file that only Python 2 has, though Python 3 can parse it, or nothing."""
-    uses_xrange = False
+def python2_sign(nodes: list[ast.AST], elsewhere: Iterable[list[ast.AST]] = ()) -> str:
+    """Something in the file that only Python 2 has, though Python 3 can parse it, or nothing.
+
+    `elsewhere` has the student's other modules, whose names the file may be using.
+    """
     for node in nodes:
         match node:
             case ast.Import() | ast.ImportFrom() if "urllib2" in _imported(node):
                 return "urllib2"
-            case ast.Name(id="xrange"):
-                uses_xrange = True
             case ast.BinOp(left=ast.Name(id="print")) | ast.Subscript(value=ast.Name(id="print")):
                 return "a print statement"  # print >>stream, print -1, print [1, 2]
-    return "xrange" if uses_xrange and not binds(nodes, "xrange") else ""
+    own = bound_names(nodes)
+    for other in elsewhere:
+        own |= bound_names(other)
+    return python2_only_use(nodes, own)
 
 
 def print_needs_python3(nodes: list[ast.AST]) -> bool:
@@ -64,20 +76,27 @@ def futures(nodes: list[ast.AST]) -> set[str]:
     return {alias.name for node in imports if node.module == "__future__" for alias in node.names}
 
 
-def binds(nodes: list[ast.AST], name: str) -> bool:
-    """Whether the student gives `name` a meaning of their own anywhere in the file."""
+def bound_names(nodes: list[ast.AST]) -> set[str]:
+    """The names to which the student gives a meaning of their own, anywhere in the file."""
+    names = set()
     for node in nodes:
         match node:
             case (
-                ast.Name(id=bound, ctx=ast.Store())
-                | ast.FunctionDef(name=bound)
-                | ast.ClassDef(name=bound)
-                | ast.arg(arg=bound)
-                | ast.alias(asname=str(bound))
-                | ast.alias(name=bound)
-            ) if bound == name:
-                return True
-    return False
+                ast.Name(id=name, ctx=ast.Store())
+                | ast.Attribute(attr=name, ctx=ast.Store())
+                | ast.FunctionDef(name=name)
+                | ast.ClassDef(name=name)
+                | ast.arg(arg=name)
+                | ast.ExceptHandler(name=str(name))
+            ):
+                names.add(name)
+            case ast.alias(name, alias):
+                names |= {name, alias or name}
+            case ast.ImportFrom(str(module), imported):
+                names.add(module)
+                if module == "functools" and imported[0].name == "*":
+                    names.add("reduce")
+    return names
 
 
 def _imported(node: ast.Import | ast.ImportFrom) -> list[str]:

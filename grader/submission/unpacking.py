@@ -6,7 +6,7 @@ import io
 import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from grader.submission import limits
 from grader.submission.limits import over_limit, refusal
@@ -46,12 +46,25 @@ class Allowance:
             raise over_limit("too-large", f"is larger than {limits.MAX_BYTES // limits.MB} MB")
 
 
+class Unpacked(NamedTuple):
+    files: dict[str, bytes]  # a zip that cannot be opened is among them, as it came
+    unopened: list[UnusableSubmission]  # why, for each such zip
+
+
+class _CannotOpen(Exception):
+    def __init__(self, reason: str, label: str, advice: str) -> None:
+        self.reason, self.label, self.advice = reason, label, advice
+
+    def about(self, name: str) -> UnusableSubmission:
+        return refusal(f"{name} {self.reason}, so it cannot be opened.", self.label, self.advice)
+
+
 def check_depth(path: str) -> None:
     if path.count("/") > limits.MAX_FOLDER_DEPTH:
         raise over_limit("too-deep", f"has folders more than {limits.MAX_FOLDER_DEPTH} deep")
 
 
-def unpack(files: Files) -> dict[str, bytes]:
+def unpack(files: Files) -> Unpacked:
     """`files` with tidy names, in order, less the litter, and with each zip as a folder."""
     allowance = Allowance()
     allowance.take_entries(len(files))
@@ -59,7 +72,8 @@ def unpack(files: Files) -> dict[str, bytes]:
     for name, original in _wanted(files).items():
         allowance.take_file(name, len(files[original]))
         kept[name] = files[original]
-    return dict(sorted(_open_zips(kept, allowance, depth=1)))
+    unopened: list[UnusableSubmission] = []
+    return Unpacked(dict(sorted(_open_zips(kept, allowance, unopened, depth=1))), unopened)
 
 
 def _is_zip(name: str) -> bool:
@@ -84,7 +98,9 @@ def _wanted(paths: Iterable[str]) -> dict[str, str]:
     return {name: originals[name] for name in without_litter(originals) if name}
 
 
-def _open_zips(files: Files, allowance: Allowance, depth: int) -> Iterator[tuple[str, bytes]]:
+def _open_zips(
+    files: Files, allowance: Allowance, unopened: list[UnusableSubmission], depth: int
+) -> Iterator[tuple[str, bytes]]:
     for name, data in files.items():
         check_depth(name)
         if not _is_zip(name):
@@ -93,14 +109,20 @@ def _open_zips(files: Files, allowance: Allowance, depth: int) -> Iterator[tuple
         if depth > limits.MAX_ZIP_DEPTH:
             excess = f"has zips inside zips more than {limits.MAX_ZIP_DEPTH} deep"
             raise over_limit("too-deep", excess)
+        try:
+            contents = _read_zip(data, allowance)
+        except _CannotOpen as problem:
+            unopened.append(problem.about(name))
+            yield name, data
+            continue
         # A zip that is the whole submission adds nothing to the names.
         prefix = "" if len(files) == 1 else f"{name}/"
-        for inner, content in _open_zips(_read_zip(name, data, allowance), allowance, depth + 1):
+        for inner, content in _open_zips(contents, allowance, unopened, depth + 1):
             check_depth(prefix + inner)
             yield prefix + inner, content
 
 
-def _read_zip(name: str, data: bytes, allowance: Allowance) -> Files:
+def _read_zip(data: bytes, allowance: Allowance) -> Files:
     import zipfile
 
     allowance.take_entries(data.count(_ENTRY_SIGNATURE))  # before an object is built for each
@@ -111,22 +133,20 @@ def _read_zip(name: str, data: bytes, allowance: Allowance) -> Files:
             for inner, original in _wanted(members).items():
                 info = members[original]
                 if info.flag_bits & _ENCRYPTED_FLAG:
-                    summary = f"{name} is protected by a password, so it cannot be opened."
-                    raise refusal(summary, "encrypted-zip", "Hand in your files without one.")
+                    advice = "Hand in your files without one."
+                    raise _CannotOpen("is protected by a password", "encrypted-zip", advice)
                 # zipfile cannot bound what the other methods unpack to.
                 if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    summary = f"{name} is compressed in an unusual way, so it cannot be opened."
                     advice = "Zip it with the standard settings, or hand in the files themselves."
-                    raise refusal(summary, "unusual-zip", advice)
+                    raise _CannotOpen("is compressed in an unusual way", "unusual-zip", advice)
                 allowance.take_file(inner, info.file_size)
                 with archive.open(info) as member:
                     files[inner] = member.read(info.file_size + 1)
-    except UnusableSubmission:
+    except (UnusableSubmission, _CannotOpen):
         raise
     except Exception:  # a damaged zip raises almost anything, from EOFError to zlib.error
-        summary = f"{name} is damaged, or is not a zip, so it cannot be opened."
         advice = "Make the zip again, or hand in the files themselves."
-        raise refusal(summary, "damaged-zip", advice) from None
+        raise _CannotOpen("is damaged, or is not a zip", "damaged-zip", advice) from None
     return files
 
 

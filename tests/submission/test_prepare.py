@@ -1,16 +1,13 @@
-"""Finding, decoding and compiling a submission, and Python 2's meaning."""
+"""Finding, decoding and compiling a submission."""
 
-import builtins
-import io
 import os
 import zipfile
-from dataclasses import replace
 
 import pytest
+from submission.zips import locked, nested, zipped
 
 from grader.assignment import Assignment, Required
 from grader.errors import UsageError
-from grader.sandbox.child.python2 import builtins_of_python2
 from grader.submission import UnusableSubmission, prepare, read_files
 
 CODE = '# Café\ndef half(n):\n    """Half."""\n    return n // 2\n'
@@ -23,23 +20,10 @@ def assignment(tmp_path):
     return Assignment("half", folder, "Half", "Half.py", (), (Required("half"),), ("given.py",))
 
 
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, data in files.items():
-            archive.writestr(name, data)
-    return buffer.getvalue()
-
-
 def refused(files, assignment):
     with pytest.raises(UnusableSubmission) as caught:
         prepare(files, assignment)
     return caught.value.failure
-
-
-def run(source):
-    names = {"__builtins__": {**vars(builtins), **builtins_of_python2()}, "__name__": "half"}
-    exec(compile(source.runnable, source.name, "exec"), names)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
@@ -78,7 +62,7 @@ def test_helpers_are_what_is_imported(assignment):
     helpers = {helper.module: helper for helper in prepare(files, assignment).helpers}
     assert set(helpers) == {"bad", "pkg", "pkg.mod", "pkg.inner", "late"}
     with pytest.raises(SyntaxError) as caught:
-        run(helpers["bad"])
+        exec(compile(helpers["bad"].runnable, "bad.py", "exec"), {})
     assert (caught.value.filename, caught.value.lineno) == ("bad.py", 3)
 
 
@@ -94,6 +78,15 @@ REFUSED = [
     ("pdf-document", {"Half.pdf": b"%PDF-"}),
     ("damaged-zip", {"a.zip": zipped({"Half.py": CLEAN})[:40]}),
     ("unusual-zip", {"a.zip": zipped({"Half.py": CLEAN}, zipfile.ZIP_BZIP2)}),
+    ("encrypted-zip", {"a.zip": locked({"Half.py": CLEAN}), "handout.pdf": b"%PDF-"}),
+    ("damaged-zip", {"a.zip": b"PK", "Half.py": b""}),
+    ("ambiguous-files", {"a.zip": b"PK", "a.py": CLEAN, "b.py": CLEAN + b"x = 1"}),
+    ("too-deep", {"a.zip": nested({"Half.py": CLEAN}, 4)}),
+    ("rtf-document", {"Half.rtf": b"{\\rtf1\n" + CLEAN}),
+    ("other-archive", {"Half.rar": b"Rar!\x1a"}),
+    ("web-page", {"Half.py": b"<!DOCTYPE html>"}),
+    ("link", {"Half.py": b"https://example.org/#user41_abc.py\n"}),
+    ("picture", {"Half.png": b""}),
     ("too-many-files", {f"{number}.py": b"" for number in range(2001)}),
     ("too-deep", {"a/" * 21 + "Half.py": CLEAN}),
     ("curly-quotes", {"Half.py": "x = \u201ca\u201d".encode()}),
@@ -112,6 +105,45 @@ def test_a_refusal_names_its_cause(assignment, label, files):
     assert refused(files, assignment).cause.label == label
 
 
+SLIPS = [
+    ("markdown-fence", 1, "```python\nx = 1\n```"),
+    ("merge-conflict", 2, "x = 1\n<<<<<<< HEAD\nx = 2"),
+    ("notebook-command", 1, "%matplotlib inline"),
+    ("notebook-command", 1, "!pip install it"),
+    ("pasted-prompt", 1, "Python 3.11.4 (main) on win32"),
+    ("foreign-comment", 1, "// a comment"),
+    ("else-if", 3, "if a:\n  pass\nelse if b:\n  pass"),
+    ("foreign-operator", 1, "if a && b:\n  pass"),
+    ("foreign-operator", 1, "i++"),
+    ("reversed-operator", 1, "if a =< b:\n  pass"),
+    ("else-with-condition", 3, "if a:\n  pass\nelse a > 1:\n  pass"),
+    ("empty-block", 3, "def f():\n  # later\nx = 1"),
+    ("unexpected-indent", 2, "x = 1\n  y = 2"),
+    ("uneven-indent", 3, "if a:\n    x = 1\n  y = 2"),
+    ("unclosed-bracket", 1, "x = f(1\n\ndef g():\n  pass"),
+    ("unmatched-bracket", 1, "x = f(1))"),
+    ("unmatched-bracket", 1, "x = f(1]"),
+    ("unclosed-string", 1, "x = 'it"),
+    ("unclosed-string", 2, 'x = 1\n"""Words\ny = 2'),
+    ("assignment-for-comparison", 1, "if a = 1:\n  pass"),
+    ("outside-loop", 1, "break"),
+    ("backslash-in-string", 1, "x = 'C:\\Users'"),
+    ("leading-zero", 1, "x = 09"),
+    ("invalid-character", 1, "x = a \u2013 1"),
+    ("keyword-as-name", 1, "class = 1"),
+    ("missing-colon", 1, "for x in y[1:]\n  pass"),
+    ("curly-quotes", 1, 'x = "a\u201d'),
+    ("curly-quotes", 1, "x = \u2018a\u2019"),
+    ("syntax-error", 1, "x = 1 +* 2  # a && b"),
+]
+
+
+@pytest.mark.parametrize(("label", "line", "code"), SLIPS)
+def test_a_syntax_error_has_its_line_and_cause(assignment, label, line, code):
+    failure = refused({"Half.py": code.encode()}, assignment)
+    assert (failure.cause.label, failure.frames[0].line) == (label, line)
+
+
 def test_a_zip_bomb_is_refused(assignment):
     bomb = zipped({"Half.py": bytes(51 << 20)})
     assert refused({"a.zip": bomb}, assignment).cause.label == "too-large"
@@ -127,47 +159,3 @@ def test_a_folder_is_read_without_litter_links_or_pipes(tmp_path):
     assert read_files(folder) == {"Half.py": CLEAN}
     with pytest.raises(UsageError, match="no such file"):
         read_files(tmp_path / "absent")
-
-
-PYTHON2 = [
-    ("x = [7]; x[0] /= 2; print 7 / 2, -7 / 2, 7 / 2.0, x", "3 -4 3.5 [3]\n"),
-    ("from __future__ import division\nprint 7 / 2", "3.5\n"),
-    ("print 1,\nprint 'a\\n', 2\nprint\nprint(1, 2)", "1 a\n2\n\n(1, 2)\n"),
-    ("import sys\nprint >>sys.stdout, 1, 2,\nprint 3", "1 2 3\n"),
-    ("xrange(1)\nprint(1, 2)", "(1, 2)\n"),
-    ("d = {1: 2}\nprint d.has_key(1), d.keys()[0], d.iteritems().next()", "True 1 (1, 2)\n"),
-    ("print range(2) + map(abs, [-1]), zip([1], [2])", "[0, 1, 1] [(1, 2)]\n"),
-    ("print `1` + 'a', 1 <> 2, 10L, 017, round(2.5), None < 1", "1a True 10 15 3.0 True\n"),
-    ("try: raise KeyError, 1\nexcept KeyError, e: print e", "1\n"),
-    ("def f(a, (b, c)): return a + c\nprint f(1, (2, 3)), (lambda (a, b): b)((1, 2))", "4 2\n"),
-    ("print sorted([1, 2], lambda a, b: cmp(b, a)), [x for x in 1, 2]", "[2, 1] [1, 2]\n"),
-    ("exec 'x = 1' in globals()\nprint x, 'C:\\Users'", "1 C:\\Users\n"),
-]
-
-
-@pytest.mark.parametrize(("code", "printed"), PYTHON2)
-def test_python2_has_its_own_meaning(assignment, capsys, code, printed):
-    submission = prepare({"Half.py": code.encode()}, replace(assignment, python2=True))
-    run(submission.main)
-    assert submission.python2
-    assert capsys.readouterr().out == printed
-
-
-@pytest.mark.parametrize(
-    ("code", "python2", "undecided"),
-    [
-        ("import urllib2", True, False),
-        ("import urllib2, urllib.request", False, False),
-        ("xrange(f'')", False, False),
-        ("import codeskulptor", False, True),
-        ("xrange = range\nxrange(1)", False, True),
-    ],
-)
-def test_signs_decide_the_python(assignment, code, python2, undecided):
-    submission = prepare({"Half.py": code.encode()}, replace(assignment, python2=True))
-    assert (submission.python2, submission.may_be_python2) == (python2, undecided)
-
-
-def test_a_mistake_in_python2_is_not_blamed_on_print(assignment):
-    failure = refused({"Half.py": b"print 1\n\nif x\n  pass\n"}, replace(assignment, python2=True))
-    assert (failure.frames[0].line, failure.cause.label) == (3, "missing-colon")
