@@ -45,6 +45,15 @@ class Case:
         self.about = about
 
 
+class NotWritten(KeyError):
+    """The arguments are the name of the file that a test wants, and the names there are."""
+
+
+class WrittenFiles(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        raise NotWritten(name, sorted(self))
+
+
 @dataclass(frozen=True)
 class ProgramRun:
     stdout: str

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from grader.report import Cause
-from grader.suite.calls import UNSET, Call
+from grader.suite.calls import UNSET, Call, NotWritten
 from grader.suite.compare import same
-from grader.suite.display import is_exception, show
+from grader.suite.display import is_exception, shorten, show
+from grader.suite.mirrors import StudentError
 from grader.suite.proxies import Handle
 
 _LAZY = ("generator", "map", "filter", "zip", "reversed", "list_reverseiterator", "chain")
@@ -52,6 +53,18 @@ def cause_of_wrong_value(call: Call, got: Any) -> Cause | None:
             "it ends in a return with a value.",
         )
     return next(filter(None, (_cause_of_type(name, answer, got) for answer in answers)), None)
+
+
+def cause_of_absence(error: BaseException) -> Cause | None:
+    """The test looked for a file, or an attribute of an exception, that is not there."""
+    if isinstance(error, NotWritten):
+        name, others = error.args
+        instead = f" It wrote {shorten(', '.join(others), 120)}." if others else ""
+        return Cause("file-not-written", f"Your code did not write a file called {name}.{instead}")
+    if isinstance(error, AttributeError) and isinstance(error.obj, StudentError):
+        text = f"The {type(error.obj).__name__} that was raised has no attribute {error.name}."
+        return Cause("missing", f"{text} Use exactly the names in the handout.")
+    return None
 
 
 def _cause_of_object(name: str, got: Handle) -> Cause:

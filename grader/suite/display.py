@@ -45,7 +45,15 @@ def show(value: Any, *, by_name: bool = False) -> str:
         return f"<{type(value).__name__} too large to show>"
 
 
+def exact(value: Any) -> Any:
+    """What is inside a `pytest.approx`, which means nothing to a student."""
+    kind = type(value)
+    is_approx = kind.__name__.startswith("Approx") and kind.__module__.startswith("_pytest")
+    return value.expected if is_approx else value
+
+
 def _show(value: Any, by_name: bool) -> str:
+    value = exact(value)
     if isinstance(value, Proxy):
         plain = isinstance(value, Handle) and not by_name
         return f"<{type(value).__name__} object>" if plain else value._label

@@ -14,9 +14,9 @@ from grader.sandbox.sandbox import Sandbox
 from grader.suite import accidents
 from grader.suite.assertions import read_assertion
 from grader.suite.calls import UNSET, Call, ProgramRun
-from grader.suite.causes import cause_of_wrong_value
+from grader.suite.causes import cause_of_absence, cause_of_wrong_value
 from grader.suite.checks import CheckFailed, is_same_kind
-from grader.suite.display import contrast, is_exception, retell, shorten, shorten_lines, show
+from grader.suite.display import contrast, exact, is_exception, retell, shorten, shorten_lines, show
 from grader.suite.hinting import Hint, first_that_fits
 from grader.suite.mirrors import StudentError
 from grader.suite.modules import STAR
@@ -91,6 +91,9 @@ class Explainer:
         if not self._trial.recent:
             return fault
         call = self._trial.recent[-1]
+        if cause := cause_of_absence(error):
+            failure = self._about(call, cause=cause, **self._outcome_of(call))
+            return Judgement(Verdict.WRONG, failure, doubtful=True)
         failure = self._about(
             call,
             summary="The test could not use what your code gave it "
@@ -106,7 +109,7 @@ class Explainer:
 
     def _about(self, call: Call, **fields: Any) -> Failure:
         files = [(name, data) for name, data in call.files.items() if isinstance(data, str)]
-        inputs = [("input", call.stdin)] if call.stdin else []
+        inputs = [(_input_label(call.stdin), call.stdin)] if call.stdin else []
         fields.setdefault("printed", shorten_lines(call.printed))
         return Failure(
             call=retell(call, self._trial.student.history),
@@ -224,7 +227,7 @@ class Explainer:
         elif label == "got" and not run and call._operation == "call" and call.returned is not None:
             returned = f"It returned {shorten(show(call.returned), 120)}."
             fields["summary"] = f"{summary}\n{returned}".strip()
-        call.expected, call.passed = expected, False
+        call.expected, call.passed = exact(expected), False
         cause = self._cause(call, self._general_cause(call, got))
         return Judgement(Verdict.WRONG, self._about(call, cause=cause, **fields))
 
@@ -241,6 +244,10 @@ class Explainer:
         if left is self._trial.last_reference_answer and left is not None:
             left, right = right, left
         return (recent[0] if recent else None), left, right
+
+
+def _input_label(stdin: str) -> str:
+    return "input" if stdin.splitlines()[-1].strip() else "input, ending with a blank line"
 
 
 def _about(key: Any) -> str:

@@ -67,10 +67,10 @@ def describe_test(
         raise UsageError(f"{id}: @weight needs a number, 0 or more, not {weight!r}")
     if visibility not in VISIBILITIES:
         raise UsageError(f"{id}: @visibility({visibility!r}) is not one of {VISIBILITIES}")
-    docstring = inspect.cleandoc(function.__doc__ or "")
+    title = inspect.cleandoc(function.__doc__ or "").partition("\n")[0].strip()
     row = Row(
         number=str(marked(function, "__number__", "")),
-        name=(docstring.partition("\n")[0].strip() or unnamed) + suffix,
+        name=f"{title} {suffix}".rstrip() if title else unnamed + suffix,
         tags=tuple(map(str, marked(function, "__tags__", getattr(owner, "__tags__", ())))),
         max_score=weight or 0,
         visibility=visibility,

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from grader.suite.calls import Case, ProgramRun
+from grader.suite.calls import Case, ProgramRun, WrittenFiles
 from grader.suite.modules import ModuleProxy
 from grader.suite.proxies import result_of
 from grader.suite.trial import current
@@ -33,11 +33,11 @@ def note(text: str) -> None:
 
 
 def _as_texts(files: Any) -> dict[str, str]:
-    return {
-        name: data.decode(errors="replace").replace("\r\n", "\n")
+    return WrittenFiles(
+        (name, data.decode(errors="replace").replace("\r\n", "\n"))
         for name, data in (files.items() if type(files) is dict else ())
         if type(name) is str and type(data) is bytes
-    }
+    )
 
 
 def run_program(

@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+import unittest
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from gradescope_utils.autograder_utils import files as gradescope_files
 
 from grader.assignment import Assignment
 from grader.sandbox.sandbox import Sandbox
+from grader.suite.mirrors import StudentError
 from grader.suite.modules import ModuleProxy
 from grader.suite.trial import current, is_running, refuse
 
@@ -105,6 +107,21 @@ def _noting_patches(enter: Any) -> Any:
     return noting
 
 
+def _noting_wanted_error(context: Any, attribute: str) -> tuple[Any, str, Any]:
+    """`raises` lets an error of another class pass through, with no word of the one it wanted."""
+    leave = context.__exit__
+
+    def noting(self: Any, kind: Any, error: Any, traceback: Any) -> Any:
+        __tracebackhide__ = True
+        caught = leave(self, kind, error, traceback)
+        if not caught and isinstance(error, StudentError) and error._call:
+            wanted = getattr(self, attribute)
+            error._call.expected = wanted[0] if isinstance(wanted, tuple) else wanted
+        return caught
+
+    return context, "__exit__", noting
+
+
 @contextlib.contextmanager
 def surroundings(assignment: Assignment, folders: Sequence[Path]) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
@@ -116,7 +133,10 @@ def surroundings(assignment: Assignment, folders: Sequence[Path]) -> Iterator[No
             (gradescope_files, "check_submitted_files", _check_submitted_files),
             (subprocess.Popen, "__init__", _guarded(subprocess.Popen.__init__, 1, assignment)),
             (os, "system", _guarded(os.system, 0, assignment)),
+            _noting_wanted_error(unittest.case._AssertRaisesContext, "expected"),
         ]
+        if raises := sys.modules.get("_pytest.raises"):
+            replacements.append(_noting_wanted_error(raises.RaisesExc, "expected_exceptions"))
         if mock := sys.modules.get("unittest.mock"):
             replacements.append((mock._patch, "__enter__", _noting_patches(mock._patch.__enter__)))
         for replacement in replacements:
