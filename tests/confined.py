@@ -52,11 +52,13 @@ def install_python(prefix):
         _link_or_copy(shared.resolve(), prefix / "lib" / shared.name)
     (prefix / "bin").mkdir()
     _link_or_copy(os.path.realpath(sys.executable), prefix / "bin/python")
-    (prefix / "pyvenv.cfg").write_text(f"home = {prefix}/bin\n")
-    copy(site.getsitepackages()[0], own / "site-packages", "*.pth", "mypy*", "dask", "distributed")
-    shutil.copytree(ROOT / "grader", own / "site-packages/grader", dirs_exist_ok=True)
-    package = str(own / "site-packages/grader")
-    subprocess.run([sys.executable, "-m", "compileall", "-q", package], check=False)
+    venv = write(prefix / "venv", {"pyvenv.cfg": f"home = {prefix}/bin\n"})
+    (venv / "bin").mkdir()
+    (venv / "bin/python").symlink_to(prefix / "bin/python")
+    packages = venv / "lib" / library.name / "site-packages"
+    copy(site.getsitepackages()[0], packages, "*.pth", "mypy*", "dask", "distributed")
+    shutil.copytree(ROOT / "grader", packages / "grader", dirs_exist_ok=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", packages / "grader"], check=False)
     return prefix
 
 
@@ -94,7 +96,7 @@ class Setting:
             options = {"preexec_fn": _keep_dockers_capabilities}
             environment["PYTHONPATH"] = str(ROOT)
         elif self.prefix:
-            python = self.prefix / "bin/python"
+            python = self.prefix / "venv/bin/python"
             options = {"user": ORDINARY_UID, "group": ORDINARY_UID, "extra_groups": []}
             environment.update(HOME=str(self.private), LD_LIBRARY_PATH=str(self.prefix / "lib"))
             for path in (self.private, *self.private.rglob("*"), *self.public.rglob("*")):
