@@ -1,0 +1,88 @@
+"""Likely causes of wrong answers in Word Square."""
+
+from grader import Hint
+
+
+def _should_raise(call):
+    return isinstance(call.expected, AssertionError)
+
+
+def _file_text(call):
+    return "".join(call.files.values())
+
+
+ERROR_HINTS = (
+    Hint(
+        "negative-index",
+        "A negative index is not a cell of the square. Python accepts one, and counts from the "
+        "end, so your code has to refuse it itself.",
+        lambda call: _should_raise(call) and min(call.args) < 0 and call.raised is None,
+    ),
+    Hint(
+        "wrong-message",
+        "The kind of error is right, but its message must be exactly the one in the handout.",
+        lambda call: _should_raise(call) and isinstance(call.raised, AssertionError),
+    ),
+    Hint(
+        "wrong-error",
+        "The message is right, but the error has to be an AssertionError.",
+        lambda call: _should_raise(call) and str(call.raised) == str(call.expected),
+    ),
+    Hint(
+        "error-not-raised",
+        "The error has to be raised. Printing or returning its message does not stop the caller.",
+        lambda call: (
+            _should_raise(call)
+            and call.raised is None
+            and (str(call.expected) in call.printed or call.returned == str(call.expected))
+        ),
+    ),
+    Hint(
+        "index-not-checked",
+        "This index is outside the square, and gets past your check. The indexes of a square of "
+        "order n go from 0 to n - 1.",
+        lambda call: (
+            _should_raise(call)
+            and str(call.expected) == "invalid index"
+            and (isinstance(call.raised, LookupError) or type(call.returned) is str)
+        ),
+    ),
+)
+NOT_UPPER = Hint(
+    "not-upper-case",
+    "The letters are right, but they must come out in upper case, however they were given.",
+    lambda call: call.returned.upper() == call.expected,
+)
+TEXT_HINTS = (
+    NOT_UPPER,
+    Hint(
+        "extra-newline",
+        "There is a newline after the last row. print adds one itself, so this shows a blank line.",
+        lambda call: call.returned == call.expected + "\n",
+    ),
+)
+SHARED = Hint(
+    "shared-between-squares",
+    "This letter belongs to a square that was made later. Each square needs its own data: a "
+    "global or class variable is shared by all of them.",
+    lambda call: call.returned in call.about,
+)
+FILE_HINTS = (
+    Hint(
+        "case-not-ignored",
+        "The words are all in the file, with other capitals. Case must make no difference, "
+        "either in the square or in the file.",
+        lambda call: call.about == "case" and call.returned is False,
+    ),
+    Hint(
+        "part-of-a-line",
+        "A word of the square is only part of a longer word in this file. It has to be a whole "
+        "line.",
+        lambda call: call.about == "part" and call.returned is True,
+    ),
+    Hint(
+        "last-line",
+        "The last line of this file has no newline after it, and its word counts too.",
+        lambda call: call.returned is False and _file_text(call)[-1] != "\n",
+    ),
+)
