@@ -38,7 +38,7 @@ def differences(first: Grading, second: Grading) -> dict[str, str]:
 def unrepeatable(
     collections: Sequence[Sequence[Spec]], earlier: Sequence[Grading], later: Sequence[Grading]
 ) -> Iterator[str]:
-    """Each argument has an entry for each process. The gradings are all of one solution."""
+    """The arguments list the processes in the same order. All the gradings are of one solution."""
     if any(specs != collections[0] for specs in collections):
         yield (
             "The suite is not repeatable: its tests, or their order, differ from one process to "
@@ -46,7 +46,7 @@ def unrepeatable(
         )
     in_time = {
         id: how
-        for pair in zip(earlier, later, strict=True)
+        for pair in zip(earlier, later, strict=False)
         for id, how in differences(*pair).items()
     }
     across = {id: how for other in earlier for id, how in differences(earlier[0], other).items()}

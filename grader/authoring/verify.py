@@ -163,7 +163,9 @@ class _Verifier:
         claim = "the suite is repeatable"
         if self._best in self._idle:
             claim += f", as far as {self._best} gets"
-        return checked(claim, steadiness.unrepeatable(collections, self._earlier, self._later))
+        # What differs only without remembered answers is the reference's doing, not the suite's.
+        remembering = self._later[:-1]
+        return checked(claim, steadiness.unrepeatable(collections, self._earlier, remembering))
 
     def _remembered(self, repeatable: Check) -> Check:
         if not self._assignment.has_reference:

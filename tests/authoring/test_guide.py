@@ -1,0 +1,49 @@
+"""docs/authors.md, followed as a reader would follow it."""
+
+import dataclasses
+import inspect
+import re
+import shlex
+import subprocess
+import sys
+
+from support import ROOT, write
+
+import grader
+
+PAGE = (ROOT / "docs" / "authors.md").read_text("utf-8")
+BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run_as_shown(command, shown, folder):
+    arguments = [sys.executable, "-m", *shlex.split(command)]
+    done = subprocess.run(arguments, cwd=folder, capture_output=True, encoding="utf-8")
+    assert done.returncode == any("PROBLEM" in line for line in shown), done.stdout + done.stderr
+    rest = done.stdout
+    for line in shown:
+        assert line in rest, f"{command} does not show {line!r}:\n{done.stdout}"
+        rest = rest.partition(line)[2]
+
+
+def test_every_step_does_what_the_page_shows(tmp_path):
+    commands = 0
+    for path, language, body in BLOCK.findall(PAGE):
+        if language == "console":
+            for step in re.split(r"^\$ ", body, flags=re.MULTILINE)[1:]:
+                command, *shown = step.splitlines()
+                run_as_shown(command, shown, tmp_path)
+                commands += 1
+        elif language != "text":
+            assert path, f"This code is never run:\n{body}"
+            write(tmp_path, {path: body})
+    assert commands == PAGE.count("\n$ ") > 0
+
+
+def test_the_whole_public_interface_is_described():
+    names = [*grader.__all__, "student", "reference", "oracle"]
+    for function in grader.check, grader.Case, grader.Hint, grader.given, grader.run_program:
+        names += inspect.signature(function).parameters
+    for record in grader.Call, grader.ProgramRun:
+        names += [field.name for field in dataclasses.fields(record) if field.name[0] != "_"]
+    in_code = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", BLOCK.sub("", PAGE)))))
+    assert set(names) - in_code == set()

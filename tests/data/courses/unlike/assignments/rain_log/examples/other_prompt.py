@@ -1,0 +1,13 @@
+# fails: program/prompts
+# hint: none
+station = input("Station: ").strip()
+readings = []
+while entry := input("Rain? ").strip():
+    try:
+        readings.append(float(entry))
+    except ValueError:
+        print("Not a number.")
+
+with open("rain.csv", "a") as log:
+    log.write(f"{station},{len(readings)},{sum(readings):.1f}\n")
+print("Saved.")

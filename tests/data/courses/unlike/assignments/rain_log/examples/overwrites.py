@@ -1,0 +1,13 @@
+# fails: program/correct, test_appends
+# hint: overwrites
+station = input("Station: ").strip()
+readings = []
+while entry := input("Rainfall in mm: ").strip():
+    try:
+        readings.append(float(entry))
+    except ValueError:
+        print("Not a number.")
+
+with open("rain.csv", "w") as log:
+    log.write(f"{station},{len(readings)},{sum(readings):.1f}\n")
+print("Saved.")

@@ -1,0 +1,2 @@
+station = input("Station: ")
+# Ask for the readings, and add a line to rain.csv.
