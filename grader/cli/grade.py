@@ -76,13 +76,14 @@ def _grade(
     from grader.grading import Grader, fault_report
     from grader.sandbox.protections import missing_protections
 
+    private = [each.resolve() for each in (path, metadata) if each]
     try:
-        with Grader(assignment, [metadata] if metadata else []) as grader:
+        with Grader(assignment, private) as grader:
             report = grader.grade_path(path.resolve(), only)
     except BrokenSuite as error:
         _write_files(fault_report(assignment.name, assignment.title, str(error)), out, None, True)
         raise
-    if missing := missing_protections():
+    if missing := missing_protections([assignment.folder, assignment.reference, *private]):
         warning = f"Student code is not fully confined here ({'; '.join(missing)})."
         click.echo(f"Warning: {warning} Grade only code you trust. See `grader doctor`.", err=True)
     return report

@@ -72,6 +72,7 @@ class Host(_Connected):
         self._limits = limits
         self._ending: int | str | None = None
         self._worker_running = False
+        self._next_worker: Worker | None = None
         with self._far_end:
             order = {"trusted": trusted, **resource_limits(limits)}
             answer = launcher.order(order, self._descriptors)
@@ -94,21 +95,27 @@ class Host(_Connected):
     def _end(self) -> None:
         self._exit_code()
         self._socket.close()
+        if self._next_worker:
+            self._next_worker.close()
+
+    def prepare_worker(self) -> Worker:
+        """Ask for the next worker without waiting, so that it forks while the judge works."""
+        if self._next_worker is None:
+            self._next_worker = worker = Worker(self, self._limits)
+            with worker._far_end, contextlib.suppress(OSError):
+                socket.send_fds(self._socket, [b"f"], worker._descriptors)
+        return self._next_worker
 
     def start_worker(self) -> Process:
-        return Worker(self, self._limits)
-
-    def fork(self, descriptors: Sequence[int]) -> int:
-        """The new worker's pid, or Stopped."""
+        """A new worker, or Stopped."""
+        worker = self.prepare_worker()
         if self._worker_running:
             self.worker_exit_code()
-        with contextlib.suppress(OSError):
-            socket.send_fds(self._socket, [b"f"], descriptors)
         pid = self._number()
-        self._worker_running = True
         if not self.owns(pid):
             raise self.stop(Verdict.CRASHED, "garbled")
-        return pid
+        worker.pid, self._next_worker, self._worker_running = pid, None, True
+        return worker
 
     def owns(self, pid: int) -> bool:
         """The host has run student code, so a pid that it names could be anybody's."""
@@ -133,12 +140,6 @@ class Worker(_Connected):
         super().__init__(limits)
         self._host = host
         self.pid = 0
-        try:
-            with self._far_end:
-                self.pid = host.fork(self._descriptors)
-        except Stopped:
-            self.close()
-            raise
 
     def _signal(self, number: int) -> None:
         if self._host.owns(self.pid):

@@ -79,6 +79,9 @@ class PlainProcess(Process):
             pass
         self._folder.cleanup()
 
+    def prepare_worker(self) -> None:
+        """There is nothing to get ready."""
+
     def start_worker(self) -> Process:
         """Having loaded the file, the process is its own worker, for one test."""
         self.forget_printed()

@@ -145,8 +145,11 @@ class Sandbox:
         if self._worker:
             self._worker.close()
             self._worker = None
+            if self._hosts[False].alive:
+                self._hosts[False].prepare_worker()
 
     def close(self) -> None:
-        self.end_worker()
+        if self._worker:
+            self._worker.close()
         for host in self._hosts.values():
             host.close()

@@ -10,6 +10,7 @@ import gc
 import json
 import sys
 from collections.abc import Callable
+from itertools import chain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:  # importing typing would slow every fork
@@ -21,6 +22,7 @@ MAX_DEPTH = 150
 _MAX_COLLISIONS = 200
 _MAX_EXACT_DIGITS = 2_000
 _ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
+_ATOMS_AND_LIST = _ATOMS | {list}
 _ATOMS_BUT_INT = _ATOMS - {int}
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -136,11 +138,29 @@ def is_plain(kind: type) -> bool:
     )
 
 
-def encode(value: object, other: Callable[[Any], Any]) -> bytes:
-    """`other` is asked about anything but exact built-ins: a plain stand-in for it, or None."""
+def _is_only_lists(value: object) -> bool:
+    """Whether it needs no tags. Going level by level keeps the loops in C."""
+    level, room = [value], MAX_ITEMS
+    for _ in range(8):
+        if not _ATOMS_AND_LIST.issuperset(map(type, level)):
+            return False
+        lists: list[Any] = [*filter(list.__instancecheck__, level)]
+        room -= sum(map(len, lists)) + len(lists)
+        if not lists or room < 0:
+            return not lists
+        level = [*chain.from_iterable(lists)]
+    return False
+
+
+def encode(value: object, other: Callable[[Any], Any], table: bool = False) -> bytes:
+    """`other` is asked about anything but exact built-ins: a plain stand-in for it, or None.
+
+    `table` says that the value has many small parts, which makes a faster way worth trying.
+    """
     try:
         try:
-            text = _to_json(_Tagger(other, _ATOMS).tag(value))
+            untagged = table and _is_only_lists(value)
+            text = _to_json(value if untagged else _Tagger(other, _ATOMS).tag(value))
         except ValueError:  # an integer with more digits than Python will print
             text = _to_json(_Tagger(other, _ATOMS_BUT_INT).tag(value))
     except MemoryError:
