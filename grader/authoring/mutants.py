@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from grader.report import Verdict
 from grader.submission import Files, read_files
 
 _LEAST_SECONDS = 0.15
+_WORTH_A_PROCESS = 25  # starting one takes about as long as grading this many mutants
 
 
 def check_mutants(assignment: Assignment, reference: Grading | None) -> Check:
@@ -30,20 +32,17 @@ def check_mutants(assignment: Assignment, reference: Grading | None) -> Check:
     mutation = mutate(reference_submission(assignment), assignment, graded)
     if not mutation.mutants:
         return checked("", ["No mutant could be made: the tests reach no code of the reference."])
-    files = read_files(assignment.reference)
-    examiners = [Examiner(_for_mutants(assignment, reference), 1) for _ in range(cores())]
-    try:
-        fates = share_out(
-            examiners, lambda examiner, m: _fate(examiner, m, files, subjects), mutation.mutants
-        )
-    finally:
-        close_all(examiners)
     listed, problems = equivalents.read_equivalents(assignment.folder / equivalents.FILE)
-    survivors = [m for m, fate in zip(mutation.mutants, fates, strict=True) if fate is None]
+    tests_only = replace(assignment, style_points=None, header=None, forbidden=None)
+    fates = _fates(_impatient(tests_only, reference), mutation.mutants, subjects)
+    # An entry is called stale only on the real time limit, which a busy machine cannot sway.
+    doubtful = [mutant for mutant in mutation.mutants if mutant.key in listed]
+    fates |= _fates(tests_only, [m for m in doubtful if fates[m.key] is not None], subjects)
+    survivors = [mutant for mutant in mutation.mutants if fates[mutant.key] is None]
     problems += [
-        f"The suite broke on a mutant:\n{indented(_diff(assignment, mutant))}\n{indented(fate)}"
-        for mutant, fate in zip(mutation.mutants, fates, strict=True)
-        if fate
+        f"The suite broke on a mutant:\n{indented(_diff(assignment, mutant))}\n{indented(fault)}"
+        for mutant in mutation.mutants
+        if (fault := fates[mutant.key])
     ][:3]
     problems += [_survival(assignment, mutant) for mutant in survivors if mutant.key not in listed]
     problems += _stale(listed, mutation.mutants, survivors)
@@ -55,12 +54,26 @@ def check_mutants(assignment: Assignment, reference: Grading | None) -> Check:
     return checked(claim + (ungraded if mutation.ungraded else ""), problems)
 
 
-def _for_mutants(assignment: Assignment, reference: Grading) -> Assignment:
-    """Without the rules, which kill nothing, and quick to give up on an endless loop."""
+def _impatient(assignment: Assignment, reference: Grading) -> Assignment:
+    """Quick to give up on an endless loop."""
     slowest = max(outcome.seconds for outcome in reference.outcomes.values())
     seconds = min(assignment.limits.cpu_seconds, max(_LEAST_SECONDS, MARGIN * slowest))
-    limits = replace(assignment.limits, cpu_seconds=seconds)
-    return replace(assignment, limits=limits, style_points=None, header=None, forbidden=None)
+    return replace(assignment, limits=replace(assignment.limits, cpu_seconds=seconds))
+
+
+def _fates(
+    assignment: Assignment, mutants: list[Mutant], subjects: list[str]
+) -> dict[Key, str | None]:
+    if not mutants:
+        return {}
+    files = read_files(assignment.reference)
+    wanted = math.ceil(len(mutants) / _WORTH_A_PROCESS)
+    examiners = [Examiner(assignment, hash_seed=1) for _ in range(min(cores(), wanted))]
+    try:
+        fates = share_out(examiners, lambda one, m: _fate(one, m, files, subjects), mutants)
+    finally:
+        close_all(examiners)
+    return {mutant.key: fate for mutant, fate in zip(mutants, fates, strict=True)}
 
 
 def _fate(examiner: Examiner, mutant: Mutant, files: Files, subjects: list[str]) -> str | None:
