@@ -19,6 +19,7 @@ from grader.suite.checks import CheckFailed, is_same_kind
 from grader.suite.display import contrast, exact, is_exception, retell, shorten, shorten_lines, show
 from grader.suite.hinting import Hint, first_that_fits
 from grader.suite.mirrors import StudentError
+from grader.suite.misplaced import advice_on_files
 from grader.suite.modules import STAR
 from grader.suite.trial import AuthorError, StudentHalt, Trial
 
@@ -67,6 +68,8 @@ class Explainer:
         call = error._call if isinstance(error, StudentError) else getattr(error, "call", None)
         if isinstance(error, AuthorError) or (call and call._by_reference):
             return grader_fault(error)
+        if advice := advice_on_files(self._trial, error):
+            return grader_fault(AuthorError(advice).with_traceback(error.__traceback__))
         if isinstance(error, CheckFailed):
             return self._check(error)
         if call and isinstance(error, (StudentError, StudentHalt)):
@@ -76,13 +79,9 @@ class Explainer:
             return Judgement(Verdict.NOT_RUN, Failure(f"Skipped: {error}".rstrip(": ")))
         if isinstance(error, AssertionError) or name == "Failed":
             return self._assertion(error)
-        file = self._trial.student.assignment.file
         if isinstance(error, NameError) and STAR in self._trial.touched:
             text = f"{self._submission.main.name} has nothing called {error.name}."
             return Judgement(Verdict.MISSING, Failure(cause=Cause("missing", text)), doubtful=True)
-        if isinstance(error, FileNotFoundError) and str(error.filename).endswith(file):
-            advice = f"A test cannot open {file}. Ban constructs under [forbidden] instead."
-            return grader_fault(AuthorError(advice).with_traceback(error.__traceback__))
         return self.doubt(error)
 
     def doubt(self, error: BaseException) -> Judgement:
@@ -177,9 +176,11 @@ class Explainer:
             if key and show(got) != show(call.returned):
                 label = "got"
                 remarks.append(f"It returned {shorten(show(call.returned), 120)}. {_about(key)}")
-        if len(call.acceptable) > 1:
-            others = shorten(" or ".join(map(show, call.acceptable[1:4])), 120)
-            remarks.append(f"{others} would be right too.")
+        # Answers that the key makes equal are one answer to the student.
+        others = [a for a in call.acceptable[1:] if not key or key(a) != key(call.expected)]
+        if others:
+            listed = shorten(" or ".join(map(show, others[:3])), 120)
+            remarks.append(f"{listed} would be right too.")
         pair = contrast(show(expected), show(got))
         if is_exception(expected):
             remarks.append("This call should raise an error.")
