@@ -60,20 +60,23 @@ def grid_with(size, filler, *placed):
 
 
 def in_every_direction():
-    """A word that any search finds, whichever directions it knows."""
-    return Case(grid_of("BBB/BAB/BBB"), "AB", returns=(2, 2))
+    """Words that any search finds, whichever directions it knows."""
+    return [
+        Case(grid_of("BBB/BAB/BBB"), "AB", returns=(2, 2)),
+        Case(grid_of("CXCXC/XBBBX/CBABC/XBBBX/CXCXC"), "ABC", returns=(3, 3)),
+    ]
 
 
 def running(direction):
     """Every placement in grids of up to 4 by 4, and some in one of 5 by 5."""
     cases = []
-    for size, lengths in (2, [2]), (3, [2, 3]), (4, [2, 3, 4]), (5, [2, 5]):
+    for size, lengths in (2, [2]), (3, [2, 3]), (4, [2, 3, 4]), (5, [2, 3, 5]):
         grid = alphabet_grid(size)
         for cells in (line for length in lengths for line in lines(size, length, [direction])):
             if fits(cells, size):
                 start = cells[0][0] + 1, cells[0][1] + 1
                 cases.append(Case(grid, letters_at(grid, cells), returns=start, about=direction))
-    return [*cases, in_every_direction()]
+    return [*cases, *in_every_direction()]
 
 
 def near_misses():
@@ -92,7 +95,8 @@ def near_misses():
         for grid, trap, words in traps
         for word in words
     ]
-    return [*cases, in_every_direction()]
+    found_in_another_grid = Case(grid_of("AX/XX"), "AB", returns=NOWHERE)
+    return [*cases, *in_every_direction(), found_in_another_grid]
 
 
 def over_the_edge():
@@ -108,7 +112,7 @@ def over_the_edge():
                     cut_off.append(Case(grid, word[:-1] + "Z", returns=NOWHERE, about="wrong end"))
     run_on = ["CDEF", "FEDC", "IMBF", "FBMI"]
     cut_off += [Case(alphabet_grid(4), word, returns=NOWHERE, about="runs on") for word in run_on]
-    return [*wrapped, *cut_off, in_every_direction()]
+    return [*wrapped, *cut_off, *in_every_direction()]
 
 
 def false_starts():

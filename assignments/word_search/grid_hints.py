@@ -29,6 +29,14 @@ def _missing_directions(call):
     return [direction for direction in STEPS if direction in tried - found]
 
 
+def _counts_from_zero(call):
+    row, column = call.returned
+    if not _is_there(call) or (row + 1, column + 1) not in call.acceptable:
+        return False
+    # A word with several starts can be right by luck.
+    return not any(c.passed and _is_there(c) and len(c.acceptable) == 1 for c in call.table)
+
+
 def _is_last_letter(call):
     (grid, word), (row, column) = call.args, call.returned
     distances = [max(abs(row - start[0]), abs(column - start[1])) for start in call.acceptable]
@@ -51,9 +59,7 @@ POSITION_HINTS = (
         "zero-based",
         "The row and the column are both one too small. Python counts from 0, but the answer "
         "counts from 1.",
-        lambda call: (
-            _is_there(call) and (call.returned[0] + 1, call.returned[1] + 1) in call.acceptable
-        ),
+        _counts_from_zero,
     ),
     Hint(
         "row-column-swapped",

@@ -57,12 +57,16 @@ def check_output(student, oracle, grid, words, *, nothing_else=False, **layout):
 
 def _has_every_answer(lines, choices):
     # A prompt given to input() ends up in front of the first answer.
-    unread = (re.sub(r"^.*?(?=[A-Z]+: \(\d+, \d+\)$)", "", line) for line in lines)
+    unread = (re.sub(r"^.*?(?=[A-Z]+: \(\d+, \d+\)$)", "", line, count=1) for line in lines)
     return all(any(line in allowed for line in unread) for allowed in choices)
 
 
 def _reports_empty_word(output):
     return re.search(r"^: \(\d+, \d+\)$", output, re.MULTILINE)
+
+
+def _printed_every_answer(call):
+    return _has_every_answer(call.returned.stdout.splitlines(), call.about)
 
 
 def _words_and_numbers(text):
@@ -103,13 +107,13 @@ OUTPUT_HINTS = (
     Hint(
         "ignores-word-count",
         _IGNORES_COUNT,
-        lambda call: _reports_empty_word(call.returned.stdout),
+        lambda call: _printed_every_answer(call) and _reports_empty_word(call.returned.stdout),
     ),
     Hint(
         "extra-output",
         "The answers are right, but something else is printed too. Remove any prompts, blank "
         "lines and prints that were there for testing.",
-        lambda call: _has_every_answer(call.returned.stdout.splitlines(), call.about),
+        _printed_every_answer,
     ),
     Hint(
         "output-format",

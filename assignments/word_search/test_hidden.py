@@ -67,7 +67,7 @@ def test_two_letters(student, oracle):
     """find_word works in grids of only two different letters"""
     chance = random.Random(2)
     cases = []
-    for size in [2] * 4 + [3] * 16 + [4] * 16 + [5] * 8:
+    for size in [2] * 4 + [3] * 20 + [4] * 20 + [5] * 8:
         grid = random_grid(chance, size, "AB")
         lengths = max(2, size - 1), size, size, size, size + 1
         cases += [Case(grid, "".join(chance.choices("AB", k=length))) for length in lengths]

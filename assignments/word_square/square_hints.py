@@ -7,17 +7,22 @@ def _should_raise(call):
     return isinstance(call.expected, AssertionError)
 
 
+def _got_past_the_check(call):
+    looked_it_up = isinstance(call.raised, LookupError) or type(call.returned) is str
+    return _should_raise(call) and str(call.expected) == "invalid index" and looked_it_up
+
+
+def _minds_case(call):
+    """Other capitals are to blame only if the same words were found with some."""
+    found_here = call.about == "case of file" and any(c.returned is True for c in call.table)
+    return call.returned is False and (found_here or call.about == "case of square")
+
+
 def _file_text(call):
     return "".join(call.files.values())
 
 
 ERROR_HINTS = (
-    Hint(
-        "negative-index",
-        "A negative index is not a cell of the square. Python accepts one, and counts from the "
-        "end, so your code has to refuse it itself.",
-        lambda call: _should_raise(call) and min(call.args) < 0 and call.raised is None,
-    ),
     Hint(
         "wrong-message",
         "The kind of error is right, but its message must be exactly the one in the handout.",
@@ -38,14 +43,16 @@ ERROR_HINTS = (
         ),
     ),
     Hint(
+        "negative-index",
+        "A negative index is not a cell of the square. Python accepts one, and counts from the "
+        "end, so your code has to refuse it itself.",
+        lambda call: _got_past_the_check(call) and min(call.args) < 0,
+    ),
+    Hint(
         "index-not-checked",
         "This index is outside the square, and gets past your check. The indexes of a square of "
         "order n go from 0 to n - 1.",
-        lambda call: (
-            _should_raise(call)
-            and str(call.expected) == "invalid index"
-            and (isinstance(call.raised, LookupError) or type(call.returned) is str)
-        ),
+        _got_past_the_check,
     ),
 )
 NOT_UPPER = Hint(
@@ -72,7 +79,7 @@ FILE_HINTS = (
         "case-not-ignored",
         "The words are all in the file, with other capitals. Case must make no difference, "
         "either in the square or in the file.",
-        lambda call: call.about == "case" and call.returned is False,
+        _minds_case,
     ),
     Hint(
         "part-of-a-line",
@@ -82,7 +89,8 @@ FILE_HINTS = (
     ),
     Hint(
         "last-line",
-        "The last line of this file has no newline after it, and its word counts too.",
-        lambda call: call.returned is False and _file_text(call)[-1] != "\n",
+        "This goes wrong only when the last line of the file has no newline after it. All of that "
+        "line is the word.",
+        lambda call: type(call.returned) is bool and _file_text(call)[-1] != "\n",
     ),
 )

@@ -161,10 +161,10 @@ def test_valid(student):
 def test_valid_ignores_case(student):
     """valid ignores case, in the square and in the file"""
     spellings = ["bit ice ten", "BIT ICE TEN", "Bit Ice Ten", "biT ICE tEn"]
-    cases = word_files(*((words.split(), True) for words in spellings), about="case")
-    for letters in "bicten", "BICTEN", "BicTeN":
-        square = student.WordSquare(3, letters)
-        check(square.valid, cases + word_files((["BIT", "ice", "Tan"], False)))
+    lists = [*((words.split(), True) for words in spellings), (["BIT", "ice", "Tan"], False)]
+    check(student.WordSquare(3, "bicten").valid, word_files(*lists, about="case of file"))
+    for letters in "BICTEN", "BicTeN":
+        check(student.WordSquare(3, letters).valid, word_files(*lists, about="case of square"))
 
 
 @weight(4)
@@ -175,7 +175,8 @@ def test_valid_whole_lines(student):
     inside = ["bite ice ten", "bit mice ten", "bit ice attend", "biticeten"]
     cases = word_files(*((words.split(), False) for words in inside), about="part")
     cases += word_files((["bit", "ic", "ten"], False), ([], False), (["bit", "ice", "ten"], True))
-    cases += word_files((["bit", "ice", "ten"], True), (["bit", "ice", "tens"], False), ending="")
+    cases += word_files((["bit", "ice", "ten"], True), ending="")
+    cases += word_files((["bit", "ice", "tens"], False), ending="", about="part")
     check(student.WordSquare(3, "bicten").valid, cases)
 
 

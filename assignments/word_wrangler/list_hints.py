@@ -46,18 +46,26 @@ KEEPS_DUPLICATES = Hint(
     "the list.",
     lambda call: _same_items(call) and len(call.returned) > len(call.expected),
 )
+LOSES_THE_ONLY_VALUE = Hint(
+    "loses-the-only-value",
+    "This goes wrong only when the list holds a single value. Check what the first item is "
+    "compared with: in Python, index -1 is the last item.",
+    lambda call: len(call.expected) == 1 and call.returned == [] and _some_answer_has_items(call),
+)
 DROPS_THE_END = Hint(
     "drops-the-end",
     "The answer starts well and stops too soon. Look at what is still left over when your loop "
     "ends.",
-    lambda call: _lacks_only_the_end(call) and _some_answer_has_items(call),
+    lambda call: _lacks_only_the_end(call) and any(c.returned for c in call.table if not c.passed),
 )
 OUT_OF_ORDER = Hint(
     "out-of-order",
     "The right items are there, but not in ascending order.",
-    lambda call: type(call.returned) is list and sorted(call.returned) == call.expected,
+    lambda call: _same_items(call) and call.returned != sorted(call.returned) == call.expected,
 )
-LIST_HINTS = (DROPS_EMPTY, DROPS_DUPLICATES, OUT_OF_ORDER, DROPS_THE_END)
+INTERSECT_HINTS = (DROPS_EMPTY, OUT_OF_ORDER)
+MERGE_HINTS = (DROPS_EMPTY, DROPS_DUPLICATES, OUT_OF_ORDER, DROPS_THE_END)
+DUPLICATE_HINTS = (KEEPS_DUPLICATES, DROPS_EMPTY, LOSES_THE_ONLY_VALUE, OUT_OF_ORDER, DROPS_THE_END)
 
 IGNORES_ORDER = Hint(
     "ignores-order",

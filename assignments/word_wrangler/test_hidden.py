@@ -4,7 +4,7 @@ import random
 
 from gradescope_utils.autograder_utils.decorators import tags, visibility, weight
 from list_cases import ignoring_copies
-from list_hints import KEEPS_DUPLICATES, LIST_HINTS, STRING_HINTS
+from list_hints import DUPLICATE_HINTS, INTERSECT_HINTS, MERGE_HINTS, STRING_HINTS
 
 from grader import check, hints
 
@@ -33,7 +33,7 @@ def sorted_pairs(seed, count):
 @weight(4)
 @visibility("after_published")
 @tags("remove_duplicates", "correct")
-@hints(KEEPS_DUPLICATES, *LIST_HINTS)
+@hints(*DUPLICATE_HINTS)
 def test_remove_duplicates_longer(student, reference):
     """remove_duplicates works on longer lists of all kinds"""
     cases = [items for pair in sorted_pairs(1, 32) for items in pair]
@@ -43,7 +43,7 @@ def test_remove_duplicates_longer(student, reference):
 @weight(4)
 @visibility("after_published")
 @tags("intersect", "correct")
-@hints(*LIST_HINTS)
+@hints(*INTERSECT_HINTS)
 def test_intersect_longer(student, reference):
     """intersect works on longer lists of all kinds"""
     distinct = [(sorted({*left}), sorted({*right})) for left, right in random_lists(2, 40)]
@@ -54,7 +54,7 @@ def test_intersect_longer(student, reference):
 @weight(4)
 @visibility("after_published")
 @tags("merge", "correct")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_longer(student, reference):
     """merge works on longer lists of all kinds"""
     check(student.merge, sorted_pairs(4, 64), like=reference.merge)
@@ -63,7 +63,7 @@ def test_merge_longer(student, reference):
 @weight(4)
 @visibility("after_published")
 @tags("merge_sort", "correct")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_sort_longer(student, reference):
     """merge_sort works on longer lists of all kinds"""
     cases = [left + right for left, right in random_lists(5, 48)]

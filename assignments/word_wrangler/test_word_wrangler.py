@@ -11,7 +11,14 @@ from list_cases import (
     with_repeats,
     without_repeats,
 )
-from list_hints import IGNORES_ORDER, KEEPS_DUPLICATES, LIST_HINTS, STRING_HINTS, TOO_DEEP
+from list_hints import (
+    DUPLICATE_HINTS,
+    IGNORES_ORDER,
+    INTERSECT_HINTS,
+    MERGE_HINTS,
+    STRING_HINTS,
+    TOO_DEEP,
+)
 
 from grader import check, hints
 
@@ -22,7 +29,7 @@ FEW_COMPARISONS = 15_000
 
 @weight(5)
 @tags("remove_duplicates", "correct")
-@hints(KEEPS_DUPLICATES, *LIST_HINTS)
+@hints(*DUPLICATE_HINTS)
 def test_remove_duplicates_numbers(student, reference):
     """remove_duplicates keeps one copy of each number"""
     check(student.remove_duplicates, with_repeats([1, 2, 3], 5), like=reference.remove_duplicates)
@@ -30,7 +37,7 @@ def test_remove_duplicates_numbers(student, reference):
 
 @weight(4)
 @tags("remove_duplicates", "correct")
-@hints(KEEPS_DUPLICATES, *LIST_HINTS)
+@hints(*DUPLICATE_HINTS)
 def test_remove_duplicates_any_items(student, reference):
     """remove_duplicates works on strings, zero and negative numbers"""
     cases = sorted(with_repeats(WORDS, 3) + with_repeats([-1, 0, 1000], 3), key=len)
@@ -39,7 +46,7 @@ def test_remove_duplicates_any_items(student, reference):
 
 @weight(2)
 @tags("remove_duplicates", "no-mutation")
-@hints(KEEPS_DUPLICATES, *LIST_HINTS)
+@hints(*DUPLICATE_HINTS)
 def test_remove_duplicates_unchanged(student, reference):
     """remove_duplicates leaves its argument as it was"""
     cases = with_repeats([1, 2, 3], 3)
@@ -48,7 +55,7 @@ def test_remove_duplicates_unchanged(student, reference):
 
 @weight(1)
 @tags("remove_duplicates", "new-list")
-@hints(KEEPS_DUPLICATES, *LIST_HINTS)
+@hints(*DUPLICATE_HINTS)
 def test_remove_duplicates_new_list(student, reference):
     """remove_duplicates always returns a new list"""
     cases = [[], [1], [1, 1], [1, 2], [1, 2, 3], [1, 2, 2, 3]]
@@ -57,7 +64,7 @@ def test_remove_duplicates_new_list(student, reference):
 
 @weight(2)
 @tags("remove_duplicates", "efficiency")
-@hints(IGNORES_ORDER, KEEPS_DUPLICATES, *LIST_HINTS)
+@hints(IGNORES_ORDER, *DUPLICATE_HINTS)
 def test_remove_duplicates_comparisons(student, reference):
     """remove_duplicates makes use of the list being sorted"""
     check(
@@ -70,16 +77,16 @@ def test_remove_duplicates_comparisons(student, reference):
 
 @weight(6)
 @tags("intersect", "correct")
-@hints(*LIST_HINTS)
+@hints(*INTERSECT_HINTS)
 def test_intersect_numbers(student, reference):
     """intersect finds the numbers that are in both lists"""
-    cases = [*pairs(without_repeats([1, 2, 3])), ([1, 3, 4, 7, 9], [2, 3, 5, 6, 7, 8, 9, 10])]
+    cases = [*pairs(without_repeats([1, 2, 3, 4])), ([1, 3, 4, 7, 9], [2, 3, 5, 6, 7, 8, 9, 10])]
     check(student.intersect, cases, like=reference.intersect)
 
 
 @weight(4)
 @tags("intersect", "correct")
-@hints(*LIST_HINTS)
+@hints(*INTERSECT_HINTS)
 def test_intersect_any_items(student, reference):
     """intersect works on strings, and on lists with repeated items"""
     cases = pairs(without_repeats(WORDS[:3])) + pairs(with_repeats([0, 1], 3))
@@ -88,7 +95,7 @@ def test_intersect_any_items(student, reference):
 
 @weight(2)
 @tags("intersect", "no-mutation")
-@hints(*LIST_HINTS)
+@hints(*INTERSECT_HINTS)
 def test_intersect_unchanged(student, reference):
     """intersect leaves its arguments as they were"""
     cases = pairs([[], [1], [2], [1, 1, 2], [1, 2, 3]])
@@ -97,7 +104,7 @@ def test_intersect_unchanged(student, reference):
 
 @weight(1)
 @tags("intersect", "new-list")
-@hints(*LIST_HINTS)
+@hints(*INTERSECT_HINTS)
 def test_intersect_new_list(student, reference):
     """intersect always returns a new list"""
     cases = pairs(without_repeats([1, 2]))
@@ -106,7 +113,7 @@ def test_intersect_new_list(student, reference):
 
 @weight(3)
 @tags("intersect", "efficiency")
-@hints(IGNORES_ORDER, *LIST_HINTS)
+@hints(IGNORES_ORDER, *INTERSECT_HINTS)
 def test_intersect_comparisons(student, reference):
     """intersect makes use of the lists being sorted"""
     cases = [([1, 2], [2, 3]), (list(range(2, 602, 2)), list(range(3, 903, 3)))]
@@ -115,7 +122,7 @@ def test_intersect_comparisons(student, reference):
 
 @weight(6)
 @tags("merge", "correct")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_numbers(student, reference):
     """merge puts the numbers of both lists in order"""
     check(student.merge, pairs_that_share_nothing([1, 2, 3, 4]), like=reference.merge)
@@ -123,7 +130,7 @@ def test_merge_numbers(student, reference):
 
 @weight(4)
 @tags("merge", "correct")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_any_items(student, reference):
     """merge keeps every copy of an item, and works on strings"""
     cases = pairs(with_repeats([0, 1], 2)) + pairs(without_repeats(WORDS[:3]))
@@ -132,7 +139,7 @@ def test_merge_any_items(student, reference):
 
 @weight(2)
 @tags("merge", "no-mutation")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_unchanged(student, reference):
     """merge leaves its arguments as they were"""
     cases = pairs([[], [1], [2], [1, 3], [2, 4, 5]])
@@ -141,7 +148,7 @@ def test_merge_unchanged(student, reference):
 
 @weight(1)
 @tags("merge", "new-list")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_new_list(student, reference):
     """merge always returns a new list"""
     check(student.merge, pairs_that_share_nothing([1, 2]), like=reference.merge, new_list=True)
@@ -149,7 +156,7 @@ def test_merge_new_list(student, reference):
 
 @weight(3)
 @tags("merge", "efficiency")
-@hints(IGNORES_ORDER, TOO_DEEP, *LIST_HINTS)
+@hints(IGNORES_ORDER, TOO_DEEP, *MERGE_HINTS)
 def test_merge_long_lists(student, reference):
     """merge makes use of the lists being sorted, and copes with 3,000 items"""
     cases = [([1, 3], [2]), (list(range(1, 601, 2)), list(range(2, 602, 2)))]
@@ -160,7 +167,7 @@ def test_merge_long_lists(student, reference):
 
 @weight(8)
 @tags("merge_sort", "correct")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_sort(student, reference):
     """merge_sort puts numbers or strings in order, and keeps every copy"""
     cases = in_any_order([1, 2, 3], 4) + in_any_order(WORDS[:3], 2)
@@ -170,7 +177,7 @@ def test_merge_sort(student, reference):
 
 @weight(2)
 @tags("merge_sort", "no-mutation")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_sort_unchanged(student, reference):
     """merge_sort leaves its argument as it was"""
     cases = [[], [1], [1, 2], [2, 1], [2, 3, 1], [2, 1, 2], [4, 3, 2, 1], jumbled(20)]
@@ -179,7 +186,7 @@ def test_merge_sort_unchanged(student, reference):
 
 @weight(1)
 @tags("merge_sort", "new-list")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_sort_new_list(student, reference):
     """merge_sort always returns a new list"""
     cases = [[], [1], [1, 2], [2, 1], [1, 2, 3], [3, 1, 2]]
@@ -188,7 +195,7 @@ def test_merge_sort_new_list(student, reference):
 
 @weight(4)
 @tags("merge_sort", "recursion")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_sort_recurses(student, reference):
     """merge_sort is recursive, and uses merge"""
     # The last is long enough for a solution that sorts short lists in some other way.
@@ -198,7 +205,7 @@ def test_merge_sort_recurses(student, reference):
 
 @weight(1)
 @tags("merge_sort", "efficiency")
-@hints(*LIST_HINTS)
+@hints(*MERGE_HINTS)
 def test_merge_sort_comparisons(student, reference):
     """merge_sort makes few comparisons, by splitting the list in half"""
     # Taking off one item at a time makes 45,000 comparisons on the second.
