@@ -16,7 +16,7 @@ from grader.assignment import Assignment
 from grader.errors import UsageError
 from grader.formats import terminal
 from grader.formats.text import counted, printable
-from grader.grading import Grader
+from grader.grading import Grader, Grading
 from grader.manifest import load_assignment
 from grader.report import Report, Row
 from grader.submission import Files, UnusableSubmission, read_files
@@ -59,6 +59,12 @@ class KitGrader(Grader):
         except UnusableSubmission:
             report = self.grade_path(path, only)
         return replace(report, rows=(*report.rows, *hidden))
+
+
+def digest(grading: Grading) -> str:
+    """One line that is the same for two gradings which made the same calls, to the same effect."""
+    rows = [[row.number, row.name, row.score, row.verdict] for row in grading.report.rows]
+    return json.dumps([rows, sorted((id, each.sent) for id, each in grading.outcomes.items())])
 
 
 def _with_own_modules(path: Path, assignment: Assignment) -> Files:

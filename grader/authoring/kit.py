@@ -28,8 +28,8 @@ from grader.authoring.kit_answers import best_submission
 from grader.authoring.kit_dictionary import dictionary_files
 from grader.authoring.kit_suite import visible_course
 from grader.errors import UsageError
-from grader.grading import Grader
-from grader.report import Report, Row
+from grader.grading import Grader, Grading
+from grader.report import Row
 from grader.submission.decoding import decode
 from grader.suite import answers
 from grader.suite.specs import Spec
@@ -46,15 +46,15 @@ _LIBRARIES = (
 )
 _PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")
 _TRY_OUT = """\
-import json, pathlib, sys
+import pathlib, sys
 sys.path.insert(0, sys.argv[1])
-from grader.selfcheck import KitGrader
+from grader.selfcheck import KitGrader, digest
+from grader.submission import read_files
 with KitGrader(pathlib.Path(sys.argv[1])) as grader:
-    report = grader.grade_path(pathlib.Path(sys.argv[2]))
-rows = [[row.number, row.name, row.score, row.verdict] for row in report.rows]
-print(json.dumps([rows, report.checked_calls]))
-print(*report.staff_notes, *[row.staff_detail for row in report.rows if row.staff_detail][:1],
-      sep="\\n", file=sys.stderr)
+    grading = grader.examine(read_files(pathlib.Path(sys.argv[2])))
+print(digest(grading))
+details = [*grading.report.staff_notes, *(row.staff_detail for row in grading.report.rows)]
+print(next(filter(None, details), ""), file=sys.stderr)
 """
 
 
@@ -72,8 +72,9 @@ def build_kit(assignment: Assignment, words: Path | None) -> Kit:
     dictionary, remark = dictionary_files(words) if assignment.dictionary else ({}, "")
     with Grader(assignment) as grader:
         rows, specs = grader.rows, grader.specs
-        expected = grader.examine(best_submission(assignment), visible_only=True).report
-    if assignment.has_reference and any(row.score < row.max_score for row in expected.rows):
+        expected = grader.examine(best_submission(assignment), visible_only=True)
+    tests = (outcome.row for outcome in expected.outcomes.values())
+    if assignment.has_reference and any(row.score < row.max_score for row in tests):
         raise UsageError(f"The reference loses points. See `grader verify {assignment.name}`.")
     course = visible_course(assignment, specs)
     tools = {
@@ -127,7 +128,7 @@ def _description(assignment: Assignment, rows: Sequence[Row], specs: Sequence[Sp
     return json.dumps(description, indent=1).encode()
 
 
-def _try_out(tools: Contents, assignment: Assignment, expected: Report) -> None:
+def _try_out(tools: Contents, assignment: Assignment, expected: Grading) -> None:
     """In a new process, with nothing but the kit's own files and a hash seed of its own."""
     with tempfile.TemporaryDirectory() as folder:
         kit, submission = Path(folder, "kit"), Path(folder, "submission")
@@ -135,8 +136,7 @@ def _try_out(tools: Contents, assignment: Assignment, expected: Report) -> None:
         write_tree(submission, best_submission(assignment))
         command = [sys.executable, "-E", "-X", "utf8", "-c", _TRY_OUT, str(kit), str(submission)]
         done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
-    rows = [[row.number, row.name, row.score, row.verdict] for row in expected.rows]
-    if done.stdout.splitlines()[-1:] != [json.dumps([rows, expected.checked_calls])]:
+    if done.stdout.splitlines()[-1:] != [selfcheck.digest(expected)]:
         raise UsageError(
             f"{assignment.name}: the kit's check would differ from the visible tests. They must "
             "make the same calls in every run, and not rest on the hidden tests, on examples/ or "

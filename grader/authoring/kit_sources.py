@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -61,6 +62,7 @@ class _Part:
 
 
 def _parts(tree: ast.Module, is_test: bool, named_in_hidden: Collection[str]) -> Iterator[_Part]:
+    variables: set[str] = set()
     for node in tree.body:
         if isinstance(node, ast.ImportFrom) and node.module != "__future__":
             for alias in node.names:
@@ -74,12 +76,29 @@ def _parts(tree: ast.Module, is_test: bool, named_in_hidden: Collection[str]) ->
             registered = node.decorator_list and node.name not in named_in_hidden
             collected = isinstance(node, ast.ClassDef) or node.name.startswith("test")
             names = set() if registered or (is_test and collected) else {node.name}
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            leaves = [leaf for target in targets for leaf in getattr(target, "elts", [target])]
-            if all(isinstance(leaf, ast.Name) for leaf in leaves):
-                names = set().union(*map(mentions, leaves))
+        elif (changed := set(_changed(node, variables))) and "" not in changed:
+            names = changed
+            variables |= changed
         yield _Part(node, frozenset(() if any(map(_USED_UNNAMED.match, names)) else names))
+
+
+def _changed(node: ast.AST, variables: Collection[str]) -> Iterator[str]:
+    """The module's variables that a statement sets or fills, and "" for any other effect."""
+    match node:
+        case ast.Name(name):
+            yield name
+        case ast.Assign(parts) | ast.Tuple(parts) | ast.List(parts):
+            for part in parts:
+                yield from _changed(part, variables)
+        case ast.For(body=body, orelse=otherwise) | ast.If(body=body, orelse=otherwise):
+            for statement in (*body, *otherwise):
+                yield from _changed(statement, variables)
+        case ast.AnnAssign(target) | ast.AugAssign(target):
+            yield from _changed(target, variables)
+        case ast.Subscript(ast.Name(name)) | ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))):
+            yield name if name in variables else ""
+        case _:
+            yield ""
 
 
 def pruned(sources: Contents, tests: Collection[str], named_in_hidden: Collection[str]) -> Contents:
@@ -101,7 +120,7 @@ def _without(dropped: Collection[ast.AST], data: bytes, tree: ast.Module) -> byt
     if not any(node in dropped for node in ast.walk(tree)):
         return data
     lines = [f"{line}\n" for line in decode(data).removesuffix("\n").split("\n")]
-    if len({node.lineno for node in tree.body}) < len(tree.body):  # statements share a line
+    if any(one.end_lineno == other.lineno for one, other in itertools.pairwise(tree.body)):
         return _without_lines_shared(dropped, tree)
     kept, start = [], 0
     for node in tree.body:
