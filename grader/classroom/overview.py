@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from grader.classroom.exports.model import Student
 from grader.classroom.records import Record
-from grader.report import Failure, Report, Row, Verdict
+from grader.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
 
 Subjects = tuple[tuple[str, float], ...]
 _BANDS = 10
@@ -91,9 +91,7 @@ class Overview:
             tally = self.rows.setdefault(key, RowTally(row))
             tally.taken += 1
             tally.passed += row.passed
-        failed = [row for row in report.rows if not row.passed]
-        # A row that is only waiting for another is no mistake of its own.
-        for row in [row for row in failed if row.verdict is not Verdict.NOT_RUN] or failed:
+        for row in _root_failures(report):
             self._count_mistake(standing, row)
 
     def _count_mistake(self, standing: Standing, row: Row) -> None:
@@ -153,6 +151,19 @@ def keyed_rows(report: Report) -> dict[tuple[str, ...], Row]:
             key = (*key, "")
         rows[key] = row
     return rows
+
+
+def _root_failures(report: Report) -> list[Row]:
+    """The failed rows, less those that only follow from another or repeat it without a cause."""
+    failed = [row for row in report.rows if not row.passed]
+    explained = {row.tags for row in failed if row.tags and row.failure and row.failure.cause}
+
+    def is_root(row: Row) -> bool:
+        if row.failure and row.failure.cause:
+            return row.failure.cause.label not in (USES_FAULTY, NOT_EARNED_YET)
+        return row.verdict is not Verdict.NOT_RUN and row.tags not in explained
+
+    return list(filter(is_root, failed)) or failed
 
 
 def _points_by_subject(report: Report) -> Subjects:

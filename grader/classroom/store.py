@@ -201,6 +201,7 @@ def folder_names(students: Sequence[Student]) -> dict[str, str]:
 
 def _folder_name(student: Student) -> str:
     parts = [student.id] if student.name in student.id else [student.name, student.id]
-    name = "_".join(re.sub(r"[^\w-]+", "_", part).strip("_-")[:25] for part in parts).strip("_")
+    safe = (re.sub(r"[^\w-]+", "_", part).strip("_-").encode()[:80] for part in parts)
+    name = b"_".join(safe).decode(errors="ignore").strip("_")
     reserved_on_windows = re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", name, re.IGNORECASE)
     return f"student_{name}" if reserved_on_windows or not name else name
