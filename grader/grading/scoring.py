@@ -11,6 +11,7 @@ from grader.grading.bans import find_breaches, penalise
 from grader.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.outcomes import Violation
 from grader.submission import Submission
+from grader.suite.modules import RERUN
 from grader.suite.specs import Outcome
 
 _STUDENTS_OWN = (Verdict.WRONG, Verdict.RAISED, Verdict.MISSING)
@@ -60,7 +61,8 @@ def score(
             unearned = row.failing(Verdict.NOT_RUN, file_rows.NOT_EARNED)
             row = unearned if row.passed else replace(row, score=0)
         judged.append(row)
-    if not any(row.kind == "loads" for row in about_file):
+    is_script = any(RERUN in each.touched for each in tests if each.row.visible)
+    if not is_script and not any(row.kind == "loads" for row in about_file):
         notes += [file_rows.as_finding(failure) for _, failure in evidence.load_faults[:8]]
     return Scored([*judged, *rows], notes, partner)
 

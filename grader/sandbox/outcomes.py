@@ -126,6 +126,7 @@ _OBSERVATIONS: dict[str, Callable[[Any], Any]] = {
     "arguments": lambda after: [] if after == [] else shaped(after, list, dict),
     "same_as": lambda position: of_type(int, position),
     "stdout": lambda abuse: "closed" if abuse == "closed" else "replaced",
+    "stderr": lambda text: of_type(str, text),
     "waited_for_input": bool,
     "left_thread": bool,
     "unread": lambda count: abs(of_type(int, count)),

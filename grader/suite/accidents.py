@@ -78,6 +78,7 @@ STOPS: dict[str, tuple[str, Cause | None]] = {
             "through the loop moves it towards its end.",
         ),
     ),
+    "timer": ("Your code was still running when this test's own time limit ran out.", None),
     "asleep": (
         _OUT_OF_TIME.replace("{doing}", "waiting"),
         Cause("waits", "The code sleeps, or waits for something that does not happen."),

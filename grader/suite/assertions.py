@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import traceback
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ _PAIRS = (
     *(("first", "second"), ("list1", "list2"), ("tuple1", "tuple2"), ("d1", "d2")),
     *(("set1", "set2"), ("seq1", "seq2"), ("expr1", "expr2")),
 )
+_OWN_FRAMES = ("assert", "_baseAssert", "fail")  # unittest's, below the line that asserts
 _CONSTANTS = {"assertTrue": True, "assertFalse": False, "assertIsNone": None}
 
 
@@ -37,6 +39,21 @@ def read_assertion(error: BaseException, trial: Trial) -> Assertion:
     if marker and not own.strip():
         return Assertion(f"This should be true, and is not: {explanation.splitlines()[0]}")
     return Assertion(own.strip())
+
+
+def right_is_literal(error: BaseException) -> bool:
+    """Then it is the expected side, even if some other call happened to return the same."""
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((f.line for f in reversed(frames) if not f.name.startswith(_OWN_FRAMES)), "")
+    try:
+        (statement,) = ast.parse(line or "").body
+        test: Any = statement.test if isinstance(statement, ast.Assert) else statement.value  # type: ignore[attr-defined]
+        if isinstance(test, ast.Call) and getattr(test.func, "attr", "") in _CONSTANTS:
+            return True
+        ast.literal_eval(test.comparators[0] if isinstance(test, ast.Compare) else test.args[1])
+    except (SyntaxError, ValueError, TypeError, AttributeError, IndexError):
+        return False
+    return True
 
 
 def _of_unittest(method: str, names: dict[str, Any], error: BaseException) -> Assertion:

@@ -14,6 +14,7 @@ from _pytest.outcomes import Failed
 from grader.report import Failure, Finding, LeaderboardEntry, Row, Verdict
 from grader.sandbox.sandbox import Sandbox
 from grader.suite import accidents
+from grader.suite.deferrals import absence_behind
 from grader.suite.display import shorten, shorten_lines
 from grader.suite.explain import Explainer, Judgement, grader_fault
 from grader.suite.remote import Remote
@@ -74,7 +75,11 @@ class Bench:
         for layer in layers(function):
             for mark in _SET_BY_TEST:
                 vars(layer).pop(mark, None)
-        return self.outcome(spec, function, *self.attempt(body))
+        trial, error = self.attempt(body)
+        if error is None and (error := absence_behind(function)):
+            for layer in layers(function):
+                vars(layer).pop("__score__", None)
+        return self.outcome(spec, function, trial, error)
 
     def outcome(
         self, spec: Spec, function: Any, trial: Trial, error: BaseException | None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import io
+import random
 import sys
 import zlib
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,21 @@ if TYPE_CHECKING:
 
 _real_input = builtins.input
 _CONTAINERS = (list, dict, set, bytearray)
+
+
+def _is_listening() -> bool:
+    """The real stdout, which tests put back when they are done, is not for students' text."""
+    return sys.stdout is not current().captured_stdout and sys.stdout is not sys.__stdout__
+
+
+def pass_on_output(call: Call) -> None:
+    if call.printed and not call._by_reference and _is_listening():
+        sys.stdout.write(call.printed)
+
+
+def is_redirected() -> bool:
+    typing = builtins.input is not _real_input or isinstance(sys.stdin, io.StringIO)
+    return typing or (_is_listening() and not isinstance(sys.stdout, io.TextIOWrapper))
 
 
 def is_mock() -> bool:
@@ -42,11 +58,19 @@ def call_through(proxy: Proxy, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
             "where the patch has no effect. Only input, sys.stdin and sys.stdout can be patched."
         )
     watch = ["arguments"] if proxy._writes_back else []
+    wants_stderr = isinstance(sys.stderr, io.StringIO)
+    if wants_stderr or _is_listening():
+        watch.append("stderr")
+    if remote.awaits_seed and proxy._writes_back:
+        remote.awaits_seed = False
+        remote.send("call", (None, "random.setstate"), "random.setstate", [Case(random.getstate())])
     errors: list[BaseException] = []
+    lines: list[Any] = []
 
     def ask(prompt: str) -> bytes:
         try:
-            typed = remote.encode(input(prompt) if prompt else input())
+            lines.append(input(prompt) if prompt else input())
+            typed = remote.encode(lines[-1])
             trial.sent = zlib.crc32(typed, trial.sent)
             return typed
         except (EOFError, StopIteration):
@@ -66,8 +90,10 @@ def call_through(proxy: Proxy, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
     if stdin:
         sys.stdin.seek(start + max(0, len(stdin) - call._reply.seen.get("unread", 0)))
     call.args, call.kwargs = _copied(args), _copied(kwargs)
-    if call.printed and sys.stdout is not trial.captured_stdout:
-        sys.stdout.write(call.printed)
+    if lines:  # so that a failure shows what was typed
+        call.stdin = "".join(f"{line}\n" for line in lines)
+    if wants_stderr:
+        sys.stderr.write(call._reply.seen.get("stderr", ""))
     if after := call._reply.seen.get("arguments"):
         for mine, theirs in zip(args, after[0], strict=False):
             _update(mine, theirs)
@@ -91,7 +117,7 @@ def write_back_attributes(remote: Remote, forget: bool) -> None:
     links, trial.links = trial.links, []
     for source, value, before in links:
         if value != before:
-            source._send("refill", [Case(value)])
+            remote.history += source._send("refill", [Case(_copied(value))])
     if not forget:  # after a call, the student's own may have moved on
         trial.links = [(source, value, _copied(value)) for source, value, _ in links[-20:]]
 

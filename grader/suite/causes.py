@@ -34,7 +34,7 @@ def _has(kind: type, value: Any) -> bool:
 def cause_of_wrong_value(call: Call, got: Any) -> Cause | None:
     """`got` is what was compared, which is usually what the call returned."""
     name = call.name.rpartition(".")[2]
-    if isinstance(got, Handle):
+    if isinstance(got, Handle) and not is_exception(call.expected):
         return _cause_of_object(name, got)
     answers = call.acceptable or [call.expected]
     if call.expected is UNSET or is_exception(call.expected):
@@ -69,7 +69,7 @@ def cause_of_absence(error: BaseException) -> Cause | None:
 
 def _cause_of_object(name: str, got: Handle) -> Cause:
     kind = type(got).__name__
-    if "equals-everything" in got._flags:
+    if got._is("equals-everything"):
         return Cause(
             "equals-everything",
             f"{name} returned an object that claims to be equal to everything. Only a real "
@@ -81,7 +81,7 @@ def _cause_of_object(name: str, got: Handle) -> Cause:
             f"{name} returned a {kind} object, which makes its items later, one at a time. The "
             "finished value is needed.",
         )
-    broken = " Its __repr__ raises an error, so it cannot be shown." * ("broken-repr" in got._flags)
+    broken = " Its __repr__ raises an error, so it cannot be shown." * got._is("broken-repr")
     return Cause("wrong-type", f"{name} returned a {kind} object, not a plain value.{broken}")
 
 

@@ -63,6 +63,9 @@ def check(
             continue
         if call._reply.outcome not in ("returned", "raised"):
             trial.halt(StudentHalt(call))
+        if isinstance(call.returned, Handle):  # for the message, which may run no student code
+            call.returned._is("equals-everything")
+            call.returned._is("broken-repr")
         alone = position > 0 and _is_right_alone(function, table[position], call, key)
         raise CheckFailed(call, "answer", key, alone)
     if unchanged:

@@ -65,6 +65,10 @@ def _show(value: Any, by_name: bool) -> str:
         return "{" + ", ".join(pairs if by_name else sorted(pairs)) + "}"
     if isinstance(value, type):
         return value.__name__
+    if by_name and type(value) is float and repr(value) in ("inf", "-inf", "nan"):
+        return f"float('{value}')"
+    if type(value) is frozenset and value:
+        return f"frozenset({{{', '.join(sorted(_show(item, by_name) for item in value))}}})"
     if not isinstance(value, (list, tuple, set, frozenset)) or not value:
         return repr(value)
     items = [_show(item, by_name) for item in value]
@@ -153,6 +157,8 @@ def show_call(call: Call) -> str:
     if operation in ("get", "describe", "files"):
         return call.name if operation == "get" else ""
     operands = [shorten(show(argument, by_name=True)) for argument in call.args]
+    if operation == "refill":
+        return f"{call.name} = {operands[0]}"
     if operation == "setattr":
         return f"{operands[0]}.{call.args[1]} = {operands[2]}"
     if operation in _SPELLINGS:
@@ -165,10 +171,26 @@ def show_call(call: Call) -> str:
     return text + ")"
 
 
+def _origins(call: Call) -> list[Call]:
+    """The calls that made the objects it uses, and the objects that those use, earliest first."""
+    found: list[Call] = []
+    waiting: list[Any] = [call]
+    while waiting and len(found) <= 2 * _MAX_HISTORY:
+        value = waiting.pop()
+        if isinstance(value, Call):
+            owner = value._target._owner if value._target is not None else None
+            waiting += [owner, *value.args, *value.kwargs.values()]
+        elif isinstance(value, Handle) and value._origin and value._origin not in (call, *found):
+            found.append(value._origin)
+            waiting.append(value._origin)
+        elif isinstance(value, (list, tuple, set, dict)):
+            waiting += value.values() if isinstance(value, dict) else value
+    return sorted(found, key=lambda origin: origin.returned._path[0])
+
+
 def retell(call: Call, history: Sequence[Call]) -> str:
     """The call, after the earlier lines that made and changed the objects it uses."""
-    used = [call._target._owner if call._target is not None else None, *call.args]
-    origins = [each._origin for each in used if isinstance(each, Handle) and each._origin]
+    origins = _origins(call)
     earlier = list(history)
     earlier = earlier[: earlier.index(call)] if call in earlier else earlier
     starts = [earlier.index(origin) for origin in origins if origin in earlier]
@@ -186,7 +208,9 @@ def retell(call: Call, history: Sequence[Call]) -> str:
 def _may_matter(step: Call) -> bool:
     if isinstance(step.returned, Handle):
         return True
-    return step._operation == "call" or step._operation.endswith(("setattr", "item", "iadd"))
+    if step._operation in ("call", "refill", "next"):
+        return True
+    return step._operation.endswith(("setattr", "item", "iadd"))
 
 
 def _statement(call: Call) -> str:

@@ -12,12 +12,13 @@ from typing import Any
 from grader.report import Cause, Excerpt, Failure, Verdict
 from grader.sandbox.sandbox import Sandbox
 from grader.suite import accidents
-from grader.suite.assertions import read_assertion
+from grader.suite.assertions import read_assertion, right_is_literal
 from grader.suite.calls import UNSET, Call, ProgramRun
 from grader.suite.causes import cause_of_absence, cause_of_wrong_value
 from grader.suite.checks import CheckFailed, is_same_kind
 from grader.suite.display import contrast, exact, is_exception, retell, shorten, shorten_lines, show
 from grader.suite.hinting import Hint, first_that_fits
+from grader.suite.methods import method_fields
 from grader.suite.mirrors import StudentError
 from grader.suite.misplaced import advice_on_files
 from grader.suite.modules import STAR
@@ -87,7 +88,7 @@ class Explainer:
     def doubt(self, error: BaseException) -> Judgement:
         """The test's own code failed, perhaps over what the student returned."""
         fault = grader_fault(error)
-        if not self._trial.recent:
+        if not self._trial.recent or _is_slip_in_suite(error):
             return fault
         call = self._trial.recent[-1]
         if cause := cause_of_absence(error):
@@ -155,7 +156,7 @@ class Explainer:
     def _check(self, failed: CheckFailed) -> Judgement:
         call = failed.call
         if failed.fault != "answer":
-            fields = _method_fields(failed)
+            fields = method_fields(failed)
             fields["cause"] = self._cause(call, fields.get("cause"))
             return Judgement(Verdict.WRONG, self._about(call, **fields))
         if call.raised is not None:
@@ -206,7 +207,8 @@ class Explainer:
         trial = self._trial
         assertion = read_assertion(error, trial)
         summary = shorten_lines(assertion.message)
-        call, got, expected = self._attribute(assertion.left, assertion.right)
+        in_order = right_is_literal(error)
+        call, got, expected = self._attribute(assertion.left, assertion.right, in_order)
         if got is UNSET:
             if call is None:
                 return Judgement(Verdict.WRONG, Failure(summary or "The test failed."))
@@ -232,14 +234,17 @@ class Explainer:
         cause = self._cause(call, self._general_cause(call, got))
         return Judgement(Verdict.WRONG, self._about(call, cause=cause, **fields))
 
-    def _attribute(self, left: Any, right: Any) -> tuple[Call | None, Any, Any]:
+    def _attribute(
+        self, left: Any, right: Any, in_order: bool = False
+    ) -> tuple[Call | None, Any, Any]:
         """The call that an assertion is about, then which side is the student's, then the other."""
+        readings = [(left, right)] if in_order else [(left, right), (right, left)]
         recent = list(reversed(self._trial.recent))
         for call in recent:
             if call._reply.outcome != "returned":
                 continue
             given = call.returned.stdout if isinstance(call.returned, ProgramRun) else call.returned
-            for got, expected in (left, right), (right, left):
+            for got, expected in readings:
                 if given is got and (got is not None or call is recent[0]):
                     return call, got, expected
         if left is self._trial.last_reference_answer and left is not None:
@@ -267,40 +272,9 @@ def _missing(call: Call, name: str, known: list[str], file: str) -> Failure:
     return Failure(cause=Cause("missing", f"{text} Use exactly the names in the handout."))
 
 
-def _method_fields(failed: CheckFailed) -> dict[str, Any]:
-    """The answer was right, but it was not reached in the required way."""
-    call, seen = failed.call, failed.call._reply.seen
-    name = call.name
-    if failed.fault == "unchanged":
-        after = seen["arguments"][0] if seen["arguments"] else []
-        pairs = [(show(old), show(new)) for old, new in zip(call.args, after, strict=False)]
-        changed = [(n, pair) for n, pair in enumerate(pairs, 1) if pair[0] != pair[1]]
-        text = f"{name} changes a value that it was given. The caller still needs it as it was."
-        if not changed:
-            return {"cause": Cause("mutates-input", text)}
-        expected, got = contrast(*changed[0][1])
-        summary = f"The answer is right, but argument {changed[0][0]} was changed by the call."
-        fields = {"summary": summary, "expected": expected, "got": got, "got_label": "became"}
-        return {**fields, "cause": Cause("mutates-input", text)}
-    label, text = {
-        "new_list": (
-            "returns-input",
-            f"{name} returns the very list it was given, so changing one would change the other. "
-            "It must return a new list, even when there is nothing to do.",
-        ),
-        "recurses": (
-            "not-recursive",
-            f"The answers are right, but {name} must be recursive: it, or a helper of it, has to "
-            "call itself on a smaller problem.",
-        ),
-        "calls": ("does-not-call", f"The answers are right, but {name} must use {failed.detail}."),
-        "max_comparisons": (
-            "too-many-comparisons",
-            f"The answer is right, but {name} does far more work than it needs to.",
-        ),
-        "callable": ("not-a-function", f"{name} should be a function, but it is given a value."),
-    }[failed.fault]
-    summary = ""
-    if failed.fault == "max_comparisons":
-        summary = f"It made {seen['comparisons']:,} comparisons. The limit is {failed.detail:,}."
-    return {"summary": summary, "cause": Cause(label, text)}
+def _is_slip_in_suite(error: BaseException) -> bool:
+    """Such as `assertEquals`, which Python 3.12 removed. No answer could have caused it."""
+    if not isinstance(error, AttributeError):
+        return False
+    is_assertion = isinstance(error.obj, unittest.TestCase) and str(error.name).startswith("assert")
+    return is_assertion or type(error.obj) is type(unittest)

@@ -8,14 +8,25 @@ from types import ModuleType
 from typing import Any
 
 from grader.suite import boundary
+from grader.suite.callers import called_by_framework, called_by_suite
 from grader.suite.calls import Case
+from grader.suite.deferrals import deferred
 from grader.suite.mirrors import exception_class
-from grader.suite.proxies import ClassProxy, Proxy, called_by_framework, deferred, result_of
+from grader.suite.proxies import NotDefinedError, Proxy, result_of
 from grader.suite.remote import Remote
 from grader.suite.trial import StudentHalt, current, is_running
 
 ORACLE = "oracle"
 STAR = "*"  # in a trial's touched names, after `from module import *`
+RERUN = "<rerun>"  # likewise, after importing the file in order to run it
+_READABLE_DUNDERS = ("__all__", "__doc__", "__author__", "__version__")
+
+
+def _is_library(value: Any, theirs: Any) -> bool:
+    """Whether the suite's value is a module that the student imports too, or `StringIO`."""
+    if type(value) is ModuleType:
+        return bool(theirs[0] == "value")
+    return isinstance(value, type) and value.__module__.lstrip("_") == "io"
 
 
 class ModuleProxy(ModuleType):
@@ -32,13 +43,24 @@ class ModuleProxy(ModuleType):
     def _remote(self) -> Remote:
         return current().reference if self._of_reference else current().student
 
-    def _proxy(self, name: str, kind: type[Proxy] = Proxy, methods: Any = ()) -> Proxy:
-        return kind(self._remote, (self.__name__, name), name, None, methods, self._imported)
+    def _proxy(self, name: str) -> Proxy:
+        return Proxy(self._remote, (self.__name__, name), name, writes_back=self._imported)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name == "__doc__" and called_by_suite():
+            raise AttributeError(name)  # Python goes on to __getattr__
+        return ModuleType.__getattribute__(self, name)
+
+    def __dir__(self) -> list[str]:
+        if called_by_framework() or not is_running():
+            return []
+        current().touched.add(STAR)
+        return list(self._remote.describe(self.__name__))
 
     def __getattr__(self, name: str) -> Any:
         caller = sys._getframe(1)
         probing = called_by_framework() and caller.f_globals["__name__"] != "unittest.mock"
-        if (name.startswith("__") and name != "__all__") or probing or not is_running():
+        if (name.startswith("__") and name not in _READABLE_DUNDERS) or probing or not is_running():
             raise AttributeError(name)
         trial, remote = current(), self._remote
         if not self._of_reference:
@@ -52,16 +74,21 @@ class ModuleProxy(ModuleType):
             return [] if name == "__all__" else deferred(halt.call)
         if name == "__all__":
             required = (required.top_level_name for required in remote.assignment.required)
-            return [each for each in dict.fromkeys([*names, *required]) if each[0] != "_"]
+            # The student's `import sys` must not take the place of the suite's own.
+            own = {key for key in names if _is_library(caller.f_globals.get(key), names[key])}
+            wanted = dict.fromkeys([*names, *required])
+            return [each for each in wanted if each[:1] != "_" and each not in own]
         kind, details = names.get(name, ("value", ()))
         if kind == "exception":
             return exception_class(details)
+        if kind == "class":
+            return self._proxy(name)._adopt(remote.class_named(self.__name__, name, details))
         if kind != "value":
-            return self._proxy(name, ClassProxy if kind == "class" else Proxy, details)
+            return self._proxy(name)
         (call,) = self._proxy(name)._send("get", [Case()])
         instruction = dis.opname[caller.f_code.co_code[caller.f_lasti]]
         if call._reply.outcome == "missing" and "CALL" in instruction:  # hasattr or getattr
-            raise AttributeError(name)
+            raise NotDefinedError(call, self.__name__, name)
         value = self._proxy(name)._adopt(result_of(call, remote))
         if self._imported:
             boundary.link(self._proxy(name), value)

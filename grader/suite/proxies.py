@@ -1,35 +1,33 @@
 """Stand-ins for the student's functions, classes and objects, which stay in the sandbox.
 
-Every attribute that a proxy does not have itself is the student's, so its own start with `_` and
-are unlikely names.
+To a suite, every attribute is the student's. A proxy's own start with `_`, and are for the grader.
 """
 
 from __future__ import annotations
 
 import functools
 import re
-import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from grader.suite import boundary
+from grader.suite.callers import called_by_framework, called_by_suite
 from grader.suite.calls import Call, Case
+from grader.suite.deferrals import deferred
 from grader.suite.mirrors import StudentError
-from grader.suite.trial import Halt, StudentHalt, current, is_running, refuse
+from grader.suite.trial import StudentHalt, current, is_running, refuse
 
 if TYPE_CHECKING:
     from grader.suite.remote import Path, Remote
 
-_FRAMEWORKS = ("_pytest", "pluggy", "unittest", "pprint", "reprlib", "traceback", "inspect")
-_READABLE_DUNDERS = ("__doc__", "__name__", "__dict__", "__qualname__")
+_READABLE_DUNDERS = ("__name__", "__qualname__")
 
 
 class NotDefinedError(StudentError, AttributeError):
     """An AttributeError, so that `hasattr` works on proxies."""
 
-
-def called_by_framework(depth: int = 2) -> bool:
-    return str(sys._getframe(depth).f_globals.get("__name__")).startswith(_FRAMEWORKS)
+    def __init__(self, call: Call, owner: str, name: str) -> None:
+        self._call, self._message = call, f"{owner} has no attribute {name!r}"
 
 
 def result_of(call: Call, remote: Remote) -> Any:
@@ -91,6 +89,7 @@ class Proxy:
         calls = remote.send(operation, self._path_in(remote), self._label, cases, **options)
         for call in calls:
             call._target = self
+            boundary.pass_on_output(call)
         return calls
 
     def _child(self, name: str) -> Proxy:
@@ -102,7 +101,7 @@ class Proxy:
         return self._adopt(result_of(call, self._remote))
 
     def _adopt(self, value: Any) -> Any:
-        if isinstance(value, Handle) and self._writes_back:
+        if isinstance(value, Proxy) and self._writes_back:
             vars(value)["_writes_back"] = True
         return value
 
@@ -114,17 +113,32 @@ class Proxy:
             call.returned = value = args[position]
         return self._adopt(value)
 
+    def _peek(self, operation: str, *args: Any) -> Any:
+        """Like `_apply`, but no failure is told as being about it, and an error gives None."""
+        (call,) = self._send(operation, [Case(*args)])
+        if call._reply.outcome == "stopped":
+            result_of(call, self._remote)
+        return self._adopt(call.returned)
+
+    def _real_class(self) -> Any:
+        return self._peek("type", self)
+
+    def __getattribute__(self, name: str) -> Any:
+        if name[:1] != "_" or name == "__mro_entries__" or not called_by_suite():
+            return object.__getattribute__(self, name)
+        if name == "__class__":
+            return self._real_class()
+        raise AttributeError(name)  # Python goes on to __getattr__
+
     def __getattr__(self, name: str) -> Any:
-        special = name.startswith("__") and name not in _READABLE_DUNDERS
         if name in self._methods:
             return self._child(name)
+        special = name.startswith("__") and name not in _READABLE_DUNDERS and not called_by_suite()
         if special or not is_running() or (called_by_framework() and not boundary.is_mock()):
             raise AttributeError(name)
         (call,) = self._child(name)._send("get", [Case()])
         if call._reply.outcome == "missing" and not self._must_have(name):
-            error = NotDefinedError(name)
-            error._call, error._message = call, f"{self._label} has no attribute {name!r}"
-            raise error
+            raise NotDefinedError(call, self._label, name)
         return self._linked(name, self._adopt(result_of(call, self._remote)))
 
     def _linked(self, name: str, value: Any) -> Any:
@@ -145,9 +159,17 @@ class Proxy:
     def __repr__(self) -> str:
         return self._label
 
+    def __dir__(self) -> Any:
+        return library(self._remote, "dir")(self) if called_by_suite() else object.__dir__(self)
+
 
 class ClassProxy(Proxy):
+    def __bool__(self) -> bool:
+        return True  # an enum's length and members are forwarded below
+
     def __instancecheck__(self, value: object) -> bool:
+        if isinstance(value, tuple) and hasattr(value, "_fields"):  # it came as a copy
+            return bool(value._fields == self._child("_fields")._peek("get"))
         return isinstance(value, Handle) and self._apply("isinstance", value, self) is True
 
     def __subclasscheck__(self, other: object) -> bool:
@@ -161,8 +183,27 @@ class Handle(Proxy):
     """An object of the student's. It is never equal to a plain value, whatever it claims."""
 
     _classes: Sequence[str]
-    _flags: Sequence[str]
+    _flags: dict[str, bool]  # what `_is` has found
     _origin: Call | None
+
+    def _is(self, flag: str) -> bool:
+        """Finding out runs the student's own method, so ask only where a test needs that."""
+        alive = self._remote.handles.get(self._path[0]) is self and not self._remote.is_reference
+        if flag not in self._flags and alive and is_running() and not current().latched:
+            self._flags[flag] = self._peek(flag, self) is True
+        return self._flags.get(flag, False)
+
+    def __copy__(self) -> Any:
+        return library(self._remote, "copy.copy")(self)
+
+    def __deepcopy__(self, memo: object) -> Any:
+        return library(self._remote, "copy.deepcopy")(self)
+
+    def __enter__(self) -> Any:
+        return self._child("__enter__")()
+
+    def __exit__(self, *error: object) -> None:
+        self._child("__exit__")(None, None, None)  # an exception cannot cross
 
     def __repr__(self) -> str:
         if called_by_framework() or not is_running():
@@ -199,9 +240,9 @@ def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
 
 def _compare(operation: str) -> Callable[[Handle, Any], Any]:
     def compared(self: Handle, other: Any) -> Any:
-        if not isinstance(other, Handle) or other._remote is not self._remote:
+        if self._is("equals-everything") or not isinstance(other, Handle):
             return NotImplemented
-        if "equals-everything" in (*self._flags, *other._flags):
+        if other._remote is not self._remote or other._is("equals-everything"):
             return NotImplemented
         return self._apply(operation, self, other)
 
@@ -210,23 +251,16 @@ def _compare(operation: str) -> Callable[[Handle, Any], Any]:
 
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(Handle, f"__{_name}__", _compare(_name))
+for _name in ("len", "iter", "contains", "getitem"):
+    setattr(ClassProxy, f"__{_name}__", _forward(_name))
 for _name in (
     *("len", "iter", "next", "reversed", "contains", "getitem", "setitem", "delitem"),
     *("neg", "pos", "abs", "invert", "int", "float", "round", "iadd", "isub", "imul"),
 ):
     setattr(Handle, f"__{_name}__", _forward(_name))
 for _name in (
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "and_",
-    "or_",
-    "xor",
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
+    *("and_", "or_", "xor"),
 ):
     setattr(Handle, f"__{_name.rstrip('_')}__", _forward(_name))
     setattr(Handle, f"__r{_name.rstrip('_')}__", _forward(_name, reflected=True))
@@ -237,51 +271,17 @@ def _handle_class(name: str) -> type[Handle]:
     return type(name, (Handle,), {})
 
 
-def make_handle(
-    remote: Remote, number: int, classes: list[str], methods: list[str], flags: list[str]
-) -> Handle:
+def make_handle(remote: Remote, number: int, classes: list[str], methods: list[str]) -> Handle:
     name = classes[0] if classes and classes[0].isidentifier() else "object"
     variable = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
     taken = sum(type(other).__name__ == name for other in list(remote.handles.values())[-50:])
     if variable == name or taken:
         variable += str(taken + 1 if taken < 50 else number)
     handle = _handle_class(name)(remote, (number,), variable, methods=methods)
-    vars(handle).update(_owner=handle, _classes=classes, _flags=flags, _origin=None)
+    vars(handle).update(_owner=handle, _classes=classes, _flags={}, _origin=None)
     return handle
 
 
-class _Deferred(type):
-    """Stands for what the student's file could not give while the suite was being imported.
-
-    It is an exception class so that `assertRaises` accepts it. Using it fails the test.
-    """
-
-    _cause: Call
-
-    def _use(cls, *args: Any, **kwargs: Any) -> Any:
-        if current().collecting:
-            return cls
-        current().halt(StudentHalt(cls._cause))
-
-    def __getattr__(cls, name: str) -> Any:
-        if name.startswith("_") or called_by_framework():
-            raise AttributeError(name)
-        return cls._use()
-
-    def __iter__(cls) -> Any:
-        cls._use()
-        return iter(())
-
-    def __eq__(cls, other: object) -> bool:
-        if is_running() and not current().collecting and not isinstance(other, type):
-            cls._use()
-        return cls is other
-
-    __hash__ = type.__hash__
-    __subclasscheck__ = __instancecheck__ = _use
-    __call__ = __getitem__ = __add__ = __radd__ = __sub__ = __rsub__ = _use
-    __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __lt__ = __gt__ = __le__ = __ge__ = _use
-
-
-def deferred(call: Call) -> Any:
-    return _Deferred(call.name, (Halt,), {"_cause": call})
+def library(remote: Remote, name: str, label: str = "") -> Proxy:
+    """A function such as `inspect.signature`, run in the sandbox."""
+    return Proxy(remote, (None, name), label or name, writes_back=True)

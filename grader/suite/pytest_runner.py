@@ -18,6 +18,7 @@ from grader.suite import fixtures
 from grader.suite.bench import Bench
 from grader.suite.specs import Outcome, Spec, describe_test
 from grader.suite.surroundings import forget_modules
+from grader.suite.trial import current
 from grader.suite.unittest_runner import run_case
 
 # The last is left out for safety: its fixture would swallow a failure.
@@ -79,7 +80,9 @@ class PytestRunner:
         config.get_terminal_writer = lambda: TerminalWriter(io.StringIO())  # type: ignore[method-assign]
         config._do_configure()
         helpers = [path.stem for path in self._folder.glob("*.py") if path not in self._paths]
-        pytest.register_assert_rewrite(*helpers)
+        assignment = current().student.assignment
+        theirs = (assignment.file, *assignment.other_files)  # rewriting would load a namesake
+        pytest.register_assert_rewrite(*(name for name in helpers if f"{name}.py" not in theirs))
         session = pytest.Session.from_config(config)
         config.hook.pytest_sessionstart(session=session)
         config.hook.pytest_collection(session=session)

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import builtins
+import inspect
+import sys
+import traceback
 import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from grader.assignment import Assignment
-from grader.sandbox.child import wire
-from grader.sandbox.outcomes import Reply, of_type, parse_ancestry, shaped, texts
+from grader.report import Verdict
+from grader.sandbox.child import library, wire
+from grader.sandbox.outcomes import Reply, Stopped, of_type, parse_ancestry, shaped, texts
 from grader.sandbox.sandbox import Sandbox
 from grader.suite.calls import Call, Case
 from grader.suite.mirrors import mirror
-from grader.suite.proxies import Proxy, make_handle
+from grader.suite.proxies import ClassProxy, Proxy, make_handle
 from grader.suite.trial import StudentHalt, Trial, current, refuse
 
 if TYPE_CHECKING:
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
 
 Path = tuple[Any, ...]  # a module's name or an object's number, then attribute names
 Description = dict[str, tuple[str, Any]]
+_COMMON = {**library.COMMON_CLASSES, library.NO_DEFAULT: inspect.Parameter.empty}
 
 
 class Remote:
@@ -34,6 +39,8 @@ class Remote:
         self.handles: dict[int, Proxy] = {}  # those of the current worker
         self.history: deque[Call] = deque(maxlen=2000)  # likewise, to retell in a message
         self.worker_died = False
+        self.awaits_seed = False  # the suite has called random.seed
+        self._classes: dict[tuple[str, str], ClassProxy] = {}
         self._descriptions: dict[str, Description] = {}
         self._decode = wire.decoder(self._handle_for)
 
@@ -44,10 +51,24 @@ class Remote:
         self.history.clear()
         self.worker_died = False
 
-    def _handle_for(self, reference: Any) -> Proxy:
-        number, classes, methods, *flags = shaped(reference, int, list, list, str, str)
+    def forget_names(self, module: str) -> None:
+        self._descriptions.pop(module, None)
+
+    def class_named(self, module: str, name: str, methods: Sequence[str]) -> ClassProxy:
+        """One proxy to a class, so that `is` works."""
+        if (module, name) not in self._classes:
+            self._classes[module, name] = ClassProxy(self, (module, name), name, None, methods)
+        return self._classes[module, name]
+
+    def _handle_for(self, reference: Any) -> Any:
+        number, classes, methods, known = shaped(reference, int, list, list, str)
+        if known in _COMMON:
+            return _COMMON[known]
+        module, _, name = known[:400].partition(":")
+        if name.isidentifier():
+            return self.class_named(module, name, texts(methods))
         if number not in self.handles:
-            self.handles[number] = make_handle(self, number, texts(classes), texts(methods), flags)
+            self.handles[number] = make_handle(self, number, texts(classes), texts(methods))
         return self.handles[number]
 
     def _reference_to(self, value: Any) -> list[Any] | None:
@@ -65,9 +86,9 @@ class Remote:
             "grader.given(files=...). See docs/authors.md."
         )
 
-    def encode(self, value: Any) -> bytes:
+    def encode(self, value: Any, table: bool = False) -> bytes:
         try:
-            return wire.encode(value, self._reference_to)
+            return wire.encode(value, self._reference_to, table)
         except wire.Unsendable as problem:
             refuse(f"The test passed student code a value that {problem}.")
 
@@ -92,13 +113,19 @@ class Remote:
             [list(case.args), case.kwargs or None, stdin, _as_bytes(files) if files else None]
             for case, (stdin, files) in zip(cases, surroundings, strict=True)
         ]
-        request = self.encode([operation, list(target), rows, list(watch)])
+        request = self.encode([operation, list(target), rows, list(watch)], len(rows) > 3)
         if self.channel is None:
             replies = [Reply("missing", (name, []), "", {})]
         else:
-            replies = self.channel.exchange(
-                request, len(cases), self._decode, program=operation == "program", ask=ask
-            )
+            try:
+                replies = self.channel.exchange(
+                    request, len(cases), self._decode, program=operation == "program", ask=ask
+                )
+            except BaseException as error:
+                self.handles, self.worker_died = {}, True
+                if not _is_suites_timer(error):
+                    raise
+                replies = [Reply("stopped", Stopped(Verdict.OUT_OF_TIME, "timer"), "", {})]
         calls = [
             Call(name, case.args, case.kwargs, *given, case.about, reply.printed, operation, reply)
             for case, given, reply in zip(cases, surroundings, replies, strict=False)
@@ -138,6 +165,13 @@ class Remote:
             except wire.Garbled:  # the module is absent, or has wrecked its own worker
                 self._descriptions[module] = {}
         return self._descriptions[module]
+
+
+def _is_suites_timer(error: BaseException) -> bool:
+    """Only a signal's handler, such as a timeout decorator's, runs foreign code in an exchange."""
+    frames = traceback.walk_tb(error.__traceback__)
+    packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames}
+    return isinstance(error, Exception) and bool(packages - sys.stdlib_module_names - {"grader"})
 
 
 def _as_bytes(files: dict[str, str | bytes]) -> dict[str, bytes]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import contextlib
 import math
 import re
 import traceback
@@ -20,7 +22,8 @@ from grader.suite.unittest_runner import UnittestRunner
 
 _NOT_TESTS = {"examples", "data", STAND_INS, "venv", "__pycache__"}
 _NEEDS_PYTEST = re.compile(
-    rb"^(def test|class Test\w*(\(object\)|\(\))?:|(import|from) pytest\b)", re.MULTILINE
+    rb"^(?:def (test\w*)|class (Test\w*)(?:\(object\)|\(\))?:|(?:import|from) pytest\b)",
+    re.MULTILINE,
 )
 
 
@@ -73,9 +76,8 @@ class Suite:
     def _make_runners(self) -> list[_Runner]:
         folder = self._assignment.folder
         paths = find_test_files(folder)
-        for_pytest = [path for path in paths if _NEEDS_PYTEST.search(path.read_bytes())]
+        for_pytest = _written_for_pytest({path: path.read_bytes() for path in paths})
         runners: list[_Runner] = [UnittestRunner(folder, p) for p in paths if p not in for_pytest]
-        self._afresh = bool(runners) and not for_pytest
         if for_pytest:
             from grader.suite.pytest_runner import PytestRunner
 
@@ -86,8 +88,6 @@ class Suite:
         """No sandbox outlives this, so what these tests show a student stays with them."""
         outcomes: dict[str, Outcome] = {}
         with surroundings(self._assignment, self._folders):
-            if self._afresh:
-                forget_modules(self._assignment.folder)
             for runner in self._runners:
                 if own := [spec for spec in specs if self._owners[spec.id] is runner]:
                     outcomes.update(runner.run(bench, own))
@@ -98,6 +98,21 @@ class Suite:
         for runner in self._runners:
             runner.close()
         forget_modules(self._assignment.folder)
+
+
+def _written_for_pytest(sources: dict[Path, bytes]) -> list[Path]:
+    """A `TestMixin` or `test_helper` that a unittest file uses is not a test of pytest's."""
+    used: set[str] = set()
+    for source in sources.values():
+        if b"unittest" in source:
+            with contextlib.suppress(SyntaxError, ValueError):  # importing it will say so
+                used |= {getattr(node, "id", "") for node in ast.walk(ast.parse(source))}
+    used.discard("")
+    return [
+        path
+        for path, source in sources.items()
+        if any(b"".join(names).decode() not in used for names in _NEEDS_PYTEST.findall(source))
+    ]
 
 
 def _describe(error: BaseException, folder: Path) -> str:

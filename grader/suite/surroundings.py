@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import importlib
 import os
 import re
 import subprocess
@@ -17,11 +18,19 @@ from gradescope_utils.autograder_utils import files as gradescope_files
 
 from grader.assignment import Assignment
 from grader.sandbox.sandbox import Sandbox
+from grader.suite import introspection
+from grader.suite.callers import called_by_suite
+from grader.suite.importing import Finder, namesakes_refused
 from grader.suite.mirrors import StudentError
 from grader.suite.modules import ModuleProxy
 from grader.suite.trial import current, is_running, refuse
 
 _PATCHABLE = {("builtins", "input"), ("sys", "stdin"), ("sys", "stdout"), ("sys", "stderr")}
+# A test that replaces one of these by hand, and then fails, never puts it back.
+_LEFT_REPLACED = (
+    *((builtins, name) for name in ("input", "print", "open")),
+    *((sys, name) for name in ("stdin", "stdout", "stderr", "argv")),
+)
 
 
 def forget_modules(folder: Path) -> None:
@@ -30,8 +39,13 @@ def forget_modules(folder: Path) -> None:
     for name, module in list(sys.modules.items()):
         names = getattr(module, "__dict__", None) or {}
         place = names.get("__file__") or ""
-        if isinstance(place, str) and place.startswith(prefix) and "site-packages" not in place:
+        if type(module) is ModuleProxy:
             del sys.modules[name]
+            names.pop("_has_run", None)
+        elif isinstance(place, str) and place.startswith(prefix) and "site-packages" not in place:
+            del sys.modules[name]
+            package, _, child = name.rpartition(".")  # one with no __init__.py is not forgotten
+            getattr(sys.modules.get(package), "__dict__", {}).pop(child, None)
 
 
 @contextlib.contextmanager
@@ -68,13 +82,29 @@ def _student_modules(assignment: Assignment) -> Iterator[None]:
             return proxies[name]
         return real_import(name, globals, *rest, **named)
 
-    sys.modules.update({name: proxies[name] for name in proxies.keys() - taken})
+    real_import_module = importlib.import_module
+
+    def import_module(name: str, package: str | None = None) -> Any:
+        theirs = name in taken and called_by_suite()
+        return proxies[name] if theirs else real_import_module(name, package)
+
+    finder = Finder({name: proxies[name] for name in proxies.keys() - taken})
+    sys.meta_path.insert(0, finder)
     try:
-        with _replaced(builtins, "__import__", import_for_suite if taken else real_import):
+        with (
+            _replaced(builtins, "__import__", import_for_suite if taken else real_import),
+            _replaced(importlib, "import_module", import_module if taken else real_import_module),
+        ):
             yield
     finally:
+        sys.meta_path.remove(finder)
         for name in proxies.keys() - taken:
             sys.modules.pop(name, None)
+
+
+def _stop_patches(active: list[Any], keep: int) -> None:
+    for patch in reversed(active[keep:]):
+        patch.stop()
 
 
 def _guarded(start: Any, position: int, assignment: Assignment) -> Any:
@@ -139,7 +169,13 @@ def surroundings(assignment: Assignment, folders: Sequence[Path]) -> Iterator[No
             replacements.append(_noting_wanted_error(raises.RaisesExc, "expected_exceptions"))
         if mock := sys.modules.get("unittest.mock"):
             replacements.append((mock._patch, "__enter__", _noting_patches(mock._patch.__enter__)))
+        replacements += introspection.replacements()
+        replacements += [(owner, name, getattr(owner, name)) for owner, name in _LEFT_REPLACED]
         for replacement in replacements:
             stack.enter_context(_replaced(*replacement))
+        if mock:
+            active = mock._patch._active_patches
+            stack.callback(_stop_patches, active, len(active))
+        stack.enter_context(namesakes_refused(folders, (assignment.file, *assignment.other_files)))
         stack.enter_context(_student_modules(assignment))
         yield

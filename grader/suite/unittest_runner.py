@@ -14,8 +14,10 @@ from types import ModuleType
 from typing import Any
 
 from grader.suite.bench import Bench, SuiteTimeout
-from grader.suite.modules import STAR
-from grader.suite.specs import Outcome, Spec, describe_test
+from grader.suite.introspection import SuiteType
+from grader.suite.modules import RERUN, STAR
+from grader.suite.specs import Outcome, Spec, describe_test, marked
+from grader.suite.surroundings import forget_modules
 from grader.suite.trial import Trial, current
 
 
@@ -38,7 +40,8 @@ class _FirstProblem(unittest.TestResult):
             self._keep(err[1])
             # Later subtests would make their own calls the ones that the message retells.
             self.failfast = True
-            current().notes[f"The first failing subtest: {subtest._subDescription()}"] = None
+            if not marked(getattr(test, test._testMethodName), "__hide_errors__"):
+                current().notes[f"The first failing subtest: {subtest._subDescription()}"] = None
 
     def addSkip(self, test: unittest.TestCase, reason: str) -> None:
         if not hasattr(test, "test_case"):  # a skipped subtest leaves the others to decide
@@ -84,6 +87,7 @@ class UnittestRunner:
     """One file, imported anew for each submission so that nothing is carried between them."""
 
     def __init__(self, folder: Path, path: Path) -> None:
+        self._folder = folder
         self._path = path
         self._file = path.relative_to(folder).as_posix()
         self._name = self._file.removesuffix(".py").replace("/", ".")
@@ -95,7 +99,9 @@ class UnittestRunner:
         return compile(self._path.read_bytes(), str(self._path), "exec", dont_inherit=True)
 
     def _import(self, bench: Bench) -> None:
+        forget_modules(self._folder)  # a helper may hold objects of a sandbox that has ended
         self._module = module = sys.modules[self._name] = ModuleType(self._name)
+        vars(module)["type"] = SuiteType
         vars(module).update(__file__=str(self._path), __package__=self._name.rpartition(".")[0])
         with _alarm(bench.suite_seconds):
             exec(self._code, vars(module))
@@ -180,5 +186,5 @@ def _inherit(trial: Trial, set_up: Trial) -> None:
     """A test rests on its set-up, and so on any rule that was broken there."""
     trial.violations += set_up.violations
     trial.sent ^= set_up.sent
-    trial.touched |= set_up.touched & {STAR}
+    trial.touched |= set_up.touched & {STAR, RERUN}
     trial.foreign_patch = trial.foreign_patch or set_up.foreign_patch

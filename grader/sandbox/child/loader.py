@@ -30,6 +30,8 @@ def stray_threads() -> list[Any]:
 class Loader:
     """The import system's finder for the student's modules, provided ones and stand-ins."""
 
+    _loaded = False
+
     def __init__(self, job: dict[str, Any], streams: Streams) -> None:
         self.job = job
         self.files = frozenset(job["student_files"])
@@ -106,7 +108,7 @@ class Loader:
         self._running.pop()
         if self._running:
             self.announce(["running", self._running[-1]])
-        else:
+        elif not self._loaded:  # an import inside a call leaves that call's input alone
             self._streams.settle()
             self._streams.give_input(None)
         return exited
@@ -116,6 +118,12 @@ class Loader:
             sys.modules.pop(name, None)  # the student's file may share a library module's name
         for name in self.job["load"]:
             __import__(name)
+        self._loaded = True
+
+    def rerun(self, module: ModuleType) -> None:
+        """As a script: with the test's input, skipping nothing, and stopping at an error."""
+        for code in self.job["modules"][module.__name__]["statements"]:
+            exec(code, vars(module))
 
     def run_as_main(self) -> None:
         module = self.job["modules"][self.job["main"]]

@@ -6,7 +6,7 @@ import operator
 import sys
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
-from . import faults, wire
+from . import faults, library, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,9 @@ OPERATIONS: dict[str, Any] = {
     **{name: getattr(operator, name) for name in operator.__all__},
     **{call.__name__: call for call in (str, repr, len, iter, next, bool, hash, format, reversed)},
     **{call.__name__: call for call in (int, float, round, divmod, setattr, delattr)},
-    **{call.__name__: call for call in (isinstance, issubclass)},
+    **{call.__name__: call for call in (isinstance, issubclass, type)},
+    "equals-everything": lambda value: (value == object()) is True,
+    "broken-repr": lambda value: faults.safe_text(repr, value) is None,
 }
 _BUILT_INS = {
     name: value for name, value in vars(sys.modules["builtins"]).items() if name[0] != "_"
@@ -53,16 +55,10 @@ def describe_module(module: ModuleType) -> dict[str, list[Any]]:
     return described
 
 
-def _equals_everything(value: object) -> bool:
-    try:
-        return (value == object()) is True
-    except BaseException:
-        return False
-
-
 class Objects:
     def __init__(self, student_modules: Container[str]) -> None:
         self._student_modules = student_modules
+        self.helpers: dict[str, Any] = {**_BUILT_INS, "sources": library.remember_sources}
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
         self.decode = wire.decoder(self.resolve)
@@ -85,20 +81,20 @@ class Objects:
             is_member = hasattr(kind, "_member_map_")  # of an enum that mixes in int or str
             if not (is_member and self.is_students(kind)):
                 return None
-        own_repr = kind.__repr__ is not object.__repr__ and self.is_students(kind)  # type: ignore[comparison-overlap]
+        # No method of the student's runs here: a faulty one must cost only the tests that use it.
+        known = library.name_of_class(value, self._student_modules) if type in kind.__mro__ else ""
         return [
             self.keep(value),
             [base.__name__ for base in kind.__mro__[:-1]] or ["object"],
-            methods_of(kind),
-            "broken-repr" if own_repr and faults.safe_text(repr, value) is None else "",
-            "equals-everything" if _equals_everything(value) else "",
+            methods_of(value if known else kind),
+            known,
         ]
 
     def resolve(self, path: list[Any]) -> Any:
         """Follow attribute names from an object's number, a module's name, or the built-ins."""
         root, *names = path
         if root is None:
-            return _BUILT_INS[names[0]]
+            return self.helpers.get(names[0]) or library.function_named(names[0])
         found = self._kept[root] if type(root) is int else sys.modules.get(root)
         if found is None:
             raise NotDefined(root, [])

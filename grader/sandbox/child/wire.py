@@ -197,6 +197,13 @@ def _record(body: Any) -> tuple[Any, ...]:
 class _Record(tuple):  # type: ignore[type-arg]
     """A named tuple. Making a real one would compile text that the student chose."""
 
+    @property
+    def _fields(self) -> tuple[Any, ...]:
+        return tuple(self.__dict__["_positions"])
+
+    def _asdict(self) -> dict[Any, Any]:
+        return dict(zip(self._fields, self, strict=False))
+
     def __getattr__(self, name: str) -> Any:
         try:
             return self[self.__dict__["_positions"][name]]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import atexit
 import builtins
 import gc
+import io
 import os
 import sys
 
@@ -36,6 +37,7 @@ class Worker:
         self._streams = streams
         self._folder = folder
         self._objects = Objects(loader.job["modules"])
+        self._objects.helpers.update({"<rerun>": loader.rerun, "reload": loader.exec_module})
         self._given: dict[str, bytes] = dict(loader.job["files"])
         self._pid = os.getpid()
 
@@ -91,6 +93,8 @@ class Worker:
         before = self._snapshot([args, kwargs]) if "arguments" in watch else None
         if "input" in watch:
             builtins.input = self._loader.builtins["input"] = self._ask_judge
+        if "stderr" in watch:  # otherwise it is mixed into what was printed
+            sys.stderr = errors = io.StringIO()
         Counted.comparisons = 0
         try:
             if "calls" in watch:
@@ -104,6 +108,9 @@ class Worker:
         finally:
             if "input" in watch:
                 builtins.input = self._loader.builtins["input"] = _real_input
+            if "stderr" in watch:
+                sys.stderr = sys.__stderr__
+                seen["stderr"] = "" if errors.closed else errors.getvalue()[:100_000]
             if "stdin" in watch:
                 seen["unread"] = self._streams.count_unread()
             if "comparisons" in watch:
