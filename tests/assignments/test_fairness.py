@@ -1,0 +1,80 @@
+"""Exactly which rows a fault costs, where an example's `# fails:` line is too coarse to say."""
+
+import pytest
+from support import ROOT, grade
+
+
+def source(name, example):
+    return (ROOT / "assignments" / name / "examples" / f"{example}.py").read_text()
+
+
+def edited(text, old, new):
+    assert old in text
+    return text.replace(old, new)
+
+
+def failing(graded):
+    return [row for row in graded.rows if row["status"] == "failed"]
+
+
+@pytest.mark.parametrize(
+    "noise",
+    ['print("Solving...")', 'print("Enter a puzzle: ", end="")', "print()", 'print("A: (9, 9)")'],
+)
+def test_extra_output_costs_one_program_row(tmp_path, noise):
+    solution = source("word_search", "correct_last_match")
+    noisy = edited(solution, "def main():\n", f"def main():\n    {noise}\n")
+    (row,) = failing(grade(tmp_path, noisy, assignment="word_search", file="WordSearch.py"))
+    assert "prints nothing but the answers" in row["name"]
+    assert "something else is printed too" in row["output"]
+
+
+def test_ignoring_the_word_count_costs_one_row_of_each_subject(tmp_path):
+    solution = source("word_search", "ignores_word_count")
+    rows = failing(grade(tmp_path, solution, assignment="word_search", file="WordSearch.py"))
+    assert [row["tags"][0] for row in rows] == ["read_input", "program"]
+
+
+def test_rows_as_strings_get_a_note_and_full_marks(tmp_path):
+    solution = source("word_search", "correct_string_search")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert graded.score == 100
+    assert "each row as a string" in graded.row("read_input returns the grid")["output"]
+
+
+def test_a_search_that_finds_nothing_is_not_told_that_it_lacks_a_direction(tmp_path):
+    solution = edited(source("word_search", "misses_one_diagonal"), "!= word[i]", "!= word")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert "find_word/correct" in graded.failed
+    assert "eight directions" not in graded.shown
+
+
+def test_a_list_of_words_in_the_wrong_order_is_not_mistaken_for_extra_output(tmp_path):
+    solution = edited(source("word_search", "correct_last_match"), "in words:", "in sorted(words):")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert graded.row("prints a line for each word")["score"] == 0
+    assert "something else is printed" not in graded.shown
+
+
+@pytest.mark.parametrize(
+    ("method", "subject"),
+    [("letter", "letter"), ("word", "word"), ("valid", "valid"), ("__str__", "str")],
+)
+def test_a_word_square_method_is_needed_by_its_own_rows_only(tmp_path, method, subject):
+    solution = edited(source("word_square", "correct_full_grid"), f"def {method}(", "def other(")
+    graded = grade(tmp_path, solution, assignment="word_square", file="word_square.py")
+    assert graded.failed == {f"{subject}/correct"}
+
+
+def test_handing_back_the_first_list_earns_nothing(tmp_path):
+    template = (ROOT / "student_template/word_wrangler/word_wrangler.py").read_text()
+    lazy = template.replace("return []", "return list1", 4)
+    graded = grade(tmp_path, lazy, assignment="word_wrangler", file="word_wrangler.py")
+    assert graded.score == 0
+
+
+def test_a_word_wrangler_with_the_game_left_on_loses_nothing(tmp_path):
+    reference = (ROOT / "reference/word_wrangler/word_wrangler.py").read_text()
+    left_on = edited(reference, 'if __name__ == "__main__":\n    run()', "run()")
+    graded = grade(tmp_path, left_on, assignment="word_wrangler", file="word_wrangler.py")
+    assert graded.score == 100
