@@ -61,10 +61,10 @@ class KitGrader(Grader):
         return replace(report, rows=(*report.rows, *hidden))
 
 
-def digest(grading: Grading) -> str:
-    """One line that is the same for two gradings which made the same calls, to the same effect."""
-    rows = [[row.number, row.name, row.score, row.verdict] for row in grading.report.rows]
-    return json.dumps([rows, sorted((id, each.sent) for id, each in grading.outcomes.items())])
+def digest(grading: Grading) -> dict[str, str]:
+    """The same for two gradings that made the same calls, to the same effect."""
+    rows = {f"{r.number}) {r.name}": f"{r.score} {r.verdict.value}" for r in grading.report.rows}
+    return {id: str(outcome.sent) for id, outcome in grading.outcomes.items()} | rows
 
 
 def _with_own_modules(path: Path, assignment: Assignment) -> Files:

@@ -30,6 +30,7 @@ from grader.authoring.kit_suite import visible_course
 from grader.errors import UsageError
 from grader.grading import Grader, Grading
 from grader.report import Row
+from grader.sandbox.job import STAND_INS
 from grader.submission.decoding import decode
 from grader.suite import answers
 from grader.suite.specs import Spec
@@ -46,13 +47,13 @@ _LIBRARIES = (
 )
 _PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")
 _TRY_OUT = """\
-import pathlib, sys
+import json, pathlib, sys
 sys.path.insert(0, sys.argv[1])
 from grader.selfcheck import KitGrader, digest
 from grader.submission import read_files
 with KitGrader(pathlib.Path(sys.argv[1])) as grader:
     grading = grader.examine(read_files(pathlib.Path(sys.argv[2])))
-print(digest(grading))
+pathlib.Path("digest.json").write_text(json.dumps(digest(grading)))
 details = [*grading.report.staff_notes, *(row.staff_detail for row in grading.report.rows)]
 print(next(filter(None, details), ""), file=sys.stderr)
 """
@@ -136,19 +137,23 @@ def _try_out(tools: Contents, assignment: Assignment, expected: Grading) -> None
         write_tree(submission, best_submission(assignment))
         command = [sys.executable, "-E", "-X", "utf8", "-c", _TRY_OUT, str(kit), str(submission)]
         done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
-    if done.stdout.splitlines()[-1:] != [selfcheck.digest(expected)]:
+        digest = Path(folder, "digest.json")
+        got = json.loads(digest.read_bytes()) if digest.exists() else {}
+    wanted = selfcheck.digest(expected)
+    if differing := [key for key in wanted | got if wanted.get(key) != got.get(key)]:
         raise UsageError(
-            f"{assignment.name}: the kit's check would differ from the visible tests. They must "
-            "make the same calls in every run, and not rest on the hidden tests, on examples/ or "
-            f"on reading the reference's files.\n{done.stderr}".rstrip()
+            f"{assignment.name}: the kit's check would differ from the visible tests, first at "
+            f"{differing[0]}. They must make the same calls in every run, and not rest on the "
+            f"hidden tests or their cases, or on files outside the kit.\n{done.stderr}".rstrip()
         )
 
 
 def _remarks(assignment: Assignment, course: Contents) -> list[str]:
     prefix = f"assignments/{assignment.name}/"
     shown = {name.removeprefix(prefix) for name in course if name.startswith(prefix)}
+    own = {f"{STAND_INS}/" if name.startswith(f"{STAND_INS}/") else name for name in shown}
     suite = read_tree(assignment.folder, without={"examples", MANIFEST, "README.md"})
-    remarks = [f"Students can read: {_listed(shown - {MANIFEST, answers.FILE})}."]
+    remarks = [f"Students can read: {_listed(own - {MANIFEST, answers.FILE})}."]
     if left_out := suite.keys() - shown - {*assignment.provided, "requirements.txt"}:
         remarks.append(f"Left out: {_listed(left_out)}.")
     if not (assignment.folder / "README.md").is_file():

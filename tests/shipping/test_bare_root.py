@@ -75,11 +75,11 @@ def inside(system, script, **environment):
 
 
 def test_a_package_builds_and_grades_in_a_bare_root(tmp_path):
+    package = build("package", ROOT, tmp_path / "package.zip", name="word_search")
     system = tmp_path / "system"
     mirror, release = debian_mirror()
     succeed("debootstrap", "--variant=minbase", release, system, mirror)
     assert not (system / "usr/bin/python3").exists()
-    package = build("package", ROOT, tmp_path / "package.zip", name="word_search")
     root = lay_out(package, system / "autograder")
     (root / "run_autograder").chmod(0o755)
     inside(system, "bash /autograder/source/setup.sh && rm -rf /tmp/*", **network_settings(system))
