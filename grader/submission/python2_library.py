@@ -11,16 +11,23 @@ from collections import defaultdict
 from collections.abc import Container, Iterator
 from functools import cached_property
 
+OLD_MEMBERS = {
+    "sys": ("maxint",),
+    "string": ("letters", "lowercase", "uppercase"),
+    "itertools": ("izip", "imap", "ifilter", "izip_longest", "ifilterfalse"),
+}
 _BUILT_INS = {"xrange", "raw_input", "reduce", "cmp", "unicode", "basestring", "long", "unichr"}
-_CONSTANTS = {"sys": ("maxint",), "string": ("letters", "lowercase", "uppercase")}
-_ARGUMENTS_OF_METHOD = {"has_key": 1, "iterkeys": 0, "itervalues": 0, "iteritems": 0}
+_METHODS = ("iterkeys", "itervalues", "iteritems")
 _ITERATORS = ("map", "filter", "zip")
 _VIEWS = ("keys", "values", "items")
 _DICTS = ("dict", "fromkeys", "defaultdict", "OrderedDict", "Counter")
 _LIST_METHODS = ("append", "extend", "insert", "pop", "remove", "reverse", "sort")
 # With these, `+` may well take a range or an iterator.
 _OWN_ADDITION = ("__add__", "__radd__", "numpy", "pandas")
-_ASKS_THE_VERSION = re.compile(r"version|hasattr|py(?:thon)?_?[23]", re.IGNORECASE)
+_PYTHON3_RAISES = ("NameError", "AttributeError", "TypeError", "ImportError")
+_ASKS_THE_VERSION = re.compile(
+    r"version(?:_info)?|hasattr|(?:is_?)?py(?:thon)?_?(?:[23]|version)", re.IGNORECASE
+)
 
 
 def python2_only_use(nodes: list[ast.AST], own: Container[str]) -> str:
@@ -29,9 +36,16 @@ def python2_only_use(nodes: list[ast.AST], own: Container[str]) -> str:
     uses = [
         (node.lineno, use)
         for node in nodes
-        if isinstance(node, ast.expr) and (use := reader.use(node)) and node not in reader.guarded
+        if isinstance(node, ast.expr | ast.ImportFrom)
+        and (use := reader.use(node))
+        and node not in reader.guarded
     ]
     return "{1} on line {0}".format(*min(uses)) if uses else ""
+
+
+def old_member_imported(node: ast.ImportFrom) -> str:
+    old = () if node.level else OLD_MEMBERS.get(node.module or "", ())
+    return next((f"{node.module}.{alias.name}" for alias in node.names if alias.name in old), "")
 
 
 class _Reader:
@@ -39,14 +53,18 @@ class _Reader:
         self._nodes = nodes
         self._own = own
 
-    def use(self, node: ast.expr) -> str:
+    def use(self, node: ast.expr | ast.ImportFrom) -> str:
+        if isinstance(node, ast.ImportFrom):
+            return old_member_imported(node)
         match node:
             case ast.Name(name):
                 return name if name in _BUILT_INS and name not in self._own else ""
-            case ast.Attribute(ast.Name(module), name) if name in _CONSTANTS.get(module, ()):
+            case ast.Attribute(ast.Name(module), name) if name in OLD_MEMBERS.get(module, ()):
                 return f"{module}.{name}" if module not in self._variables else ""
-            case ast.Call(ast.Attribute(_, name), args) if name in _ARGUMENTS_OF_METHOD:
-                return name if _ARGUMENTS_OF_METHOD[name] == len(args) and self._free(name) else ""
+            case ast.Attribute(_, "has_key" as name):
+                return name if self._free(name) else ""
+            case ast.Call(ast.Attribute(_, name), []) if name in _METHODS:  # not six.iteritems(d)
+                return name if self._free(name) else ""
             case ast.Call(ast.Name("sorted" as name) | ast.Attribute(_, "sort" as name), _, named):
                 if self._free(name) and any(keyword.arg == "cmp" for keyword in named):
                     return "cmp= in sorting"
@@ -129,12 +147,12 @@ def _is_dict(value: ast.expr | None) -> bool:
 def _allows_for_python3(node: ast.AST) -> bool:
     match node:
         case ast.If(test) | ast.IfExp(test):
-            return any(map(_ASKS_THE_VERSION.search, _words(test)))
-        case ast.Try([ast.Assign(_, ast.Name()) | ast.Expr(ast.Name()), *_], [_, *_]):
+            return any(map(_ASKS_THE_VERSION.fullmatch, _words(test)))
+        case ast.Try([ast.Assign(_, ast.Name()) | ast.Expr(ast.Name()) | ast.ImportFrom(), *_]):
             return True  # try: input = raw_input
         case ast.Try(_, handlers):
             caught = {word for handler in handlers if handler.type for word in _words(handler.type)}
-            return bool(caught & {"NameError", "AttributeError", "TypeError"})
+            return not caught.isdisjoint(_PYTHON3_RAISES)
     return False
 
 

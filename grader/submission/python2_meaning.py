@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 
 from grader.submission.compiling import nodes_of
+from grader.submission.python2_library import OLD_MEMBERS, old_member_imported
 from grader.submission.python2_signs import bound_names, futures, is_print
 
 _ATTRIBUTES = frozenset(
-    {"has_key", "next", "maxint", "letters", "lowercase", "uppercase"}
+    {"has_key", "next"}
+    | {name for names in OLD_MEMBERS.values() for name in names}
     | {prefix + view for prefix in ("", "iter", "view") for view in ("keys", "values", "items")}
 )
 _ORDERINGS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
@@ -64,6 +66,19 @@ class _Translator(ast.NodeTransformer):
         if node.attr in _ATTRIBUTES and isinstance(node.ctx, ast.Load):
             return _call("attribute", node, node.value, _text(node.attr, node))
         return node
+
+    def visit_ImportFrom(self, node: ast.ImportFrom) -> ast.stmt:
+        if not old_member_imported(node):
+            return node
+        targets = ", ".join(alias.asname or alias.name for alias in node.names)
+        values = ", ".join(
+            f"__python2_attribute__(__import__({node.module!r}), {alias.name!r})"
+            for alias in node.names
+        )
+        [assignment] = ast.parse(f"{targets} = {values}").body
+        for part in ast.walk(assignment):
+            ast.copy_location(part, node)
+        return assignment
 
     def visit_ClassDef(self, node: ast.ClassDef) -> ast.stmt:
         self.generic_visit(node)

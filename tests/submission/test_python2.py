@@ -23,6 +23,8 @@ def run_as_python2(source):
 
 
 PYTHON2 = [
+    ("from itertools import izip as z, count\nprint z(count(), 'a').next()", "(0, 'a')\n"),
+    ("import itertools\nprint list(itertools.imap(abs, [-1]))", "[1]\n"),
     ("x = [7]; x[0] /= 2; print 7 / 2, -7 / 2, 7 / 2.0, x", "3 -4 3.5 [3]\n"),
     ("from __future__ import division\nprint 7 / 2", "3.5\n"),
     ("print 1,\nprint 'a\\n', 2\nprint\nprint(1, 2)", "1 a\n2\n\n(1, 2)\n"),
@@ -49,6 +51,9 @@ def test_python2_has_its_own_meaning(capsys, code, printed):
 ONLY_PYTHON2 = [
     ("{}.has_key(1)", "has_key on line 1"),
     ("d = {}\nd.iteritems()", "iteritems on line 2"),
+    ("filter({}.has_key, [1])", "has_key"),
+    ("from itertools import chain, izip", "itertools.izip"),
+    ("copy2 = [1]\nif copy2: cmp(1, 2)", "cmp"),
     ("{}.iterkeys()", "iterkeys"),
     ("{}.itervalues()", "itervalues"),
     ("reduce(max, [1])", "reduce"),
@@ -70,7 +75,7 @@ ONLY_PYTHON2 = [
 
 @pytest.mark.parametrize(("code", "sign"), ONLY_PYTHON2)
 def test_what_only_python2_can_run_is_a_sign(code, sign):
-    with pytest.raises((NameError, AttributeError, TypeError)):
+    with pytest.raises((NameError, AttributeError, TypeError, ImportError)):
         exec(code.replace("except: pass", "finally: pass"), {})
     submission = prepared(code)
     assert submission.python2
@@ -88,6 +93,7 @@ VALID_PYTHON3 = [
     "class Table:\n  def has_key(self, key): pass\nTable().has_key(1)",
     "class Table:\n  def keys(self): return [1]\nTable().keys()[0]",
     "try: input = raw_input\nexcept: pass",
+    "try: from itertools import izip as zip\nexcept ImportError: pass",
     "try: kinds = (str, unicode)\nexcept NameError: kinds = str",
     "import sys\nif sys.version_info < (3,): input = raw_input",
     "d = {}\nd.iteritems() if hasattr(d, 'iteritems') else d.items()",

@@ -27,7 +27,10 @@ _RENAMED = {
     "letters": "ascii_letters",
     "lowercase": "ascii_lowercase",
     "uppercase": "ascii_uppercase",
+    "izip_longest": "zip_longest",
+    "ifilterfalse": "filterfalse",
 }
+_LAZY = {"izip": zip, "imap": map, "ifilter": filter}
 _RENAMED_METHODS = {
     "next": "__next__",
     "__nonzero__": "__bool__",
@@ -148,7 +151,9 @@ def _attribute(owner: Any, name: str) -> Any:
     except AttributeError:
         if name in _RENAMED and hasattr(owner, _RENAMED[name]):
             return getattr(owner, _RENAMED[name])
-        if not isinstance(owner, dict) or name in _RENAMED:
+        if owner is itertools and name in _LAZY:
+            return _LAZY[name]
+        if not isinstance(owner, dict) or name in _RENAMED or name in _LAZY:
             raise
         if name == "has_key":
             return owner.__contains__
