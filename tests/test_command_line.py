@@ -7,6 +7,9 @@ import sys
 import pytest
 from support import ROOT, grade, make_course, run_grader, write
 
+from grader.course import find_assignment
+from grader.grading import Grader
+
 SUITE = """
 @weight(3)
 @tags("f", "correct")
@@ -99,3 +102,10 @@ def test_run_autograder_shows_a_demonstration(tmp_path):
     assert "Fix this first" in shown
     assert "find_word(" in shown
     assert "\x1b" not in shown
+
+
+def test_a_partner_is_read_from_a_file_that_does_not_parse():
+    source = b"# Partner Name: Test Partner\n# Partner UT EID: tp1\ndef find_word(:\n"
+    with Grader(find_assignment("word_search", ROOT)) as grader:
+        report = grader.grade({"WordSearch.py": source})
+    assert (report.score, report.partner) == (0, "Test Partner")

@@ -9,7 +9,7 @@ from grader.assignment import Assignment
 from grader.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
 from grader.sandbox.loading import LoadFault
 from grader.sandbox.outcomes import Stopped
-from grader.submission import Submission
+from grader.submission import SourceFile, Submission
 from grader.suite import accidents
 from grader.suite.explain import NOT_YOUR_FAULT
 
@@ -90,6 +90,15 @@ def judge_header(row: Row, problems: tuple[Finding, ...]) -> Row:
         return row.passing()
     cause = Cause("header", "Fill in the comment at the top of the file, as the template shows.")
     return row.failing(Verdict.RULE_BROKEN, Failure(findings=problems, cause=cause))
+
+
+def partner_named_in(text: str, assignment: Assignment) -> str:
+    """For a file that does not parse, whose comments can still be read."""
+    from grader.rules.header import check_header
+
+    nothing = ast.Module([], [])
+    source = SourceFile("", "", text, nothing, nothing)
+    return check_header(source, assignment.header).partner if assignment.header else ""
 
 
 def judge_style(row: Row, submission: Submission, assignment: Assignment) -> Row:

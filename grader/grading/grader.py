@@ -144,9 +144,9 @@ class Grader:
     def _unusable(self, unusable: UnusableSubmission) -> Report:
         rows = tuple(row.failing(unusable.verdict, unusable.failure) for row in self.rows)
         sources = ((unusable.file, unusable.text),) if unusable.text else ()
-        return Report(
-            self.assignment.name, self.assignment.title, rows, unusable.file, sources=sources
-        )
+        partner = file_rows.partner_named_in(unusable.text, self.assignment)
+        name, title = self.assignment.name, self.assignment.title
+        return Report(name, title, rows, unusable.file, sources=sources, partner=partner)
 
     def _gather(self, files: Files, specs: list[Spec], deadline: float, early: bool) -> Evidence:
         submission = prepare(files, self.assignment)
