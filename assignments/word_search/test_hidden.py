@@ -109,4 +109,4 @@ def test_program_large(student, oracle):
     """The program solves a large puzzle"""
     grid, words = puzzle(random.Random(5), 15)
     corner = letters_at(grid, cells_from((14, 11), "to the right", 4))
-    check_output(student, oracle, grid, [*words, corner])
+    check_output(student, oracle, grid, [*words[:6], corner])

@@ -76,5 +76,6 @@ def test_merge_sort_longer(student, reference):
 @hints(*STRING_HINTS)
 def test_gen_all_strings_longer(student, reference):
     """gen_all_strings works on longer words"""
-    cases = ["z", "zz", "Ox", "eel", "abba", "zzzz", "level", "crate", "eel", "banana"]
+    # No longer: a right answer that recurses again for each string would run out of time.
+    cases = ["z", "zz", "Ox", "eel", "abba", "zzzz", "team", "eel", "sense"]
     check(student.gen_all_strings, cases, like=reference.gen_all_strings, key=sorted)

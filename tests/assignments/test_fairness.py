@@ -49,7 +49,7 @@ def test_a_search_that_finds_nothing_is_not_told_that_it_lacks_a_direction(tmp_p
     assert "eight directions" not in graded.shown
 
 
-def test_a_list_of_words_in_the_wrong_order_is_not_mistaken_for_extra_output(tmp_path):
+def test_answers_in_the_wrong_order_are_not_mistaken_for_extra_output(tmp_path):
     solution = edited(source("word_search", "correct_last_match"), "in words:", "in sorted(words):")
     graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     assert graded.row("prints a line for each word")["score"] == 0
