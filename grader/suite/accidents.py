@@ -18,6 +18,7 @@ _REPEATS_OF_RUNAWAY = 10
 _FLOAT_INDEX = re.compile(
     "slice indices must be integers|indices must be integers.*not '?float"
     "|'float' object cannot be interpreted as an integer|sequence by non-int of type 'float'"
+    "|^string indices must be integers$"  # Python 3.10 does not say what it got instead
 )
 _PYTHON2_NAMES = {
     "xrange": "range",

@@ -1,0 +1,1 @@
+"""Stands in for CodeSkulptor's window library, which no graded function needs."""
