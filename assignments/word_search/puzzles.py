@@ -57,8 +57,16 @@ def check_output(student, oracle, grid, words, *, nothing_else=False, **layout):
 
 def _has_every_answer(lines, choices):
     # A prompt given to input() ends up in front of the first answer.
-    unread = (re.sub(r"^.*?(?=[A-Z]+: \(\d+, \d+\)$)", "", line, count=1) for line in lines)
-    return all(any(line in allowed for line in unread) for allowed in choices)
+    answers = [found[0] for line in lines if (found := re.search(r"[A-Z]+: \(\d+, \d+\)$", line))]
+    unread = iter(answers)
+    in_order = all(any(line in allowed for line in unread) for allowed in choices)
+    return in_order and not any(_is_guessing(answers, allowed) for allowed in choices)
+
+
+def _is_guessing(answers, allowed):
+    """One stray answer for a word may be a print for testing. More could cover the whole grid."""
+    word = allowed[0].partition(":")[0]
+    return len({line for line in answers if line.startswith(f"{word}:")} - {*allowed}) > 1
 
 
 def _reports_empty_word(output):

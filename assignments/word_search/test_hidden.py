@@ -18,10 +18,9 @@ def random_grid(chance, size, letters=ascii_uppercase):
 def word_in(chance, grid, direction):
     size = len(grid)
     length = chance.randint(3, size)
-    while True:
-        cells = cells_from((chance.randrange(size), chance.randrange(size)), direction, length)
-        if fits(cells, size):
-            return letters_at(grid, cells)
+    room = {1: range(size - length + 1), 0: range(size), -1: range(length - 1, size)}
+    start = [chance.choice(room[step]) for step in STEPS[direction]]
+    return letters_at(grid, cells_from(start, direction, length))
 
 
 def puzzle(chance, size):

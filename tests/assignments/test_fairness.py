@@ -29,6 +29,13 @@ def test_extra_output_costs_one_program_row(tmp_path, noise):
     assert "something else is printed too" in row["output"]
 
 
+def test_printing_every_place_is_not_just_extra_output(tmp_path):
+    guesses = 'for n in range(256): print(f"{word}: {divmod(n, 16)}")\n        print(word +'
+    solution = edited(source("word_search", "correct_last_match"), "print(word +", guesses)
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert {row["score"] for row in graded.rows if row["tags"][0] == "program"} == {0}
+
+
 def test_ignoring_the_word_count_costs_one_row_of_each_subject(tmp_path):
     solution = source("word_search", "ignores_word_count")
     rows = failing(grade(tmp_path, solution, assignment="word_search", file="WordSearch.py"))
