@@ -8,7 +8,7 @@ import traceback
 from dataclasses import dataclass
 from typing import Any
 
-from grader.suite.calls import UNSET
+from grader.suite.calls import UNSET, Call
 from grader.suite.trial import Trial
 
 _PAIRS = (
@@ -54,6 +54,15 @@ def right_is_literal(error: BaseException) -> bool:
     except (SyntaxError, ValueError, TypeError, AttributeError, IndexError):
         return False
     return True
+
+
+def variable_behind(error: BaseException, trial: Trial) -> Call | None:
+    """A variable of the student's that the failing line names, perhaps imported long before."""
+    folder = str(trial.student.assignment.folder)
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(folder)]
+    words = re.findall(r"\w+", frames[-1].line or "") if frames else []
+    fetched = (call for call in reversed(trial.student.history) if call._operation == "get")
+    return next((c for c in fetched if c.name in words and c._reply.outcome == "returned"), None)
 
 
 def _of_unittest(method: str, names: dict[str, Any], error: BaseException) -> Assertion:

@@ -96,7 +96,7 @@ class Bench:
         self.stopping = self.stop_early and row.score < row.max_score
         return Outcome(
             row=replace(row, notes=tuple(map(Finding, remarks))) if remarks else row,
-            leaderboard=_leaderboard_entry(function),
+            leaderboard=_leaderboard_entry(function, spec.row.visible),
             violations=tuple(trial.violations),
             touched=frozenset(trial.touched),
             calls=trial.call_count,
@@ -139,9 +139,10 @@ def _scored(row: Row, function: Any, judgement: Judgement | None) -> Row:
     return row
 
 
-def _leaderboard_entry(function: Any) -> LeaderboardEntry | None:
+def _leaderboard_entry(function: Any, visible: bool) -> LeaderboardEntry | None:
+    """Text from a hidden test could spell out the hidden inputs."""
     value = marked(function, "__leaderboard_value__")
-    if not (is_number(value) or isinstance(value, str)):
+    if not (is_number(value) or (visible and isinstance(value, str))):
         return None
     order = marked(function, "__leaderboard_sort_order__", "desc")
     return LeaderboardEntry(str(marked(function, "__leaderboard_column__")), value, order)

@@ -12,7 +12,7 @@ from typing import Any
 from grader.report import Cause, Excerpt, Failure, Verdict
 from grader.sandbox.sandbox import Sandbox
 from grader.suite import accidents
-from grader.suite.assertions import read_assertion, right_is_literal
+from grader.suite.assertions import read_assertion, right_is_literal, variable_behind
 from grader.suite.calls import UNSET, Call, ProgramRun
 from grader.suite.causes import cause_of_absence, cause_of_wrong_value
 from grader.suite.checks import CheckFailed, is_same_kind
@@ -88,9 +88,12 @@ class Explainer:
     def doubt(self, error: BaseException) -> Judgement:
         """The test's own code failed, perhaps over what the student returned."""
         fault = grader_fault(error)
-        if not self._trial.recent or _is_slip_in_suite(error):
+        variable = variable_behind(error, self._trial)
+        if variable and f"'{type(variable.returned).__name__}' object is not call" in str(error):
+            return self._check(CheckFailed(variable, "callable"))
+        call = self._trial.recent[-1] if self._trial.recent else variable
+        if call is None or _is_slip_in_suite(error):
             return fault
-        call = self._trial.recent[-1]
         if cause := cause_of_absence(error):
             failure = self._about(call, cause=cause, **self._outcome_of(call))
             return Judgement(Verdict.WRONG, failure, doubtful=True)

@@ -54,7 +54,10 @@ def marked(function: Any, mark: str, default: Any = None) -> Any:
 
 
 def is_number(value: Any) -> bool:
-    return isinstance(value, (int, float)) and math.isfinite(value)
+    try:
+        return isinstance(value, (int, float)) and math.isfinite(value)
+    except OverflowError:  # an integer too large for a float
+        return False
 
 
 def describe_test(

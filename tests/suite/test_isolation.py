@@ -87,3 +87,20 @@ class T(unittest.TestCase):
     graded = ours(tmp_path, {"test_it.py": IMPORTS + suite}, source, "[limits]\ncpu_seconds = 5")
     assert (graded.status, graded.score) == (0, 2)
     assert graded.rows[0]["extra_data"]["verdict"] == "out of time"
+
+
+@pytest.mark.parametrize("value", ["str(seen)", "10**400"])
+def test_a_hidden_leaderboard_test_neither_shows_text_nor_breaks_the_report(tmp_path, value):
+    suite = """
+import work
+class T(unittest.TestCase):
+    @weight(1)
+    @visibility("hidden")
+    def test_a(self): work.keep("secret")
+    @leaderboard("best")
+    @visibility("hidden")
+    def test_b(self, set_leaderboard_value=None): set_leaderboard_value(work.best())
+"""
+    source = f"seen = []\ndef keep(text): seen.append(text)\ndef best(): return {value}"
+    graded = ours(tmp_path, {"test_it.py": IMPORTS + suite}, source)
+    assert (graded.status, graded.score, graded.results.get("leaderboard")) == (0, 1, None)

@@ -72,3 +72,12 @@ def test_right_answers_survive_the_crossing(tmp_path):
 def test_a_slip_in_a_suite_with_no_reference_is_not_the_students(tmp_path, slip):
     graded = ours(tmp_path, {"test_it.py": suite_of({"it": f"same(1)\n{slip}"}, HEAD)}, SOURCE)
     assert graded.rows[0]["extra_data"]["verdict"] == "grader's fault"
+
+
+def test_an_imported_name_of_the_wrong_kind_is_the_students_mistake(tmp_path):
+    tests = {"call": "assert mean([2]) == 2", "constant": "assert RATE * 2 == 4"}
+    source = "RATE = None\ndef mean(values): return values[0]\nmean = mean([1])"
+    graded = ours(tmp_path, {"test_it.py": suite_of(tests, "from work import RATE, mean")}, source)
+    assert (graded.status, graded.score) == (0, 0)
+    assert graded.row("call")["extra_data"]["cause"] == "not-a-function"
+    assert "RATE" in graded.row("constant")["output"]
