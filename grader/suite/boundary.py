@@ -7,6 +7,7 @@ import io
 import random
 import sys
 import zlib
+from collections import Counter, OrderedDict, defaultdict, deque
 from typing import TYPE_CHECKING, Any
 
 from grader.suite.calls import Call, Case
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from grader.suite.remote import Remote
 
 _real_input = builtins.input
-_CONTAINERS = (list, dict, set, bytearray)
+_CONTAINERS = (list, dict, set, bytearray, deque, Counter, OrderedDict, defaultdict)
 
 
 def _is_listening() -> bool:
@@ -125,8 +126,5 @@ def write_back_attributes(remote: Remote, forget: bool) -> None:
 def _update(mine: Any, theirs: Any) -> None:
     if type(theirs) not in _CONTAINERS or not isinstance(mine, type(theirs)):
         return
-    if isinstance(mine, (list, bytearray)):
-        mine[:] = theirs
-    else:
-        mine.clear()
-        mine.update(theirs)
+    mine.clear()
+    (getattr(mine, "extend", None) or mine.update)(theirs)

@@ -148,7 +148,8 @@ def _is_right(call: Call, key: Key | None) -> bool:
 def is_same_kind(expected: Any, got: Any) -> bool:
     """A key such as `sorted` would turn a set or a generator into the list that was expected."""
     numbers = type(expected) is float and type(got) is int
-    return numbers or isinstance(got, tuple if isinstance(expected, tuple) else type(expected))
+    family = next((kind for kind in (tuple, dict) if isinstance(expected, kind)), type(expected))
+    return numbers or isinstance(got, family)
 
 
 def _is_right_alone(function: Proxy, case: Case, failed: Call, key: Key | None) -> bool:

@@ -23,7 +23,7 @@ def same(expected: Any, got: Any) -> bool:
                 return True
             return all(map(same, expected, got))
     if isinstance(expected, dict):
-        if type(got) is not dict or expected.keys() != got.keys():
+        if not isinstance(got, dict) or expected.keys() != got.keys():
             return False
         return all(same(item, got[key]) for key, item in expected.items())
     return bool(expected == got)

@@ -306,3 +306,19 @@ def test_a_hidden_row_stays_off_the_leaderboard(tmp_path):
     )
     graded = run(tmp_path, tests)
     assert (graded.score, graded.results.get("leaderboard", [])) == (16, [])
+
+
+def test_the_librarys_own_mappings_keep_their_behaviour(tmp_path):
+    body = (
+        "from collections import Counter, defaultdict\n"
+        "places = defaultdict(list)\n"
+        "counts = calculator.index('aab', places)\n"
+        "self.assertEqual((counts.most_common(1), counts['z']), ([('a', 2)], 0))\n"
+        "self.assertEqual(places, {'a': [0, 1], 'b': [2]})"
+    )
+    source = CALCULATOR + (
+        "def index(text, places):\n"
+        "    for at, letter in enumerate(text): places[letter].append(at)\n"
+        "    return __import__('collections').Counter(text)\n"
+    )
+    assert run(tmp_path, one_test(body), source).score == 2

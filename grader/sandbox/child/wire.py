@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 import json
 import sys
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from itertools import chain
 
@@ -25,6 +26,9 @@ _ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
 _ATOMS_AND_LIST = _ATOMS | {list}
 _ATOMS_BUT_INT = _ATOMS - {int}
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+_MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (Counter, OrderedDict, defaultdict)}
+_FACTORIES = {kind.__name__: kind for kind in (int, float, str, bool, list, set, dict)}
 
 # Immutable library values, each sent as text: tag, module, class.
 _TEXTUAL = {
@@ -108,7 +112,11 @@ class _Tagger:
         if issubclass(kind, list):
             return self.items(value, list.copy(value))
         if issubclass(kind, dict):
-            return self.tag(dict(dict.items(value)))
+            if kind not in _MAPPINGS.values():
+                return self.tag(dict(dict.items(value)))
+            factory = getattr(value, "default_factory", None)
+            default = next((name for name, each in _FACTORIES.items() if each is factory), None)
+            return {"mapping": [kind.__name__, default, self.tag(dict(value.items()))]}
         for base in (set, frozenset):
             if issubclass(kind, base):
                 return self.tag(base(value))
@@ -118,7 +126,7 @@ class _Tagger:
             return float.__float__(value)
         if issubclass(kind, str):
             return str.__str__(value)
-        if _instance_of(kind, "collections", "deque"):
+        if issubclass(kind, deque):
             return {"deque": self.items(value, list(value))}
         if _instance_of(kind, "fractions", "Fraction"):
             return {"fraction": [self.tag(value.numerator), self.tag(value.denominator)]}
@@ -132,8 +140,8 @@ class _Tagger:
 
 def is_plain(kind: type) -> bool:
     """Whether instances of `kind` can travel by value."""
-    library = [("collections", "deque"), ("fractions", "Fraction"), ("datetime", "timedelta")]
-    return issubclass(kind, (tuple, list, dict, set, frozenset, int, float, str)) or any(
+    library = [("fractions", "Fraction"), ("datetime", "timedelta")]
+    return issubclass(kind, (tuple, list, dict, set, frozenset, deque, int, float, str)) or any(
         _instance_of(kind, *place) for place in (*library, *_TEXTUAL.values())
     )
 
@@ -211,6 +219,15 @@ class _Record(tuple):  # type: ignore[type-arg]
             raise AttributeError(name) from None
 
 
+def _mapping(body: Any) -> Any:
+    name, default, contents = _listed(body)
+    mapping = _MAPPINGS[name]()
+    mapping.update(dict.copy(contents))
+    if default is not None:
+        mapping.default_factory = _FACTORIES[default]
+    return mapping
+
+
 def _library(module: str, name: str) -> Any:
     return getattr(__import__(module), name)
 
@@ -235,7 +252,8 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "range": lambda body: _bounded(range(*map(_short, _listed(body)))),
     "slice": lambda body: slice(*_listed(body)),
     "record": _record,
-    "deque": lambda body: _library("collections", "deque")(_listed(body)),
+    "mapping": _mapping,
+    "deque": lambda body: deque(_listed(body)),
     "fraction": lambda body: _library("fractions", "Fraction")(*map(_short, _listed(body))),
     "timedelta": lambda body: _library("datetime", "timedelta")(*_listed(body)),
     "decimal": lambda body: _short(_library("decimal", "Decimal")(str.__str__(body))),
@@ -253,7 +271,7 @@ def _bounded(numbers: range) -> range:
 
 def _check_depth(value: Any) -> None:
     """`encode` sends nothing deeper, and comparing or showing it would overflow the stack."""
-    kinds = {list, tuple, dict, set, frozenset, slice, _Record, _library("collections", "deque")}
+    kinds = {list, tuple, dict, set, frozenset, slice, _Record, deque, *_MAPPINGS.values()}
     level = [value] if type(value) in kinds else []
     for _ in range(MAX_DEPTH + 10):
         level = [item for item in gc.get_referents(*level) if type(item) in kinds]
