@@ -21,6 +21,7 @@ from grader.manifest import load_assignment
 from grader.report import Report, Row
 from grader.submission import Files, UnusableSubmission, read_files
 from grader.submission.decoding import decode
+from grader.submission.imports import is_ours
 
 FORMAT = 1
 FILE = "kit.json"
@@ -80,7 +81,7 @@ def _with_own_modules(path: Path, assignment: Assignment) -> Files:
         if not (names := sorted(wanted - seen)):
             return files
         seen.update(names)
-        for name in names:
+        for name in (name for name in names if not is_ours(f"{name}.py", assignment)):
             if (module := path.with_name(f"{name}.py")).is_file():
                 files.update(read_files(module))
             elif (folder := path.with_name(name)).is_dir():

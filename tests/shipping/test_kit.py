@@ -187,6 +187,27 @@ def test_the_check_shows_what_gradescope_would(made, open_kit, source, options, 
     assert (done.returncode, done.stderr) == (0, "")
 
 
+WITHOUT_UNIX = """
+import os, signal, subprocess, sys
+for name in "fork geteuid getuid uname pread killpg getpgid register_at_fork".split():
+    delattr(os, name)
+for name in "SIGALRM SIGUSR1 setitimer alarm".split():
+    delattr(signal, name)
+sys.modules.update(dict.fromkeys(["resource", "fcntl", "pwd", "grp"]))
+sys.path.insert(0, sys.argv[1])
+from grader.selfcheck import main
+main()
+"""
+
+
+def test_the_check_ends_a_loop_without_what_windows_lacks(made, open_kit):
+    source = REFERENCE.replace("self.count += n", "for _ in iter(int, 1): pass")
+    tools = write(open_kit(made / "kit.zip"), {"work.py": source}) / ".check"
+    shown = succeed(tools / "venv/bin/python", "-I", "-c", WITHOUT_UNIX, tools).stdout
+    assert re.search(r"PASSED +3/3 .*double doubles", shown)
+    assert re.search(r"FAILED +0/2 .*a tally adds", shown)
+
+
 def test_another_file_is_checked_with_the_modules_that_it_imports(made, open_kit, tmp_path):
     kit = open_kit(made / "kit.zip")
     files = {"try 2.py": "from helper import double", "helper.py": RIGHT, "work.py": WRONG}
