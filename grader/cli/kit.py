@@ -7,19 +7,14 @@ from pathlib import Path
 import click
 
 from grader.cli import course_option
+from grader.cli.package import out_option
 from grader.course import find_assignment
 from grader.formats.text import printable
 
 
 @click.command("kit")
 @click.argument("name", metavar="ASSIGNMENT")
-@click.option(
-    "--out",
-    required=True,
-    metavar="ZIP",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="The file to write.",
-)
+@out_option
 @click.option(
     "--words",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

@@ -11,16 +11,18 @@ from grader.cli import EXIT_PROBLEM_FOUND, course_option
 from grader.course import find_assignment
 from grader.formats.text import printable
 
-
-@click.command("package")
-@click.argument("name", metavar="ASSIGNMENT")
-@click.option(
+out_option = click.option(
     "--out",
     required=True,
     metavar="ZIP",
     type=click.Path(dir_okay=False, path_type=Path),
     help="The file to write.",
 )
+
+
+@click.command("package")
+@click.argument("name", metavar="ASSIGNMENT")
+@out_option
 @course_option
 def command(name: str, out: Path, course: Path | None) -> None:
     """Make the autograder to upload to Gradescope. It holds the solution: it is for staff only."""
