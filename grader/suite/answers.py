@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from grader.errors import UsageError
+from grader.sandbox.child.wire import MAX_ITEMS
 from grader.sandbox.outcomes import Reply, parse_reply
 from grader.sandbox.sandbox import Decode, Sandbox
 from grader.suite.trial import refuse
@@ -45,7 +46,7 @@ class Answers:
         if key in self._known:
             if not stateless:
                 self._unsent.append((request, count))
-            return [_revive(stored, decode) for stored in self._known[key]]
+            return _revive(self._known[key], decode)
         sandbox = self._live_sandbox()
         while self._unsent:
             sandbox.renew_budget()
@@ -100,7 +101,14 @@ class Answers:
             raise UsageError(f"{path}: cannot read the remembered answers: {error}") from None
 
 
-def _revive(stored: list[str], decode: Decode) -> Reply:
-    message, printed, stderr = stored
-    outcome, value, _, seen = parse_reply(decode(message.encode()))
-    return Reply(outcome, value, printed, {**seen, "stderr": stderr} if stderr else seen)
+def _revive(stored: _Stored, decode: Decode) -> list[Reply]:
+    """Decoding makes new values each time, so a test cannot spoil what is remembered."""
+    batch = f"[{','.join(message for message, _, _ in stored)}]".encode()
+    at_once = len(batch) < MAX_ITEMS
+    messages = decode(batch) if at_once else [decode(each[0].encode()) for each in stored]
+    return [
+        Reply(outcome, value, printed, {**seen, "stderr": stderr} if stderr else seen)
+        for (outcome, value, _, seen), (_, printed, stderr) in zip(
+            map(parse_reply, messages), stored, strict=True
+        )
+    ]

@@ -302,3 +302,9 @@ def test_a_pytest_suite_may_import_the_students_module(tmp_path):
     assert [(report.score, report.grader_failed) for report in reports] == [
         (score, False) for score in (3, 2, 0, 3)
     ]
+
+
+def test_a_seed_set_at_import_holds_in_the_tests(tmp_path):
+    body = "import random\nassert student.f() == random.Random(42).random()"
+    source = "import random\nrandom.seed(42)\ndef f(): return random.random()"
+    assert one_test(tmp_path, body, source).score == 1

@@ -7,13 +7,13 @@ import faulthandler
 import gc
 import marshal
 import os
-import random
 import signal
 import sys
 
 from . import scratch, wire
 from .channel import Channel, receive_descriptors
 from .loader import Loader
+from .seeded import random
 from .streams import Streams
 from .worker import Worker
 
@@ -52,24 +52,29 @@ def _load(channel: Channel, streams: Streams, folder: str) -> Loader:
 
 
 def run_forking(descriptors: list[int], folder: str, confine_worker: Callable[[], None]) -> None:
-    control, output, _, trace = descriptors
+    control, output, errors, trace = descriptors
     channel, streams = Channel(control, control), Streams(output, output)
     _dump_stack_to(trace)
     loader = _load(channel, streams, folder)
     snapshot = scratch.Snapshot(folder)
+    # Every page that a worker touches is copied, so it gets these ready made, on the same numbers.
+    streams.redirect(output, errors if loader.job["whole"] else output)
+    worker = Worker(channel, loader, streams, folder)
+    places = [(control,), (output, 1), (errors, 2), (trace,)]
+    if not loader.job["whole"]:
+        places[1:3] = [(output, 1, 2), (errors,)]
     link = _socket.socket(fileno=control)
     gc.freeze()  # so that a worker's collections do not copy every page
     while descriptors := receive_descriptors(link)[1]:
         pid = os.fork()
         if pid == 0:
             try:
-                link.close()
+                for fd, numbers in zip(descriptors, places, strict=True):
+                    for number in numbers:
+                        os.dup2(fd, number)
+                    os.close(fd)
                 confine_worker()
-                own, output, errors, trace = descriptors
-                streams.redirect(output, errors if loader.job["whole"] else output)
-                _dump_stack_to(trace)
-                random.seed(0)
-                Worker(Channel(own, own), loader, streams, folder).serve()
+                worker.serve()
             finally:
                 os._exit(1)
         for fd in descriptors:
@@ -88,5 +93,4 @@ def run_plain(output_path: str, errors_path: str, trace_path: str) -> None:
     _dump_stack_to(trace)
     loader = _load(channel, streams, os.getcwd())
     streams.redirect(output, errors if loader.job["whole"] else output)
-    random.seed(0)
     Worker(channel, loader, streams, os.getcwd()).serve()

@@ -39,9 +39,10 @@ class Worker:
         self._objects = Objects(loader.job["modules"])
         self._objects.helpers.update({"<rerun>": loader.rerun, "reload": loader.exec_module})
         self._given: dict[str, bytes] = dict(loader.job["files"])
-        self._pid = os.getpid()
+        self._pid = 0
 
     def serve(self) -> None:
+        self._pid = os.getpid()
         while True:
             message = self._channel.receive()
             try:
