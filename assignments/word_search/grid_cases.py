@@ -62,8 +62,8 @@ def grid_with(size, filler, *placed):
 def in_every_direction():
     """Words that any search finds, whichever directions it knows."""
     return [
-        Case(grid_of("BBB/BAB/BBB"), "AB", returns=(2, 2)),
-        Case(grid_of("CXCXC/XBBBX/CBABC/XBBBX/CXCXC"), "ABC", returns=(3, 3)),
+        Case(grid_of("BBB/BAB/BBB"), "AB", returns=(2, 2), about="star"),
+        Case(grid_of("CXCXC/XBBBX/CBABC/XBBBX/CXCXC"), "ABC", returns=(3, 3), about="star"),
     ]
 
 
@@ -124,6 +124,8 @@ def false_starts():
             cells = next(line for line in lines(size, size, [direction]) if fits(line, size))
             cases.append(Case(grid_with(size, "X", (text, cells)), word, about="false start"))
     for direction in STEPS:
+        inner = "AB", cells_from((2, 2), direction, 2)  # tells a missed edge from a direction
+        cases.append(Case(grid_with(5, "X", inner), "AB", about=direction))
         placed = "ABC", cells_from((2, 2), direction, 3)
         cases.append(Case(grid_with(5, "X", placed), "ABC", about=direction))
         cases += [Case(grid_with(5, decoy, placed), "ABC", about="false start") for decoy in "AB"]

@@ -1,6 +1,6 @@
 """Likely causes of wrong answers from find_word."""
 
-from grid_cases import NOWHERE, STEPS
+from grid_cases import NOWHERE, STEPS, cells_from
 
 from grader import Hint
 
@@ -29,6 +29,26 @@ def _missing_directions(call):
     return [direction for direction in STEPS if direction in tried - found]
 
 
+def _edges_touched(call):
+    grid, word = call.args
+    rows, columns = zip(*cells_from(call.expected, call.about, len(word)), strict=True)
+    return {
+        f"{which} {line}"
+        for line, numbers in (("row", rows), ("column", columns))
+        for which, number in (("first", 1), ("last", len(grid)))
+        if number in numbers
+    }
+
+
+def _missed_edges(call):
+    """The edges that every missed word touches, and no word that was found."""
+    placed = [other for other in call.table if other.about in STEPS]
+    edges = _edges_touched(call)
+    for other in placed:
+        edges = edges - _edges_touched(other) if other.passed else edges & _edges_touched(other)
+    return sorted(edges)
+
+
 def _counts_from_zero(call):
     row, column = call.returned
     if not _is_there(call) or (row + 1, column + 1) not in call.acceptable:
@@ -41,7 +61,9 @@ def _is_last_letter(call):
     (grid, word), (row, column) = call.args, call.returned
     distances = [max(abs(row - start[0]), abs(column - start[1])) for start in call.acceptable]
     ends_here = min(row, column) > 0 and grid[row - 1][column - 1] == word[-1]
-    return _is_there(call) and ends_here and len(word) - 1 in distances
+    # In a star the word ends on every side, so most wrong answers are an end by chance.
+    telling = any(not other.passed and other.about != "star" for other in call.table)
+    return _is_there(call) and ends_here and len(word) - 1 in distances and telling
 
 
 def _runs_on(call):
@@ -101,6 +123,18 @@ MISSING_DIRECTION = Hint(
         "run in any of eight directions."
     ),
     lambda call: _was_overlooked(call) and _missing_directions(call),
+)
+MISSED_EDGE = Hint(
+    "misses-an-edge",
+    lambda call: (
+        f"The words that are missed all have a letter in the {_missed_edges(call)[0]}. Check "
+        "where your loops start and stop, and your test for being inside the grid."
+    ),
+    # Asked of the first missed word only: the answer is the same for all of them.
+    lambda call: (
+        _was_overlooked(call)
+        and (call is not next(c for c in call.table if not c.passed) or _missed_edges(call))
+    ),
 )
 FALSE_START = Hint(
     "gives-up-after-false-start",

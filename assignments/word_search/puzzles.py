@@ -91,6 +91,12 @@ _IGNORES_COUNT = (
 )
 READING_HINTS = (
     Hint(
+        "ignores-input",
+        "read_input gives the same puzzle whatever the input is. It has to read standard input, "
+        "not open a file by its name.",
+        lambda call: _cells(call) and all(other.returned == call.returned for other in call.table),
+    ),
+    Hint(
         "keeps-newline",
         "A line that is read from the input still ends in a newline character, shown as \\n.",
         lambda call: any(text.endswith("\n") for text in [*_cells(call), *call.returned[1]]),

@@ -5,7 +5,7 @@ from string import ascii_uppercase
 
 from gradescope_utils.autograder_utils.decorators import tags, visibility, weight
 from grid_cases import NOWHERE, STEPS, cells_from, fits, letters_at, lines
-from grid_hints import MISSING_DIRECTION, POSITION_HINTS, WRAPS
+from grid_hints import POSITION_HINTS, WRAPS
 from puzzles import OUTPUT_HINTS, READING_HINTS, check_output, check_reading, grid_and_words
 
 from grader import Case, Hint, check, hints
@@ -76,7 +76,7 @@ def test_two_letters(student, oracle):
 @weight(4)
 @visibility("after_published")
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, WRAPS_BY_CHANCE)
+@hints(*POSITION_HINTS, WRAPS_BY_CHANCE)
 def test_edge_to_edge(student, oracle):
     """find_word finds words that reach from one edge to another"""
     grid, cases = random_grid(random.Random(3), 6), []

@@ -11,7 +11,13 @@ from grid_cases import (
     running,
     single_letters,
 )
-from grid_hints import FALSE_START, IMAGINED_WORD_HINTS, MISSING_DIRECTION, POSITION_HINTS
+from grid_hints import (
+    FALSE_START,
+    IMAGINED_WORD_HINTS,
+    MISSED_EDGE,
+    MISSING_DIRECTION,
+    POSITION_HINTS,
+)
 from puzzles import (
     OUTPUT_HINTS,
     READING_HINTS,
@@ -60,7 +66,7 @@ def test_reads_sample_ending(student, oracle):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_right(student):
     """find_word finds words that run to the right"""
     check(student.find_word, running("to the right"))
@@ -68,7 +74,7 @@ def test_right(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_left(student):
     """find_word finds words that run to the left"""
     check(student.find_word, running("to the left"))
@@ -76,7 +82,7 @@ def test_left(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_down(student):
     """find_word finds words that run down"""
     check(student.find_word, running("down"))
@@ -84,7 +90,7 @@ def test_down(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_up(student):
     """find_word finds words that run up"""
     check(student.find_word, running("up"))
@@ -92,7 +98,7 @@ def test_up(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_down_right(student):
     """find_word finds words that run down and to the right"""
     check(student.find_word, running("down and to the right"))
@@ -100,7 +106,7 @@ def test_down_right(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_down_left(student):
     """find_word finds words that run down and to the left"""
     check(student.find_word, running("down and to the left"))
@@ -108,7 +114,7 @@ def test_down_left(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_up_right(student):
     """find_word finds words that run up and to the right"""
     check(student.find_word, running("up and to the right"))
@@ -116,7 +122,7 @@ def test_up_right(student):
 
 @weight(3)
 @tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION)
+@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
 def test_up_left(student):
     """find_word finds words that run up and to the left"""
     check(student.find_word, running("up and to the left"))

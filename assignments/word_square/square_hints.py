@@ -63,6 +63,12 @@ NOT_UPPER = Hint(
 TEXT_HINTS = (
     NOT_UPPER,
     Hint(
+        "printed-not-returned",
+        "The method prints the rows itself. It has to return them as one string, which print "
+        "then shows.",
+        lambda call: call.printed.split() == call.expected.split() and not call.returned,
+    ),
+    Hint(
         "extra-newline",
         "There is a newline after the last row. print adds one itself, so this shows a blank line.",
         lambda call: call.returned == call.expected + "\n",

@@ -177,6 +177,7 @@ def test_valid_whole_lines(student):
     cases += word_files((["bit", "ic", "ten"], False), ([], False), (["bit", "ice", "ten"], True))
     cases += word_files((["bit", "ice", "ten"], True), ending="")
     cases += word_files((["bit", "ice", "tens"], False), ending="", about="part")
+    cases += word_files(*each_left_out(["bit", "ice", "ten"]))  # a word that is never looked for
     check(student.WordSquare(3, "bicten").valid, cases)
 
 

@@ -85,3 +85,50 @@ def test_a_word_wrangler_with_the_game_left_on_loses_nothing(tmp_path):
     left_on = edited(reference, 'if __name__ == "__main__":\n    run()', "run()")
     graded = grade(tmp_path, left_on, assignment="word_wrangler", file="word_wrangler.py")
     assert graded.score == 100
+
+
+def causes(graded):
+    return {row["extra_data"]["cause"] for row in failing(graded)} - {None, "uses-faulty"}
+
+
+def test_a_search_that_skips_the_first_row_is_told_of_the_edge_and_not_of_a_direction(tmp_path):
+    solution = edited(source("word_search", "correct_last_match"), "if r < 0", "if r <= 0")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert causes(graded) == {"misses-an-edge"}
+    assert "letter in the first row" in graded.row("that run to the right")["output"]
+
+
+def test_opening_the_sample_by_name_is_explained(tmp_path):
+    solution = source("word_search", "correct_last_match")
+    solution = edited(solution, "sys.stdin.readlines", 'open("word_grid.in").readlines')
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert causes(graded) == {"ignores-input"}
+
+
+def test_word_square_hints_fit_an_unchecked_word_and_printed_rows(tmp_path):
+    solution = source("word_square", "correct_full_grid") + (
+        "\nclass WordSquare(WordSquare):\n"
+        "    def valid(self, path):\n"
+        "        known = open(path).read().upper().split()\n"
+        "        return all(word in known for word in super().__str__().split()[:-1])\n"
+        "    def __str__(self):\n"
+        "        print(super().__str__())\n"
+        "        return ''\n"
+    )
+    graded = grade(tmp_path, solution, assignment="word_square", file="word_square.py")
+    assert graded.failed == {"valid/correct", "str/correct"}
+    assert causes(graded) == {"printed-not-returned"}
+
+
+def test_a_word_found_further_along_the_line_is_not_taken_for_its_last_letter(tmp_path):
+    anywhere_ahead = (
+        "def matches(grid, word, row, col, step):\n"
+        "    cells = [(row + n * step[0], col + n * step[1]) for n in range(len(grid))]\n"
+        "    inside = [(r, c) for r, c in cells if 0 <= min(r, c) <= max(r, c) < len(grid)]\n"
+        "    return word in ''.join(grid[r][c] for r, c in inside)\n"
+        "def find_word("
+    )
+    solution = edited(source("word_search", "correct_last_match"), "def find_word(", anywhere_ahead)
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert "find_word/correct" in graded.failed
+    assert "reports-last-letter" not in causes(graded)
