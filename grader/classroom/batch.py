@@ -50,6 +50,7 @@ class Options:
     against: Path | None = None
     scheduler: str | None = None
     unconfined: bool = False
+    published: bool = False
 
 
 def run_batch(assignment: Assignment, options: Options, progress: Progress) -> outputs.Outcome:
@@ -85,7 +86,14 @@ def run_batch(assignment: Assignment, options: Options, progress: Progress) -> o
             )
             with progress(len(export.contents.hand_ins)) as advance:
                 update = Update(
-                    export, store, folders, adjustments, fingerprint, options.unconfined, advance
+                    export,
+                    store,
+                    folders,
+                    adjustments,
+                    fingerprint,
+                    options.unconfined,
+                    advance,
+                    options.published,
                 )
                 update.run(runner)
             warnings += _tidy_up(store, index, earlier, options)
@@ -207,12 +215,16 @@ def _sum_up(
     export, overview = update.export, Overview()
     from_canvas = export.contents.kind == canvas.KIND
     matches = match_students(roster, (who for who, _ in export.students())) if roster else None
+    hand_ins = {who.id: each for each in export.contents.hand_ins for who in each.students}
     for student, late in export.students():
         folder = update.folders[student.id]
         record = update.store.record(folder) or Record(fault="its record could not be read back")
         # Canvas runs names together in its file names.
         enrolled = matches.found.get(student.id) if matches and from_canvas else None
         standing = Standing(student, (enrolled or student).name, folder, late, record.status)
+        if from_canvas and record.report:
+            doubt = canvas.newer_work(hand_ins[student.id], record.report, assignment.provided)
+            standing = replace(standing, attention=doubt)
         overview.add(standing, record)
         if student.id in update.adjustments and not record.final:
             warnings.append(f"The adjustment for {standing.who} is not used: there is no score.")
@@ -239,4 +251,5 @@ def _sum_up(
         warnings + upload.warnings,
         update.graded,
         update.kept,
+        update.published,
     )

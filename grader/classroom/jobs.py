@@ -29,6 +29,7 @@ class Setup:
 class Recipient:
     folder: str
     adjustments: tuple[Adjustment, ...]
+    published: bool = False
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Outcome:
     warnings: list[str]
     graded_now: int
     kept: int
+    published: bool
 
 
 def write_outputs(store: BatchFolder, outcome: Outcome) -> None:

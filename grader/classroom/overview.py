@@ -71,7 +71,7 @@ class Overview:
 
     def add(self, standing: Standing, record: Record) -> None:
         report = record.final
-        standing = replace(standing, attention=_attention(record))
+        standing = replace(standing, attention=_attention(record) or standing.attention)
         if report:
             subjects = _points_by_subject(report)
             standing = replace(

@@ -41,6 +41,7 @@ class Record:
     fault: str = ""  # why grading gave no report
     files: tuple[tuple[str, str], ...] = ()  # (name, digest) of what is in the student's folder
     detail: str = ""  # the student's part of report.html
+    published: bool = False  # whether the feedback shows the rows that wait for publication
 
     @property
     def adjusted(self) -> Report | None:

@@ -81,12 +81,13 @@ def _files(outcome: outputs.Outcome) -> Iterator[str]:
     upload = outcome.upload
     aside = Counter(entry.outcome for entry in outcome.contents.set_aside)
     set_aside = ", ".join(f"{count} {how}" for how, count in aside.items())
+    feedback = "feedback.html, with the published tests," if outcome.published else "feedback.html"
     files = {
         outputs.REPORT: "the class at a glance, for staff",
         outputs.GRADES: "a row for each student",
         outputs.CANVAS: f"{counted(len(upload.graded), 'grade')} to import as {upload.column}",
         outputs.ENTRIES: "what became of each file" + (f" ({set_aside})" if aside else ""),
-        f"{STUDENTS}/": "feedback.html to hand back; results.json is for staff",
+        f"{STUDENTS}/": f"{feedback} to hand back; results.json is for staff",
     }
     if outcome.comparison:
         files[outputs.CHANGES] = "each row that moved"

@@ -23,6 +23,7 @@ class Update:
     fingerprint: Fingerprint  # less the submission's part
     unconfined: bool
     advance: Callable[[], None]  # called once for each submission
+    published: bool = False
     graded: int = 0
     kept: int = 0
 
@@ -43,7 +44,9 @@ class Update:
 
     def _job(self, hand_in: HandIn) -> Job | None:
         recipients = tuple(
-            Recipient(self.folders[student.id], self.adjustments.get(student.id, ()))
+            Recipient(
+                self.folders[student.id], self.adjustments.get(student.id, ()), self.published
+            )
             for student in hand_in.students
         )
         try:
@@ -73,6 +76,7 @@ class Update:
         return (
             record is not None
             and record.adjustments == recipient.adjustments
+            and record.published == recipient.published
             and self.store.has_files_of(recipient.folder, record)
         )
 

@@ -44,6 +44,9 @@ _EXIT_INTERRUPTED = 130
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="Show whose score moved since this earlier batch.",
 )
+@click.option(
+    "--published", is_flag=True, help="Put the tests that wait for publication in the feedback."
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Grade on this Dask cluster.")
 @click.option("--unconfined", is_flag=True, help="Grade even where confinement is missing.")
 @course_option

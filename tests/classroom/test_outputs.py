@@ -18,6 +18,11 @@ from classroom.school import (
 )
 from support import grade, write
 
+from grader.classroom.jobs import Job, Recipient
+from grader.classroom.pages import page_for
+from grader.classroom.records import Fingerprint
+from grader.report import Report, Row
+
 MARKUP = "</script><img src=x onerror=alert(1)>"
 NOISY = PRINTS.replace("print(a + b)", f"print({MARKUP!r}, a + b)\n    return a + undefined")
 EXPORT = {
@@ -124,6 +129,52 @@ def test_feedback_shows_the_adjustment_and_no_hidden_row(graded):
     assert results(graded / "out", "testbo_12")["score"] == 3.5
     assert "86421" in (graded / "out/report.html").read_text()
     assert "86421" not in (graded / "out/students/testflo_16/feedback.html").read_text()
+
+
+def test_published_feedback_has_the_later_rows_without_a_regrade(again):
+    page = again / "out/students/testflo_16/feedback.html"
+    assert "0 graded now" in batch(again, "--published").stdout
+    assert "halve(86421)" in page.read_text()
+    assert "Score: 8/10" in page.read_text()
+    batch(again)
+    assert "86421" not in page.read_text()
+
+
+def page_of(*rows):
+    report = Report("sums", "Sums", rows)
+    return page_for(Job(Fingerprint(), (), report), report, Recipient("ann", (), published=True))
+
+
+def test_published_feedback_keeps_back_hidden_rows_and_staff_detail():
+    rows = (
+        Row("1", f"a {when} row", (), 1, visibility=when, staff_detail="secret")
+        for when in ("after_due_date", "hidden")
+    )
+    feedback = page_of(*rows).files["feedback.html"].decode()
+    assert "a after_due_date row" in feedback
+    assert "a hidden row" not in feedback
+    assert "secret" not in feedback
+
+
+def test_each_students_results_are_checked_against_the_schema():
+    with pytest.raises(ValueError, match=r"invalid results at .*visibility"):
+        page_of(Row("1", "odd", (), 1, visibility="sometimes"))
+
+
+def test_later_code_that_was_passed_over_is_flagged(tmp_path):
+    make_course(tmp_path)
+    export = {
+        "testann_11_101_sums.py": PRINTS,
+        "testann_LATE_11_102_sums_final.py": RIGHT,
+        "testbo_12_103_sums.py": "import helper\n" + RIGHT,
+        "testbo_12_104_helper.py": "ONE = 1\n",
+        "testbo_12_105_notes.pdf": "",
+        "testcy_13_106_draft.py": PRINTS,
+        "testcy_13_107_sums.py": RIGHT,
+    }
+    make_zip(tmp_path / "export", export)
+    flagged = "worth a look (1)\n  testann (11): sums.py was graded, but sums_final.py came later"
+    assert flagged in batch(tmp_path).stdout
 
 
 def test_adjustments_survive_a_regrade_and_change_without_one(again):
