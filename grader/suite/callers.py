@@ -20,6 +20,10 @@ def called_by_suite(depth: int = 2) -> bool:
         return is_running()
     if str(frame.f_globals.get("__name__")).startswith("grader.") or not is_running():
         return False
-    file = frame.f_code.co_filename
-    inside = file.startswith(f"{current().student.assignment.folder}{os.sep}")
-    return inside and "site-packages" not in file
+    return is_suite_file(frame.f_code.co_filename, current().student.assignment.folder)
+
+
+def is_suite_file(file: str, folder: os.PathLike[str]) -> bool:
+    """In the assignment's folder, and not in an environment that somebody keeps there."""
+    prefix = f"{folder}{os.sep}"
+    return file.startswith(prefix) and "site-packages" not in file[len(prefix) :]

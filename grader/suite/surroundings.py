@@ -19,7 +19,7 @@ from gradescope_utils.autograder_utils import files as gradescope_files
 from grader.assignment import Assignment
 from grader.sandbox.sandbox import Sandbox
 from grader.suite import introspection
-from grader.suite.callers import called_by_suite
+from grader.suite.callers import called_by_suite, is_suite_file
 from grader.suite.importing import Finder, namesakes_refused
 from grader.suite.mirrors import StudentError
 from grader.suite.modules import ModuleProxy
@@ -35,14 +35,13 @@ _LEFT_REPLACED = (
 
 def forget_modules(folder: Path) -> None:
     """So that the next import of the suite's modules, or of their namesakes, starts afresh."""
-    prefix = str(folder) + os.sep
     for name, module in list(sys.modules.items()):
         names = getattr(module, "__dict__", None) or {}
         place = names.get("__file__") or ""
         if type(module) is ModuleProxy:
             del sys.modules[name]
             names.pop("_has_run", None)
-        elif isinstance(place, str) and place.startswith(prefix) and "site-packages" not in place:
+        elif isinstance(place, str) and is_suite_file(place, folder):
             del sys.modules[name]
             package, _, child = name.rpartition(".")  # one with no __init__.py is not forgotten
             getattr(sys.modules.get(package), "__dict__", {}).pop(child, None)
