@@ -96,7 +96,9 @@ def _with_root_causes(rows: list[Row], submission: Submission, assignment: Assig
         if cause := causes.get(row.subject):
             return replace(row, failure=replace(row.failure, cause=cause))
         culprits = sorted(needs.get(row.subject, frozenset()) & broken - {row.subject, "init"})
-        if culprits and row.failure.cause is None:
+        # A None may only have been handed on from the faulty function.
+        own = row.failure.cause and row.failure.cause.label != "returned-nothing"
+        if culprits and not own:
             text = f"This uses {culprits[0]}, which fails its own tests. Fix {culprits[0]} first."
             return replace(row, failure=replace(row.failure, cause=Cause(USES_FAULTY, text)))
         return row

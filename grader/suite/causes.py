@@ -52,6 +52,8 @@ def cause_of_wrong_value(call: Call, got: Any) -> Cause | None:
             f"{name} returned nothing, which Python shows as None. Check that every way through "
             "it ends in a return with a value.",
         )
+    # Where a list and a tuple are both right, neither is the wrong type.
+    answers = [answer for answer in answers if type(answer) is type(got)] or answers
     return next(filter(None, (_cause_of_type(name, answer, got) for answer in answers)), None)
 
 

@@ -132,3 +132,18 @@ def test_a_word_found_further_along_the_line_is_not_taken_for_its_last_letter(tm
     graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     assert "find_word/correct" in graded.failed
     assert "reports-last-letter" not in causes(graded)
+
+
+def test_a_wrong_tuple_from_read_input_is_not_told_to_be_a_list(tmp_path):
+    solution = edited(source("word_search", "ignores_word_count"), "[n + 4 :]", "[n + 3 :]")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert "read_input/correct" in graded.failed
+    assert "wrong-type" not in causes(graded)
+
+
+def test_merge_sort_is_not_blamed_for_the_none_that_merge_returns(tmp_path):
+    reference = (ROOT / "reference/word_wrangler/word_wrangler.py").read_text()
+    solution = reference + "\ndef merge(list1, list2):\n    [].extend(list1 + list2)\n"
+    graded = grade(tmp_path, solution, assignment="word_wrangler", file="word_wrangler.py")
+    assert "merge returned nothing" in graded.shown
+    assert "merge_sort returned nothing" not in graded.shown
