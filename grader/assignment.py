@@ -92,7 +92,7 @@ class Assignment:
     python2: bool = False
     dictionary: bool = False  # the kit gets a word list, as dictionary.txt
     total: float | None = None
-    sandbox: str = "test"  # how long one lives in a pytest suite: "test", "class" or "suite"
+    sandbox: str = "test"  # how long one lives in a pytest suite; or "subject", "class", "suite"
     limits: Limits = Limits()
     loads_points: float | None = None  # None: no such row
     style_points: float | None = None

@@ -9,7 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from grader.assignment import Assignment
-from grader.sandbox.child import wire
+from grader.sandbox.child import decoding, wire
 from grader.sandbox.job import Job, Supplies
 from grader.sandbox.loading import Loading
 from grader.sandbox.outcomes import Stopped, parse_reply
@@ -54,7 +54,7 @@ MESSAGES = [
 ]
 SEEDS = [wire.encode(message, lambda value: None) for message in MESSAGES]
 
-decode = wire.decoder(lambda reference: None)
+decode = decoding.decoder(lambda reference: None)
 _ASSIGNMENT = Assignment("task", Path("absent"), "Task", "work.py")
 _JOB = Job(
     prepare({"work.py": b"x = 1"}, _ASSIGNMENT), Supplies(_ASSIGNMENT), whole=False, trusted=False
@@ -72,7 +72,7 @@ class _Repeater:
 
 def read_as_reply(data):
     """The parsed reply, or None if it was refused."""
-    with contextlib.suppress(wire.Garbled):
+    with contextlib.suppress(decoding.Garbled):
         return parse_reply(decode(data))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import select
@@ -80,7 +81,10 @@ def _open_grader(setup: Setup, stack: ExitStack) -> Grader:
             (course / name).parent.mkdir(parents=True, exist_ok=True)
             (course / name).write_bytes(data)
         assignment = replace(assignment, folder=course / "assignments" / assignment.name)
-    return stack.enter_context(Grader(assignment, private=list(setup.private)))
+    gc.set_threshold(20_000)  # a table of cases makes thousands of objects and no cycles
+    grader = stack.enter_context(Grader(assignment, private=list(setup.private)))
+    gc.freeze()  # or every full collection would go through all of pytest
+    return grader
 
 
 def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from grader.assignment import Limits
 from grader.report import Verdict
 from grader.sandbox.budget import Budget
-from grader.sandbox.child import wire
+from grader.sandbox.child import decoding
 from grader.sandbox.job import Job, Statement
 from grader.sandbox.outcomes import (
     Raised,
@@ -30,7 +30,7 @@ _SHORT_SHARE = 8  # once the load's time is used up, each further statement gets
 _SKIP_STRAY_CODE_AFTER = 8  # restarts
 _SKIP_ASSIGNMENTS_AFTER = 16
 _GIVE_UP_AFTER = 24
-_decode = wire.decoder(lambda reference: None)
+_decode = decoding.decoder(lambda reference: None)
 
 
 @dataclass(frozen=True)
@@ -119,12 +119,12 @@ class Loading:
         except Stopped:
             self._used += budget.used
             raise
-        except (wire.Garbled, ValueError, IndexError):
+        except (decoding.Garbled, ValueError, IndexError):
             pass
         raise host.stop(Verdict.CRASHED, "garbled")
 
     def _key(self, value: Any) -> _Key:
         module, index = shaped(value, str, int)
         if (module, index) not in self._job.statements:
-            raise wire.Garbled("no such statement")
+            raise decoding.Garbled("no such statement")
         return module, index

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from grader.report import Verdict
-from grader.sandbox.child.wire import Garbled
+from grader.sandbox.child.decoding import Garbled
 
 
 class Frame(NamedTuple):

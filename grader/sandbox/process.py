@@ -17,6 +17,7 @@ from grader.sandbox.outcomes import Frame, Raised, Stopped
 
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
+_WORTH_A_NAP, _NAP_SECONDS = 10, 0.0007
 _STACK_LINE = re.compile(r'File "(.*)", line (\d{1,9}) in (.*)')
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 
@@ -67,7 +68,7 @@ class Process(ABC):
             for fd in (self._output, self._errors, self._trace):
                 os.close(fd)
 
-    def receive(self, budget: Budget) -> bytes:
+    def receive(self, budget: Budget, more_to_come: int = 0) -> bytes:
         """The next message, or Stopped with the process ended."""
         while True:
             start = self._position + 4
@@ -78,6 +79,8 @@ class Process(ABC):
                 if len(self._received) >= start + size:
                     self._position = start + size
                     return self._received[start : self._position]
+            if more_to_come > _WORTH_A_NAP:  # being woken for each reply costs more than it does
+                time.sleep(_NAP_SECONDS)
             self._received = self._received[self._position :] + self._wait(budget)
             self._position = 0
 

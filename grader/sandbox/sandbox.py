@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from grader.report import Verdict
 from grader.sandbox.budget import Budget
-from grader.sandbox.child.wire import Garbled
+from grader.sandbox.child.decoding import Garbled
 from grader.sandbox.interpreter import switched_off
 from grader.sandbox.job import Job, Supplies
 from grader.sandbox.loading import Loading
@@ -123,7 +123,7 @@ class Sandbox:
         self, worker: Process, count: int, decode: Decode, ask: Callable[[str], bytes] | None
     ) -> Iterator[Reply]:
         while count:
-            message = worker.receive(self.budget)
+            message = worker.receive(self.budget, count - 1)
             if not self.budget.has_room_for(message):
                 raise worker.stop(Verdict.TOO_MUCH_OUTPUT, "bulk", locate=False)
             try:

@@ -16,7 +16,7 @@ from typing import Any
 
 from grader.assignment import Assignment, Limits
 from grader.sandbox import protections
-from grader.sandbox.child import wire
+from grader.sandbox.child import decoding, wire
 from grader.sandbox.job import Supplies
 from grader.sandbox.outcomes import Stopped
 from grader.sandbox.sandbox import Sandbox, start_launcher
@@ -75,7 +75,7 @@ class Trials:
         with contextlib.closing(sandbox):
             call: list[Any] = ["call", ["trial", "answer"], [[[], None, None, None]], []]
             request = wire.encode(call, lambda value: None)
-            (reply,) = sandbox.exchange(request, 1, wire.decoder(lambda reference: None))
+            (reply,) = sandbox.exchange(request, 1, decoding.decoder(lambda reference: None))
             if reply.outcome != "returned":
                 raise RuntimeError(f"the sandbox cannot run harmless code: {reply.value}")
             for fault in sandbox.loading().faults.values():

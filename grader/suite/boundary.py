@@ -27,7 +27,7 @@ def _is_listening() -> bool:
 
 
 def pass_on_output(call: Call) -> None:
-    if call.printed and not call._by_reference and _is_listening():
+    if not call._by_reference and _is_listening():
         sys.stdout.write(call.printed)
 
 

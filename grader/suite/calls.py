@@ -37,9 +37,9 @@ class Case:
         about: Any = None,
     ) -> None:
         self.args = args
-        self.kwargs = dict(kwargs or ())
+        self.kwargs = dict(kwargs) if kwargs else {}
         self.stdin = stdin
-        self.files = dict(files or ())
+        self.files = dict(files) if files else {}
         self.returns = returns
         self.raises = raises
         self.about = about
@@ -52,6 +52,12 @@ class NotWritten(KeyError):
 class WrittenFiles(dict[str, str]):
     def __missing__(self, name: str) -> str:
         raise NotWritten(name, sorted(self))
+
+
+class Table(list[Case]):
+    """Cases that go to the reference and then to the student, and are encoded once."""
+
+    encoded = b""
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,6 @@ class Call:
     expected: Any = UNSET  # a value, or the exception that should have been raised
     acceptable: Sequence[Any] = ()  # every right answer
     passed: bool = True
-    table: Sequence[Call] = field(default=(), repr=False)  # all the calls of the same `check`
+    table: Sequence[Call] = field(default=(), repr=False)  # all the calls of a `check` that failed
     _target: Any = None  # the proxy it was made through
     _by_reference: bool = False

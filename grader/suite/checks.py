@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from grader.suite.calls import UNSET, Call, Case
+from grader.suite.calls import UNSET, Call, Case, Table
 from grader.suite.compare import raised_as_expected, same
 from grader.suite.display import is_exception, shorten, show, show_call
 from grader.suite.proxies import Handle, Proxy, result_of
@@ -42,7 +42,7 @@ def check(
     max_comparisons: int | Callable[..., float] | None = None,
 ) -> list[Call]:
     """Call `function` on each case, and fail on the first that is wrong. See docs/authors.md."""
-    table = [_as_case(case) for case in cases]
+    table = Table(map(_as_case, cases))
     if not table:
         refuse("check() was given no cases, so it could never fail.")
     if not isinstance(function, Proxy):
@@ -55,8 +55,30 @@ def check(
     acceptable = _acceptable_answers(table, like, any_of)
     made = function._send("call", table, watch=[name for name, on in wanted.items() if on])
     for call, answers in zip(made, acceptable, strict=False):
-        call.table, call.acceptable, call.expected = made, answers, answers[0]
+        call.acceptable, call.expected = answers, answers[0]
         call.passed = _is_right(call, key)
+    try:
+        _require_right_answers(function, table, made, key)
+        if unchanged:
+            _require(made, "unchanged", lambda call: "arguments" not in call._reply.seen)
+        if new_list:
+            _require(made, "new_list", lambda call: "same_as" not in call._reply.seen)
+        if max_comparisons is not None:
+            _require_few_comparisons(made, max_comparisons)
+        if recurses and not any(_recursed(call, function) for call in made):
+            raise CheckFailed(made[-1], "recurses")
+        if calls and not any(calls in call._reply.seen.get("called", ()) for call in made):
+            raise CheckFailed(made[-1], "calls", calls)
+    except CheckFailed:
+        for call in made:  # only now, since the cycle would keep a passing table from being freed
+            call.table = made
+        raise
+    return made
+
+
+def _require_right_answers(
+    function: Proxy, table: Table, made: list[Call], key: Key | None
+) -> None:
     trial = current()
     for position, call in enumerate(made):
         if call.passed:
@@ -68,17 +90,6 @@ def check(
             call.returned._is("broken-repr")
         alone = position > 0 and _is_right_alone(function, table[position], call, key)
         raise CheckFailed(call, "answer", key, alone)
-    if unchanged:
-        _require(made, "unchanged", lambda call: "arguments" not in call._reply.seen)
-    if new_list:
-        _require(made, "new_list", lambda call: "same_as" not in call._reply.seen)
-    if max_comparisons is not None:
-        _require_few_comparisons(made, max_comparisons)
-    if recurses and not any(_recursed(call, function) for call in made):
-        raise CheckFailed(made[-1], "recurses")
-    if calls and not any(calls in call._reply.seen.get("called", ()) for call in made):
-        raise CheckFailed(made[-1], "calls", calls)
-    return made
 
 
 def _as_case(case: Any) -> Case:
@@ -98,6 +109,8 @@ def _refuse_uncallable(function: Any) -> None:
 
 def _acceptable_answers(table: list[Case], like: Any, any_of: Any) -> list[Sequence[Any]]:
     open_cases = [case for case in table if case.returns is UNSET and case.raises is None]
+    if len(open_cases) == len(table):
+        open_cases = table
     source = any_of if like is None else like
     if open_cases and (like is None) == (any_of is None):
         refuse("check() needs either like= or any_of=, or an answer in every Case.")
@@ -119,9 +132,16 @@ def _acceptable_answers(table: list[Case], like: Any, any_of: Any) -> list[Seque
 def _ask(source: Any, cases: list[Case]) -> list[Any]:
     if not isinstance(source, Proxy):
         return [source(*case.args, **case.kwargs) for case in cases]
+    if source._remote.is_reference:  # its plain answers need no record of the calls
+        replies = source._remote.exchange("call", source._path_in(source._remote), cases)
+        if all(reply.outcome == "returned" for reply in replies):
+            return [reply.value for reply in replies]
+        calls = source._remote.as_calls("call", source._label, cases, replies)
+    else:
+        calls = source._send("call", cases)
     return [
         call.returned if call._reply.outcome == "returned" else _error_of(call, source)
-        for call in source._send("call", cases)
+        for call in calls
     ]
 
 
@@ -135,7 +155,9 @@ def _is_right(call: Call, key: Key | None) -> bool:
     if call._reply.outcome != "returned":
         return False
     if key is None:
-        return any(same(answer, call.returned) for answer in call.acceptable)
+        return same(call.expected, call.returned) or any(
+            same(answer, call.returned) for answer in call.acceptable[1:]
+        )
     answers = [answer for answer in call.acceptable if is_same_kind(answer, call.returned)]
     keyed = [key(answer) for answer in answers]
     try:
@@ -155,7 +177,7 @@ def is_same_kind(expected: Any, got: Any) -> bool:
 def _is_right_alone(function: Proxy, case: Case, failed: Call, key: Key | None) -> bool:
     """Tells state kept between calls from a plain mistake, which the pasted call would repeat."""
     remote = function._remote
-    if remote.history or remote.assignment.sandbox != "test" or function._writes_back:
+    if remote.history or remote.assignment.sandbox in ("class", "suite") or function._writes_back:
         return False  # a fresh process would lose what the test has set up
     remote.end_worker()
     (call,) = function._send("call", [case])

@@ -7,20 +7,22 @@ from typing import Any
 
 from grader.suite.mirrors import StudentError
 
+_ATOMS = frozenset({int, str, float, bool})
+
 
 def same(expected: Any, got: Any) -> bool:
     """Like `==`, but 1 is not True, 2.0 is not the integer 2, and floats may differ by rounding."""
     kind = type(expected)
     if kind is str or kind is int or kind is bool or expected is None:
         return type(got) is kind and bool(expected == got)
+    if kind is list and expected == got and type(got) is list and _atoms_match(expected, got):
+        return True
     if kind is float:
         return type(got) in (int, float) and _close(expected, got)
     for sequence in (list, tuple):
         if isinstance(expected, sequence):
             if not isinstance(got, sequence) or len(got) != len(expected):
                 return False
-            if expected == got and _atoms_match(expected, got):
-                return True
             return all(map(same, expected, got))
     if isinstance(expected, dict):
         if not isinstance(got, dict) or expected.keys() != got.keys():
@@ -30,8 +32,9 @@ def same(expected: Any, got: Any) -> bool:
 
 
 def _atoms_match(expected: Any, got: Any) -> bool:
-    kinds = {*map(type, expected), *map(type, got)}
-    return kinds <= {int, str}
+    """For equal lists: whether the items are of the same types too, and hold no others."""
+    kinds = [*map(type, expected)]
+    return kinds == [*map(type, got)] and _ATOMS.issuperset(kinds)
 
 
 def _close(expected: float, got: float) -> bool:

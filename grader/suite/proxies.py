@@ -89,7 +89,8 @@ class Proxy:
         calls = remote.send(operation, self._path_in(remote), self._label, cases, **options)
         for call in calls:
             call._target = self
-            boundary.pass_on_output(call)
+            if call.printed:
+                boundary.pass_on_output(call)
         return calls
 
     def _child(self, name: str) -> Proxy:

@@ -47,6 +47,14 @@ class _Protocol:
             self.collection_errors.append(error.__cause__ or error)
 
 
+def _may_hand_on(bench: Bench, outcome: Outcome, following: Spec | None) -> bool:
+    """With `sandbox = "subject"`, a clean pass saves the next test of that subject a fork."""
+    row = outcome.row
+    same_subject = following and row.subject and following.row.subject == row.subject
+    clean = row.passed and not (row.notes or outcome.violations or bench.student.worker_died)
+    return bool(bench.student.assignment.sandbox == "subject" and same_subject and clean)
+
+
 class PytestRunner:
     def __init__(self, folder: Path, paths: Sequence[Path]) -> None:
         self._folder = folder
@@ -106,7 +114,7 @@ class PytestRunner:
         outcomes: dict[str, Outcome] = {}
         stale = self._imports_student
         bench.student.end_worker()
-        keeps_objects = False
+        keeps_objects = second_hand = False
         for position, spec in enumerate(specs):
             if outcome := bench.not_run(spec):
                 outcomes[spec.id] = outcome
@@ -121,7 +129,15 @@ class PytestRunner:
                 keeps_objects = bool(bench.student.history)
             following = specs[position + 1] if position + 1 < len(specs) else None
             outcomes[spec.id], shared = self._run_item(bench, spec, following)
-            if not shared:
+            if second_hand and not outcomes[spec.id].row.passed:
+                bench.student.end_worker()  # only a fresh process may fail a test
+                outcomes[spec.id], shared = self._run_item(bench, spec, following)
+            second_hand = not (shared or keeps_objects) and _may_hand_on(
+                bench, outcomes[spec.id], following
+            )
+            if second_hand:
+                bench.student.forget_objects()
+            elif not shared:
                 bench.student.end_worker()
             stale = keeps_objects and not shared
         return outcomes

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from grader.assignment import Assignment
 from grader.report import Verdict
-from grader.sandbox.child import library, wire
+from grader.sandbox.child import decoding, library, wire
 from grader.sandbox.outcomes import Reply, Stopped, of_type, parse_ancestry, shaped, texts
 from grader.sandbox.sandbox import Sandbox
-from grader.suite.calls import Call, Case
+from grader.suite.calls import Call, Case, Table
 from grader.suite.mirrors import mirror
 from grader.suite.proxies import ClassProxy, Proxy, make_handle
 from grader.suite.trial import StudentHalt, Trial, current, refuse
@@ -42,11 +42,14 @@ class Remote:
         self.awaits_seed = False  # the suite has called random.seed
         self._classes: dict[tuple[str, str], ClassProxy] = {}
         self._descriptions: dict[str, Description] = {}
-        self._decode = wire.decoder(self._handle_for)
+        self._decode = decoding.decoder(self._handle_for)
 
     def end_worker(self) -> None:
         if self.channel:
             self.channel.end_worker()
+        self.forget_objects()
+
+    def forget_objects(self) -> None:
         self.handles = {}
         self.history.clear()
         self.worker_died = False
@@ -102,18 +105,35 @@ class Remote:
         ask: Callable[[str], bytes] | None = None,
     ) -> list[Call]:
         """Make the calls without waiting for each. If the process is stopped, the list is short."""
+        replies = self.exchange(operation, target, cases, watch, ask, name)
+        return self.as_calls(operation, name, cases, replies)
+
+    def _encode_cases(self, cases: Sequence[Case], trial: Trial) -> bytes:
+        if isinstance(cases, Table) and cases.encoded:
+            return cases.encoded
+        rows = [
+            [list(case.args), case.kwargs or None, stdin, _as_bytes(files) if files else None]
+            for case, (stdin, files) in zip(cases, _surroundings(cases, trial), strict=True)
+        ]
+        encoded = self.encode(rows, len(rows) > 3)
+        if isinstance(cases, Table) and b'{"ref":' not in encoded:  # an object has one owner
+            cases.encoded = encoded
+        return encoded
+
+    def exchange(
+        self,
+        operation: str,
+        target: Path,
+        cases: Sequence[Case],
+        watch: Sequence[str] = (),
+        ask: Callable[[str], bytes] | None = None,
+        name: str = "",
+    ) -> list[Reply]:
         trial = current()
         if trial.latched:
             raise trial.latched
-        surroundings = [
-            (trial.stdin if case.stdin is None else case.stdin, {**trial.files, **case.files})
-            for case in cases
-        ]
-        rows = [
-            [list(case.args), case.kwargs or None, stdin, _as_bytes(files) if files else None]
-            for case, (stdin, files) in zip(cases, surroundings, strict=True)
-        ]
-        request = self.encode([operation, list(target), rows, list(watch)], len(rows) > 3)
+        parts = self.encode(list(target)), self._encode_cases(cases, trial), self.encode([*watch])
+        request = b'["%b",%b,%b,%b]' % (operation.encode(), *parts)
         if self.channel is None:
             replies = [Reply("missing", (name, []), "", {})]
         else:
@@ -126,17 +146,26 @@ class Remote:
                 if not _is_suites_timer(error):
                     raise
                 replies = [Reply("stopped", Stopped(Verdict.OUT_OF_TIME, "timer"), "", {})]
-        calls = [
-            Call(name, case.args, case.kwargs, *given, case.about, reply.printed, operation, reply)
-            for case, given, reply in zip(cases, surroundings, replies, strict=False)
-        ]
-        for call in calls:
-            self._absorb(call, trial)
         if not self.is_reference:
             if operation != "describe":
-                trial.call_count += len(calls)
+                trial.call_count += len(replies)
                 trial.sent = zlib.crc32(request, trial.sent)
-            trial.touched.update(part for part in target[1:])
+            trial.touched.update(target[1:])
+        return replies
+
+    def as_calls(
+        self, operation: str, name: str, cases: Sequence[Case], replies: list[Reply]
+    ) -> list[Call]:
+        trial = current()
+        calls = [
+            Call(name, case.args, case.kwargs, *given, case.about, reply.printed, operation, reply)
+            for case, given, reply in zip(cases, _surroundings(cases, trial), replies, strict=False)
+        ]
+        for call, (outcome, value, _, seen) in zip(calls, replies, strict=False):
+            if outcome == "returned" and not (seen or self.is_reference):
+                call.returned = value
+            else:
+                self._absorb(call, trial)
         return calls
 
     def _absorb(self, call: Call, trial: Trial) -> None:
@@ -162,7 +191,7 @@ class Remote:
                 current().halt(StudentHalt(call))
             try:
                 self._descriptions[module] = _parse_description(call.returned)
-            except wire.Garbled:  # the module is absent, or has wrecked its own worker
+            except decoding.Garbled:  # the module is absent, or has wrecked its own worker
                 self._descriptions[module] = {}
         return self._descriptions[module]
 
@@ -172,6 +201,15 @@ def _is_suites_timer(error: BaseException) -> bool:
     frames = traceback.walk_tb(error.__traceback__)
     packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame, _ in frames}
     return isinstance(error, Exception) and bool(packages - sys.stdlib_module_names - {"grader"})
+
+
+def _surroundings(cases: Sequence[Case], trial: Trial) -> list[tuple[str | None, dict[str, Any]]]:
+    if trial.stdin is None and not trial.files:
+        return [(case.stdin, case.files) for case in cases]
+    return [
+        (trial.stdin if case.stdin is None else case.stdin, {**trial.files, **case.files})
+        for case in cases
+    ]
 
 
 def _as_bytes(files: dict[str, str | bytes]) -> dict[str, bytes]:

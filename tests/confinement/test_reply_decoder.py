@@ -6,7 +6,7 @@ import random
 import pytest
 from hostile_replies import MESSAGES, SEEDS, decode, read_as_load_event, read_as_reply
 
-from grader.sandbox.child import wire
+from grader.sandbox.child import decoding, wire
 
 ODD = [None, True, -1, 10**30, 1e999, "", "\ud800", "work", "loaded", [], [[]], {}, {"ref": 1}]
 
@@ -69,5 +69,5 @@ def test_the_decoder_takes_the_nesting_that_is_sent_and_little_more(wrap, openin
         value = wrap(value)
     assert decode(wire.encode(value, lambda other: None)) == value
     depth = wire.MAX_DEPTH + 20
-    with pytest.raises(wire.Garbled):
+    with pytest.raises(decoding.Garbled):
         decode(opening * depth + b"0" + closing * depth)

@@ -280,6 +280,18 @@ def test_a_sandbox_lives_as_long_as_the_manifest_says(tmp_path, scope, scores):
     assert [row["score"] for row in graded.rows] == scores
 
 
+def test_a_subject_shares_a_process_but_never_fails_because_of_it(tmp_path):
+    suite = "".join(
+        f"@weight(1)\n@tags('{subject}')\ndef test_{n}(student): assert student.count() in {ok}\n"
+        for n, (subject, ok) in enumerate(
+            [("a", [1]), ("a", [2]), ("a", [1]), ("b", [2]), ("b", [2])]
+        )
+    )
+    make_course(tmp_path, suite, 'sandbox = "subject"')
+    graded = grade(tmp_path, "def count(seen=[]): return seen.append(1) or len(seen)")
+    assert [row["score"] for row in graded.rows] == [1, 1, 1, 0, 0]
+
+
 def test_a_pytest_suite_may_import_the_students_module(tmp_path):
     suite = """
         from work import Box, Empty, SIZE

@@ -6,7 +6,7 @@ import operator
 import sys
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
-from . import faults, library, wire
+from . import decoding, faults, library, wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Objects:
         self.helpers: dict[str, Any] = {**_BUILT_INS, "sources": library.remember_sources}
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
-        self.decode = wire.decoder(self.resolve)
+        self.decode = decoding.decoder(self.resolve)
 
     def keep(self, value: object) -> int:
         if id(value) not in self._numbers:

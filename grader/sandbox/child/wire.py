@@ -1,12 +1,10 @@
 """Plain values as type-tagged JSON: the only thing that crosses the process boundary.
 
 Lists, strings, numbers, booleans and None are themselves. Every JSON object is a tag with one key.
-Decoding is written for hostile input: it builds only plain data, in bounded time and memory.
 """
 
 from __future__ import annotations
 
-import gc
 import json
 import sys
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -20,15 +18,16 @@ if TYPE_CHECKING:  # importing typing would slow every fork
 MAX_MESSAGE_BYTES = 4 << 20
 MAX_ITEMS = 500_000
 MAX_DEPTH = 150
-_MAX_COLLISIONS = 200
-_MAX_EXACT_DIGITS = 2_000
 _ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
 _ATOMS_AND_LIST = _ATOMS | {list}
 _ATOMS_BUT_INT = _ATOMS - {int}
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# What `json.dumps` builds anew for each value, at more cost than encoding a small one.
+_encoder: Any = vars(json.encoder)["c_make_encoder"](
+    None, None, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, True
+)
 
-_MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (Counter, OrderedDict, defaultdict)}
-_FACTORIES = {kind.__name__: kind for kind in (int, float, str, bool, list, set, dict)}
+MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (Counter, OrderedDict, defaultdict)}
+FACTORIES = {kind.__name__: kind for kind in (int, float, str, bool, list, set, dict)}
 
 # Immutable library values, each sent as text: tag, module, class.
 _TEXTUAL = {
@@ -39,12 +38,12 @@ _TEXTUAL = {
 }
 
 
+def _to_json(value: object) -> str:
+    return "".join(_encoder(value, 0))
+
+
 class Unsendable(Exception):
     """The value is too large, too deep or contains itself. The message says which."""
-
-
-class Garbled(Exception):
-    """The bytes are not a message."""
 
 
 def _instance_of(kind: type, module: str, name: str) -> bool:
@@ -112,10 +111,10 @@ class _Tagger:
         if issubclass(kind, list):
             return self.items(value, list.copy(value))
         if issubclass(kind, dict):
-            if kind not in _MAPPINGS.values():
+            if kind not in MAPPINGS.values():
                 return self.tag(dict(dict.items(value)))
             factory = getattr(value, "default_factory", None)
-            default = next((name for name, each in _FACTORIES.items() if each is factory), None)
+            default = next((name for name, each in FACTORIES.items() if each is factory), None)
             return {"mapping": [kind.__name__, default, self.tag(dict(value.items()))]}
         for base in (set, frozenset):
             if issubclass(kind, base):
@@ -180,131 +179,16 @@ def encode(value: object, other: Callable[[Any], Any], table: bool = False) -> b
     return text.encode("ascii")
 
 
-def _listed(body: object) -> list[Any]:
-    if type(body) is not list:
-        raise Garbled("a list is needed")
-    return body
-
-
-def _hashable(body: object) -> list[Any]:
-    """Keys chosen to collide would take quadratic time to put in a set or dict."""
-    keys = _listed(body)
-    if len(keys) > _MAX_COLLISIONS and len(keys) - len(set(map(hash, keys))) > _MAX_COLLISIONS:
-        raise Garbled("too many keys collide")
-    return keys
-
-
-def _record(body: Any) -> tuple[Any, ...]:
-    fields, contents = _listed(body)
-    positions = {field: index for index, field in enumerate(_hashable(fields))}
-    record = _Record(_listed(contents))
-    record.__dict__["_positions"] = positions
-    return record
-
-
-class _Record(tuple):  # type: ignore[type-arg]
-    """A named tuple. Making a real one would compile text that the student chose."""
-
-    @property
-    def _fields(self) -> tuple[Any, ...]:
-        return tuple(self.__dict__["_positions"])
-
-    def _asdict(self) -> dict[Any, Any]:
-        return dict(zip(self._fields, self, strict=False))
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[self.__dict__["_positions"][name]]
-        except (KeyError, IndexError):
-            raise AttributeError(name) from None
-
-
-def _mapping(body: Any) -> Any:
-    name, default, contents = _listed(body)
-    mapping = _MAPPINGS[name]()
-    mapping.update(dict.copy(contents))
-    if default is not None:
-        mapping.default_factory = _FACTORIES[default]
-    return mapping
-
-
-def _library(module: str, name: str) -> Any:
-    return getattr(__import__(module), name)
-
-
-def _short(number: Any) -> Any:
-    """Arithmetic on an exact number takes time that grows with its digits."""
-    digits = number.bit_length() // 3 if type(number) is int else abs(number.adjusted())
-    if digits > _MAX_EXACT_DIGITS:
-        raise Garbled("the number is too long")
-    return number
-
-
-_BUILDERS: dict[str, Callable[[Any], Any]] = {
-    "tuple": lambda body: tuple(_listed(body)),
-    "int": lambda body: int(body, 16),
-    "dict": lambda body: dict(zip(_hashable(body[0]), _listed(body[1]), strict=True)),
-    "set": lambda body: set(_hashable(body)),
-    "frozenset": lambda body: frozenset(_hashable(body)),
-    "bytes": lambda body: body.encode("latin-1"),
-    "bytearray": lambda body: bytearray(body.encode("latin-1")),
-    "complex": lambda body: complex(*_listed(body)),
-    "range": lambda body: _bounded(range(*map(_short, _listed(body)))),
-    "slice": lambda body: slice(*_listed(body)),
-    "record": _record,
-    "mapping": _mapping,
-    "deque": lambda body: deque(_listed(body)),
-    "fraction": lambda body: _library("fractions", "Fraction")(*map(_short, _listed(body))),
-    "timedelta": lambda body: _library("datetime", "timedelta")(*_listed(body)),
-    "decimal": lambda body: _short(_library("decimal", "Decimal")(str.__str__(body))),
-    "datetime": lambda body: _library("datetime", "datetime").fromisoformat(body),
-    "date": lambda body: _library("datetime", "date").fromisoformat(body),
-    "time": lambda body: _library("datetime", "time").fromisoformat(body),
-}
-
-
-def _bounded(numbers: range) -> range:
-    if len(numbers) > MAX_ITEMS:
-        raise Garbled("the range is too long")
-    return numbers
-
-
-def _check_depth(value: Any) -> None:
-    """`encode` sends nothing deeper, and comparing or showing it would overflow the stack."""
-    kinds = {list, tuple, dict, set, frozenset, slice, _Record, deque, *_MAPPINGS.values()}
-    level = [value] if type(value) in kinds else []
-    for _ in range(MAX_DEPTH + 10):
-        level = [item for item in gc.get_referents(*level) if type(item) in kinds]
-        if not level:
-            return
-    raise Garbled("nested too deep")
-
-
-def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
-    """A function from bytes to a value, or Garbled. `other` reverses the one given to `encode`."""
-
-    def build(pairs: list[tuple[str, Any]]) -> Any:
-        ((tag, body),) = pairs
-        return other(body) if tag == "ref" else _BUILDERS[tag](body)
-
-    parse = json.JSONDecoder(object_pairs_hook=build).raw_decode
-
-    def decode(data: bytes) -> Any:
-        if len(data) > MAX_ITEMS and data.count(b"[") > 2 * MAX_ITEMS:
-            raise Garbled("too many items")
-        try:
-            value, end = parse(data.decode("ascii"))
-        except Garbled:
-            raise
-        except Exception as error:
-            raise Garbled(type(error).__name__) from None
-        if end != len(data):
-            raise Garbled("bytes after the value")
-        if end > 2 * MAX_DEPTH and data.count(b"[") > MAX_DEPTH:
-            _check_depth(value)
-        return value
-
-    return decode
+def encode_simple_reply(value: Any, printed: int) -> bytes | None:
+    """A shortcut for the commonest reply: an atom, or a short list of them, was returned."""
+    flat = type(value) is list and len(value) < 100 and _ATOMS.issuperset(map(type, value))
+    if not (flat or type(value) in _ATOMS):
+        return None
+    try:
+        text = _to_json(["returned", value, printed, None])
+    except (ValueError, MemoryError):
+        return None
+    return text.encode("ascii") if len(text) < MAX_MESSAGE_BYTES else None
 
 
 def framed(message: bytes) -> bytes:

@@ -17,7 +17,7 @@ from . import faults, scratch
 from .loader import stray_threads
 from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
-from .wire import Unsendable
+from .wire import Unsendable, encode_simple_reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -187,7 +187,8 @@ class Worker:
             seen["violations"] = self._loader.violations[:]
             self._loader.violations.clear()
         try:
-            message = self._objects.encode([outcome, value, printed, seen or None])
+            simple = outcome == "returned" and not seen and encode_simple_reply(value, printed)
+            message = simple or self._objects.encode([outcome, value, printed, seen or None])
         except Unsendable as problem:
             if "arguments" in seen:
                 seen["arguments"] = []
