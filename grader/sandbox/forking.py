@@ -111,7 +111,7 @@ class Host(_Connected):
         worker = self.prepare_worker()
         if self._worker_running:
             self.worker_exit_code()
-        pid = self._number()
+        pid = self._number(self._next_message())
         if not self.owns(pid):
             raise self.stop(Verdict.CRASHED, "garbled")
         worker.pid, self._next_worker, self._worker_running = pid, None, True
@@ -124,12 +124,15 @@ class Host(_Connected):
         except OSError:
             return False
 
-    def worker_exit_code(self) -> int:
+    def worker_exit_code(self) -> int | str:
         self._worker_running = False
-        return self._number()
+        message = self._next_message()
+        return "memory" if message == b"memory" else self._number(message)
 
-    def _number(self) -> int:
-        message = self.receive(Budget(math.inf, _PATIENCE_SECONDS, math.inf))
+    def _next_message(self) -> bytes:
+        return self.receive(Budget(math.inf, _PATIENCE_SECONDS, math.inf))
+
+    def _number(self, message: bytes) -> int:
         if not (message.removeprefix(b"-").isdigit() and len(message) < 10):
             raise self.stop(Verdict.CRASHED, "garbled")
         return int(message)

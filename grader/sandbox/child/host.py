@@ -51,7 +51,17 @@ def _load(channel: Channel, streams: Streams, folder: str) -> Loader:
     return loader
 
 
-def run_forking(descriptors: list[int], folder: str, confine_worker: Callable[[], None]) -> None:
+def _await_end(pid: int, memory_bytes: int) -> bytes:
+    """With no memory left the C stack cannot grow either, which ends in a segmentation fault."""
+    _, status, usage = os.wait4(pid, 0)
+    code = os.waitstatus_to_exitcode(status)
+    nearly_full = sys.platform == "linux" and usage.ru_maxrss << 10 > 0.7 * memory_bytes
+    return b"memory" if nearly_full and code in (-signal.SIGSEGV, -signal.SIGABRT) else b"%d" % code
+
+
+def run_forking(
+    descriptors: list[int], folder: str, memory_bytes: int, confine_worker: Callable[[], None]
+) -> None:
     control, output, errors, trace = descriptors
     channel, streams = Channel(control, control), Streams(output, output)
     _dump_stack_to(trace)
@@ -80,7 +90,7 @@ def run_forking(descriptors: list[int], folder: str, confine_worker: Callable[[]
         for fd in descriptors:
             os.close(fd)
         channel.send(b"%d" % pid)
-        channel.send(b"%d" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+        channel.send(_await_end(pid, memory_bytes))
         snapshot.restore()
 
 

@@ -149,7 +149,8 @@ class _Launcher:
             return
         report.send(_CONFINED)
         report.close()
-        host.run_forking(descriptors, ward.folder, jail.enter_as_worker if jail else lambda: None)
+        confine_worker = jail.enter_as_worker if jail else lambda: None
+        host.run_forking(descriptors, ward.folder, ward.memory_bytes, confine_worker)
 
     def _stop(self, pid: int) -> int | str:
         """End a host and all it started. Returns its exit code, or its offence."""
