@@ -143,9 +143,12 @@ def explain(rows: Sequence[Row]) -> list[Entry]:
                 entry = replace(
                     entry, failure=evidence if evidence != Failure() else None, see=earlier
                 )
-            for subject in (failure, failure.cause):
-                if subject:
-                    told.setdefault((row.visibility, subject), entry.see or entry)
+            # Each part is pointed to where it is actually shown.
+            told.setdefault(
+                (row.visibility, failure), entry if entry.failure else entry.see or entry
+            )
+            if failure.cause:
+                told.setdefault((row.visibility, failure.cause), entry.see or entry)
         told.update({(row.visibility, note): entry for note in notes})
         entries.append(entry)
     return sorted(entries, key=lambda entry: entry.index)
@@ -215,7 +218,12 @@ def _for_student(entry: Entry) -> Entry:
 
 
 def _reach(first: Entry, entries: list[Entry]) -> str:
-    others = sum(entry.see is not None and entry.see.index == first.index for entry in entries)
+    def leads_to_first(entry: Entry) -> bool:
+        return entry.see is not None and (
+            entry.see.index == first.index or leads_to_first(entry.see)
+        )
+
+    others = sum(map(leads_to_first, entries))
     return f"The same problem affects {counted(others, 'other test')}." if others else ""
 
 

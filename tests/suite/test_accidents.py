@@ -276,3 +276,13 @@ def test_a_difference_deep_in_a_long_value_is_shown(tmp_path):
     returned = next(line for line in lines if line.startswith("returned"))
     assert lines[lines.index(returned) + 1].index("^^") == returned.index("-7")
     assert len(json.dumps(graded.rows[0])) < 1500
+
+
+def test_a_repeated_failure_points_to_the_test_that_shows_it(tmp_path):
+    suite = "".join(
+        f"@weight(1)\ndef test_{n}(student): student.{name}()\n" for n, name in enumerate("fgg")
+    )
+    make_course(tmp_path, suite)
+    shown = grade(tmp_path, "def f(): input()\ndef g(): input()").shown
+    assert "test_2  (see test 2)" in shown
+    assert "affects 2 other tests" in shown
