@@ -174,6 +174,13 @@ def cause_of_error(raised: Raised, submission: Submission, waited_for_input: boo
             "The code opens a file that is not there when it is graded. Read only the input and "
             "the files that the handout says you are given.",
         )
+    declared = re.compile(rf"^\s*global\b.*\b{re.escape(quoted[0])}\b", re.MULTILINE)
+    if raised.name == "NameError" and any(declared.search(s.text) for s in submission.sources):
+        return Cause(
+            "needs-global",
+            f"{quoted[0]} is a global variable that gets its value only when some function runs. "
+            "Each function is tested on its own, so it must work from its own parameters.",
+        )
     if raised.name in ("NameError", "AttributeError") and "NoneType" not in message:
         return _misspelling(quoted[-1], raised.name == "AttributeError", submission)
     if "closed file" in message and any("stdout" in s.text for s in submission.sources):

@@ -221,6 +221,7 @@ BROKEN_REPR = "class Odd:\n    def __repr__(self): return 1 / 0\nreturn Odd()"
         ("return [n, n // 2]", "list-for-tuple", "round brackets"),
         ("return (n, list(range(n))[n / 2])", "true-division", "//"),
         ("return (n, ('x' * n)[n / 2])", "true-division", "//"),
+        ("def read():\n    global size\nreturn (size, 2)", "needs-global", "on its own"),
         ("return pair(n - 1)", "runaway-recursion", "base case"),
         ("half = n // 2\nreturn (n, hallf)", "misspelt", "Did you mean half?"),
         ("return (n, len(xrange(n)) // 2)", "python2", "looks like Python 2"),
