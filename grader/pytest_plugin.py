@@ -44,7 +44,12 @@ _REHEARSALS = pytest.StashKey[_Rehearsals]()
 
 
 def _assignment_folder(path: Path) -> Path | None:
-    return next((folder for folder in path.parents if (folder / "assignment.toml").is_file()), None)
+    for folder in path.parents:
+        if (folder / "assignment.toml").is_file():
+            return folder
+        if (folder / "pyproject.toml").is_file() or (folder / ".git").exists():
+            break  # a manifest above a project has nothing to do with the project's tests
+    return None
 
 
 def pytest_configure(config: pytest.Config) -> None:

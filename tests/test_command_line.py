@@ -109,3 +109,13 @@ def test_a_partner_is_read_from_a_file_that_does_not_parse():
     with Grader(find_assignment("word_search", ROOT)) as grader:
         report = grader.grade({"WordSearch.py": source})
     assert (report.score, report.partner) == (0, "Test Partner")
+
+
+def test_plain_pytest_ignores_a_manifest_above_the_project(tmp_path):
+    files = {
+        "assignment.toml": "?",
+        "own/pyproject.toml": "",
+        "own/test_a.py": "def test_a(): pass",
+    }
+    done = subprocess.run([sys.executable, "-m", "pytest"], cwd=write(tmp_path, files) / "own")
+    assert done.returncode == 0
