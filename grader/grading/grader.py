@@ -53,10 +53,10 @@ class Grader:
         self, assignment: Assignment, private: Sequence[Path] = (), remember: bool = True
     ) -> None:
         self.assignment = assignment
-        self._private = [assignment.folder, assignment.reference, *(p.resolve() for p in private)]
+        private = [assignment.folder, assignment.reference, *(p.resolve() for p in private)]
         self._test_is_sound: dict[str, bool] = {}
         with contextlib.ExitStack() as opened:
-            self._launcher = start_launcher(self._private)
+            self._launcher = start_launcher(private)
             opened.callback(self._launcher.close)
             try:
                 self._supplies = Supplies(assignment)
@@ -209,14 +209,15 @@ class Grader:
             assert evidence is not None
             self._test_is_sound |= {id: not each.doubtful for id, each in evidence.outcomes.items()}
         row = outcome.row
-        if self._test_is_sound.get(spec.id, row.verdict is not Verdict.GRADER_FAULT):
-            if row.verdict is not Verdict.GRADER_FAULT:
-                return outcome
-            failure = row.failure
-            if failure is NOT_YOUR_FAULT:
-                failure = Failure("The test could not use what your code gave it.")
-            return replace(outcome, row=replace(row, verdict=Verdict.WRONG, failure=failure))
-        return replace(outcome, row=row.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT))
+        blames_student = row.verdict is not Verdict.GRADER_FAULT
+        if not self._test_is_sound.get(spec.id, blames_student):
+            return replace(outcome, row=row.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT))
+        if blames_student:
+            return outcome
+        failure = row.failure
+        if failure is NOT_YOUR_FAULT:
+            failure = Failure("The test could not use what your code gave it.")
+        return replace(outcome, row=replace(row, verdict=Verdict.WRONG, failure=failure))
 
     def _report(self, evidence: Evidence, specs: list[Spec]) -> Report:
         outcomes = [evidence.outcomes[spec.id] for spec in specs]

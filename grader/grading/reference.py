@@ -18,26 +18,21 @@ if TYPE_CHECKING:
     from grader.sandbox.sandbox import Launcher
 
 
-def reference_submission(assignment: Assignment, with_oracle: bool = False) -> Submission:
+def reference_submission(assignment: Assignment) -> Submission:
     if not assignment.has_reference:
         raise UsageError(f"{assignment.reference / assignment.file}: there is no such reference")
     try:
-        return prepare(read_files(assignment.reference), _and_oracle(assignment, with_oracle))
+        return prepare(read_files(assignment.reference), assignment)
     except UnusableSubmission as unusable:
         raise UsageError(f"{assignment.reference}: {unusable.failure.summary}") from None
-
-
-def _and_oracle(assignment: Assignment, wanted: bool = True) -> Assignment:
-    files = (*assignment.other_files, f"{ORACLE}.py")
-    return replace(assignment, other_files=files) if wanted else assignment
 
 
 def open_answers(assignment: Assignment, launcher: Launcher, remember: bool) -> answers.Answers:
     """From the reference where there is one, and otherwise from the file that a kit carries."""
 
     def open_sandbox() -> Sandbox:
-        supplies = Supplies(_and_oracle(assignment))
-        submission = reference_submission(assignment, with_oracle=True)
+        with_oracle = replace(assignment, other_files=(*assignment.other_files, f"{ORACLE}.py"))
+        supplies, submission = Supplies(with_oracle), reference_submission(with_oracle)
         return Sandbox(launcher, supplies, submission, math.inf, trusted=True)
 
     source = answers.Answers(open_sandbox if assignment.has_reference else None, remember)

@@ -162,8 +162,6 @@ class Worker(_Connected):
 
 
 class ForkingLauncher:
-    forks = True
-
     def __init__(self, private: Sequence[Path] = ()) -> None:
         self._link, far_end = socket.socketpair()
         with far_end:

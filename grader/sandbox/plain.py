@@ -89,8 +89,6 @@ class PlainProcess(Process):
 
 
 class PlainLauncher:
-    forks = False
-
     def start_host(self, limits: Limits, trusted: bool) -> PlainProcess:
         return PlainProcess(limits)
 

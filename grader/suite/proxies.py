@@ -183,7 +183,6 @@ class ClassProxy(Proxy):
 class Handle(Proxy):
     """An object of the student's. It is never equal to a plain value, whatever it claims."""
 
-    _classes: Sequence[str]
     _flags: dict[str, bool]  # what `_is` has found
     _origin: Call | None
 
@@ -279,7 +278,7 @@ def make_handle(remote: Remote, number: int, classes: list[str], methods: list[s
     if variable == name or taken:
         variable += str(taken + 1 if taken < 50 else number)
     handle = _handle_class(name)(remote, (number,), variable, methods=methods)
-    vars(handle).update(_owner=handle, _classes=classes, _flags={}, _origin=None)
+    vars(handle).update(_owner=handle, _flags={}, _origin=None)
     return handle
 
 
