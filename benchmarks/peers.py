@@ -24,7 +24,7 @@ from pathlib import Path
 
 from speed import BASELINE, JOBS, ROOT, make_class, run_baseline, run_batch
 
-from grader.sandbox.protections import missing_protections
+from grader.sandbox.jail.protections import missing_protections
 
 # Otter runs a submission in a Jupyter kernel, and does not install one.
 PINS = ("pedal==3.0.4", "check50==3.5.0", "otter-grader==7.0.0", "ipykernel==7.4.0")

@@ -19,8 +19,8 @@ from pathlib import Path
 
 from measure import Measurement, measure
 
-from grader.course import assignment_names
-from grader.sandbox.protections import missing_protections
+from grader.model.course import assignment_names
+from grader.sandbox.jail.protections import missing_protections
 
 ROOT = Path(__file__).resolve().parent.parent
 BASELINE = ROOT / "benchmarks/baseline"

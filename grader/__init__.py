@@ -10,11 +10,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from grader.suite.calls import Call, Case, ProgramRun
-    from grader.suite.checks import check
-    from grader.suite.hinting import Hint, hints
-    from grader.suite.mirrors import StudentError
-    from grader.suite.steps import given, note, run_program, written_files
+    from grader.checks.api import given, note, run_program, written_files
+    from grader.checks.calls import Call, Case, ProgramRun
+    from grader.checks.exceptions import StudentError
+    from grader.checks.hints import Hint, hints
+    from grader.checks.tables import check
 
 __version__ = "1.0.0"
 __all__ = [
@@ -35,8 +35,8 @@ __all__ = [
 def __getattr__(name: str) -> object:
     """Imported on first use, since pytest loads this package into every run."""
     if name in __all__:
-        for home in ("calls", "checks", "hinting", "mirrors", "steps"):
-            module = importlib.import_module(f"grader.suite.{home}")
+        for home in ("api", "calls", "exceptions", "hints", "tables"):
+            module = importlib.import_module(f"grader.checks.{home}")
             if hasattr(module, name):
                 return getattr(module, name)
     raise AttributeError(f"module 'grader' has no attribute {name!r}")

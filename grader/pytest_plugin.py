@@ -13,34 +13,34 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from grader.suite import fixtures
+from grader.runners import fixtures
 
 if TYPE_CHECKING:
-    from grader.grading.rehearsal import Rehearsal
+    from grader.grading.reference_run import ReferenceRun
 
 
-class _Rehearsals:
+class _ReferenceRuns:
     """Opens each assignment when the first of its files is met."""
 
     def __init__(self) -> None:
-        self._open: dict[Path, Rehearsal] = {}
+        self._open: dict[Path, ReferenceRun] = {}
 
     def around(self, path: Path, collecting: bool) -> contextlib.AbstractContextManager[Any]:
         folder = _assignment_folder(path)
         if folder is None:
             return contextlib.nullcontext()
         if folder not in self._open:
-            from grader.grading.rehearsal import Rehearsal
+            from grader.grading.reference_run import ReferenceRun
 
-            self._open[folder] = Rehearsal(folder)
+            self._open[folder] = ReferenceRun(folder)
         return self._open[folder].trial(path, collecting)
 
     def close(self) -> None:
-        for rehearsal in self._open.values():
-            rehearsal.close()
+        for run in self._open.values():
+            run.close()
 
 
-_REHEARSALS = pytest.StashKey[_Rehearsals]()
+_REFERENCE_RUNS = pytest.StashKey[_ReferenceRuns]()
 
 
 def _assignment_folder(path: Path) -> Path | None:
@@ -53,8 +53,8 @@ def _assignment_folder(path: Path) -> Path | None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    config.stash[_REHEARSALS] = rehearsals = _Rehearsals()
-    config.add_cleanup(rehearsals.close)
+    config.stash[_REFERENCE_RUNS] = runs = _ReferenceRuns()
+    config.add_cleanup(runs.close)
     config.pluginmanager.register(fixtures)
 
 
@@ -67,15 +67,15 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, Any]:
     if not isinstance(collector, pytest.Module):
         return (yield)
-    with collector.config.stash[_REHEARSALS].around(collector.path, collecting=True):
+    with collector.config.stash[_REFERENCE_RUNS].around(collector.path, collecting=True):
         return (yield)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
-    with item.config.stash[_REHEARSALS].around(item.path, collecting=False) as rehearsal:
-        if rehearsal:
-            rehearsal.enter_test(item)
+    with item.config.stash[_REFERENCE_RUNS].around(item.path, collecting=False) as run:
+        if run:
+            run.enter_test(item)
         return (yield)
 
 
@@ -83,7 +83,7 @@ def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, Any]:
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, Any]:
     result = yield
     if _assignment_folder(item.path):
-        from grader.suite.trial import current
+        from grader.checks.context import current
 
         if latched := current().latched:
             raise latched

@@ -8,11 +8,11 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
-from grader.assignment import Assignment
-from grader.sandbox.child import decoding, wire
-from grader.sandbox.job import Job, Supplies
+from grader.model.assignment import Assignment
+from grader.sandbox.job import Job, ProvidedFiles
 from grader.sandbox.loading import Loading
-from grader.sandbox.outcomes import Stopped, parse_reply
+from grader.sandbox.wire import decoding, values
+from grader.sandbox.wire.replies import Stopped, parse_reply
 from grader.submission import prepare
 
 FRAMES = [["work.py", 3, "f"]]
@@ -52,12 +52,15 @@ MESSAGES = [
     ["raised", ["work", 0], FAULT, False],
     ["loaded", VIOLATIONS],
 ]
-SEEDS = [wire.encode(message, lambda value: None) for message in MESSAGES]
+SEEDS = [values.encode(message, lambda value: None) for message in MESSAGES]
 
 decode = decoding.decoder(lambda reference: None)
 _ASSIGNMENT = Assignment("task", Path("absent"), "Task", "work.py")
 _JOB = Job(
-    prepare({"work.py": b"x = 1"}, _ASSIGNMENT), Supplies(_ASSIGNMENT), whole=False, trusted=False
+    prepare({"work.py": b"x = 1"}, _ASSIGNMENT),
+    ProvidedFiles(_ASSIGNMENT),
+    whole=False,
+    trusted=False,
 )
 
 

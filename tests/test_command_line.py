@@ -7,8 +7,8 @@ import sys
 import pytest
 from support import ROOT, grade, make_course, run_grader, write
 
-from grader.course import find_assignment
 from grader.grading import Grader
+from grader.model.course import find_assignment
 
 SUITE = """
 @weight(3)

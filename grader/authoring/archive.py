@@ -9,14 +9,19 @@ import zipfile
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from grader.assignment import Assignment
-from grader.atomic import write_atomically
-from grader.errors import UsageError
-from grader.submission.litter import VENV_MARKER, is_litter
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.model.files import write_atomically
+from grader.submission.find.litter import VENV_MARKER, is_litter
 
 Contents = dict[str, bytes]  # by relative name, with forward slashes
 
 HARNESS = Path(__file__).resolve().parent.parent
+# What a kit and a package both need of it.
+GRADING_FOLDERS = (
+    *("model", "submission", "analysis", "rules", "sandbox"),
+    *("checks", "runners", "feedback", "grading"),
+)
 _EARLIEST_DATE = (1980, 1, 1, 0, 0, 0)
 _UNIX = 3
 

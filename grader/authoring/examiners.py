@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from grader.assignment import Assignment
-from grader.errors import BrokenSuite, UsageError
+from grader.model.assignment import Assignment
+from grader.model.errors import BrokenSuite, UsageError
 
 if TYPE_CHECKING:
     from grader.grading import Grading
+    from grader.runners.specs import Spec
     from grader.submission import Files
-    from grader.suite.specs import Spec
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")

@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from grader.assignment import Assignment
 from grader.authoring.archive import (
+    GRADING_FOLDERS,
     Contents,
     harness,
     read_tree,
@@ -19,12 +19,13 @@ from grader.authoring.archive import (
     with_lf,
     write_tree,
 )
-from grader.errors import UsageError
 from grader.gradescope.supervisor import FALLBACK
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
 
 _HARNESS = (
-    *("*.py", "*.json", "requirements.txt", "cli/__init__.py", "cli/gradescope.py"),
-    *("formats", "gradescope", "grading", "policy", "rules", "sandbox", "submission", "suite"),
+    *("*.py", "requirements.txt", "cli/__init__.py", "cli/gradescope.py"),
+    *("formats", "gradescope", "policy", *GRADING_FOLDERS),
 )
 
 

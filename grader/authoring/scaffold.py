@@ -9,7 +9,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from grader.errors import UsageError
+from grader.model.errors import UsageError
 
 _STARTER = Path(__file__).with_name("starter")
 _SUFFIX = ".in"  # keeps linters and test runners from taking the templates for code

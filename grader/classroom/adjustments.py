@@ -7,8 +7,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from grader.classroom.spreadsheet import Sheet, read_sheet
-from grader.errors import UsageError
-from grader.report import Adjustment
+from grader.model.errors import UsageError
+from grader.model.report import Adjustment
 
 Adjustments = dict[str, tuple[Adjustment, ...]]  # by the student's id
 

@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from grader.assignment import Assignment
 from grader.classroom import outputs
 from grader.classroom.adjustments import Adjustments, read_adjustments
 from grader.classroom.changes import Comparison
@@ -31,8 +30,9 @@ from grader.classroom.store import (
     folder_names,
 )
 from grader.classroom.update import Update
-from grader.errors import UsageError
 from grader.formats.text import counted
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
 
 # Given the number of submissions, it gives a function to call as each is finished.
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]

@@ -10,9 +10,9 @@ from grader.classroom.gradebook import Rows
 from grader.classroom.overview import Standing, keyed_rows
 from grader.classroom.records import Record
 from grader.classroom.store import INDEX, BatchFolder
-from grader.errors import UsageError
 from grader.formats.text import points
-from grader.report import Report
+from grader.model.errors import UsageError
+from grader.model.report import Report
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ from typing import Any
 
 from grader.classroom.jobs import Done, Job, Setup
 from grader.classroom.pool import Worker
-from grader.errors import UsageError
+from grader.model.errors import UsageError
 
 _CONNECT_SECONDS = 10
 _NO_WORKERS_SECONDS = 60

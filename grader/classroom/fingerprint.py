@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import grader
-from grader.assignment import Assignment
-from grader.errors import UsageError
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
 
 
 def digest(data: bytes) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.classroom.fingerprint import harness_digest
-from grader.errors import UsageError
-from grader.sandbox.protections import missing_protections
+from grader.model.errors import UsageError
+from grader.sandbox.jail.protections import missing_protections
 
 
 def require_confinement(unconfined: bool, private: Sequence[Path] = ()) -> None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from grader.assignment import Assignment
 from grader.classroom.records import Fingerprint
 from grader.classroom.store import BatchFolder, Page
-from grader.report import Adjustment, Report
+from grader.model.assignment import Assignment
+from grader.model.report import Adjustment, Report
 
 
 @dataclass(frozen=True)

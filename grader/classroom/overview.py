@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from grader.classroom.exports.model import Student
 from grader.classroom.records import Record
-from grader.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
+from grader.model.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
 
 Subjects = tuple[tuple[str, float], ...]
 _BANDS = 10

@@ -10,7 +10,7 @@ from grader.classroom.records import Record, encode_record
 from grader.classroom.store import FEEDBACK, RESULTS, Page
 from grader.formats.gradescope import serialised, to_results
 from grader.formats.html import render_page
-from grader.report import VISIBLE, Report
+from grader.model.report import VISIBLE, Report
 
 _SHOWN_ONCE_PUBLISHED = ("after_due_date", "after_published")
 

@@ -12,7 +12,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from itertools import islice
 
 from grader.classroom.jobs import Done, Job, Setup
-from grader.errors import UsageError
+from grader.model.errors import UsageError
 
 _ATTEMPTS = 2
 _START_SECONDS = 300

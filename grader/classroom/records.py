@@ -12,7 +12,7 @@ from enum import Enum
 from functools import cache
 from typing import Any, TypeVar
 
-from grader.report import Adjustment, Report
+from grader.model.report import Adjustment, Report
 
 T = TypeVar("T")
 

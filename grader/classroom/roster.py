@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from grader.assignment import Assignment
 from grader.classroom.exports.model import Student
 from grader.classroom.spreadsheet import Sheet, heading, read_sheet
-from grader.errors import UsageError
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
 
 _EXPECTED = "A roster is the CSV from Canvas's Grades > Export, with the columns Student and ID."
 _ASSIGNMENT_COLUMN = re.compile(r"(.*) \((\d+)\)", re.DOTALL)

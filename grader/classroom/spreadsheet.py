@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from grader.errors import UsageError
 from grader.formats.text import points
+from grader.model.errors import UsageError
 
 Cell = str | float | None
 

@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from grader.atomic import write_atomically
 from grader.classroom.exports.model import Student
 from grader.classroom.fingerprint import digest
 from grader.classroom.records import Record, decode, encode
-from grader.errors import UsageError
-from grader.report import Adjustment
+from grader.model.errors import UsageError
+from grader.model.files import write_atomically
+from grader.model.report import Adjustment
 
 FORMAT = 1
 INDEX = "batch.json"

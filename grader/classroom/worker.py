@@ -19,8 +19,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from grader.classroom.jobs import Done, Job, Setup
 from grader.classroom.pages import page_for
-from grader.errors import UsageError
-from grader.report import Report
+from grader.model.errors import UsageError
+from grader.model.report import Report
 
 if TYPE_CHECKING:
     from grader.grading import Grader

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from grader import __version__
-from grader.errors import UsageError
+from grader.model.errors import UsageError
 
 COMMANDS = ("grade", "batch", "verify", "package", "kit", "new", "doctor", "gradescope")
 EXIT_PROBLEM_FOUND = 1

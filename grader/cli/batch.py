@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from grader.cli import EXIT_GRADER_FAULT, course_option
-from grader.errors import UsageError
+from grader.model.errors import UsageError
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _EXIT_INTERRUPTED = 130
@@ -59,8 +59,8 @@ def command(name: str, course: Path | None, **given: Any) -> None:
     from grader.classroom.batch import Options, run_batch
     from grader.classroom.records import GRADER_FAULT
     from grader.classroom.summary import summary_lines
-    from grader.course import find_assignment
     from grader.formats.layout import Layout
+    from grader.model.course import find_assignment
 
     started = time.monotonic()
     options = Options(**given)

@@ -9,8 +9,8 @@ import click
 
 from grader.cli import EXIT_PROBLEM_FOUND
 from grader.sandbox.interpreter import switched_off
-from grader.sandbox.layers import Layers, available_layers
-from grader.sandbox.protections import READ, broken_promises
+from grader.sandbox.jail.layers import Layers, available_layers
+from grader.sandbox.jail.protections import READ, broken_promises
 
 _COLOURS = {"holds": "green", "partly": "yellow", "FAILS": "red"}
 _PARTLY = """\
@@ -39,7 +39,7 @@ def command() -> None:
 
     Exits with 1 if any of them fails.
     """
-    from grader.sandbox.trials import try_promises
+    from grader.sandbox.doctor import try_promises
 
     system = f"{platform.system()} {platform.release()} on {platform.machine()}"
     click.echo(f"{system}, Python {platform.python_version()}")

@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from grader.assignment import Assignment
-from grader.atomic import write_atomically
 from grader.cli import EXIT_GRADER_FAULT, course_option
-from grader.course import find_assignment
-from grader.errors import BrokenSuite, UsageError
-from grader.report import Report
+from grader.model.assignment import Assignment
+from grader.model.course import find_assignment
+from grader.model.errors import BrokenSuite, UsageError
+from grader.model.files import write_atomically
+from grader.model.report import Report
 
 _file = click.Path(dir_okay=False, path_type=Path)
 
@@ -74,7 +74,7 @@ def _grade(
     assignment: Assignment, path: Path, only: str | None, metadata: Path | None, out: Path | None
 ) -> Report:
     from grader.grading import Grader, fault_report
-    from grader.sandbox.protections import missing_protections
+    from grader.sandbox.jail.protections import missing_protections
 
     private = [each.resolve() for each in (path, metadata) if each]
     try:

@@ -8,8 +8,8 @@ import click
 
 from grader.cli import course_option
 from grader.cli.package import out_option
-from grader.course import find_assignment
 from grader.formats.text import printable
+from grader.model.course import find_assignment
 
 
 @click.command("kit")
@@ -24,7 +24,7 @@ from grader.formats.text import printable
 def command(name: str, out: Path, words: Path | None, course: Path | None) -> None:
     """Make what students download: the handout, the template and a self-check."""
     from grader.authoring.archive import check_destination, write_zip
-    from grader.authoring.kit import build_kit
+    from grader.authoring.kit.build import build_kit
 
     assignment = find_assignment(name, course)
     check_destination(out, assignment)

@@ -8,8 +8,8 @@ from pathlib import Path
 import click
 
 from grader.cli import EXIT_PROBLEM_FOUND, course_option
-from grader.course import find_assignment
 from grader.formats.text import printable
+from grader.model.course import find_assignment
 
 out_option = click.option(
     "--out",
@@ -28,7 +28,7 @@ def command(name: str, out: Path, course: Path | None) -> None:
     """Make the autograder to upload to Gradescope. It holds the solution: it is for staff only."""
     from grader.authoring.archive import check_destination, write_zip
     from grader.authoring.package import build_package
-    from grader.authoring.verify import find_problems
+    from grader.authoring.verify.verifier import find_problems
 
     assignment = find_assignment(name, course)
     check_destination(out, assignment)

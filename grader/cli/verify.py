@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from grader.assignment import Assignment
 from grader.cli import EXIT_PROBLEM_FOUND, EXIT_USAGE, course_option
-from grader.course import assignment_names, find_assignment, find_course
-from grader.errors import UsageError
 from grader.formats.text import counted, printable
+from grader.model.assignment import Assignment
+from grader.model.course import assignment_names, find_assignment, find_course
+from grader.model.errors import UsageError
 
 if TYPE_CHECKING:
-    from grader.authoring.findings import Check
+    from grader.authoring.verify.findings import Check
 
 
 @click.command("verify")
@@ -52,12 +52,12 @@ def command(name: str | None, mutants: bool, course: Path | None) -> None:
 
 
 def _checks(assignment: Assignment, mutants: bool) -> Iterator[Check]:
-    from grader.authoring.verify import verify
+    from grader.authoring.verify.verifier import verify
 
     verification = verify(assignment)
     yield from verification.checks
     if mutants:
-        from grader.authoring.mutants import check_mutants
+        from grader.authoring.verify.mutants import check_mutants
 
         yield check_mutants(assignment, verification.reference)
 

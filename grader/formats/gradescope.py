@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader import __version__
-from grader.atomic import write_atomically
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.text import place
 from grader.formats.view import Entry, cause_label, explain, failure_of, view_of
-from grader.report import Failure, LeaderboardEntry, Report
+from grader.model.files import write_atomically
+from grader.model.report import Failure, LeaderboardEntry, Report
 
 if TYPE_CHECKING:
     from jsonschema import Draft7Validator

@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from grader.formats import text
 from grader.formats.view import WHEN_SHOWN, Entry, View, view_of
-from grader.report import Failure, Location, Report
+from grader.model.report import Failure, Location, Report
 
 TEMPLATES = Path(__file__).with_name("templates")
 

@@ -19,7 +19,7 @@ from grader.formats.text import (
     source_line,
 )
 from grader.formats.view import Entry
-from grader.report import Excerpt, Failure, Finding, Location
+from grader.model.report import Excerpt, Failure, Finding, Location
 
 Lines = list[str]
 

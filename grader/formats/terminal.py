@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.view import Entry, View, view_of
-from grader.report import Report
+from grader.model.report import Report
 
 _HUES = {"PASSED": "green", "FAILED": "red", "NOT GRADED": "magenta"}
 _WIDEST = 100

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from grader.report import Excerpt, Location
+from grader.model.report import Excerpt, Location
 
 # Controls other than tab and newline, bidi controls, line separators, zero-width spaces and
 # surrogates. Joiners are left alone, since several scripts need them.

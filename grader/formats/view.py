@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from grader.formats.text import counted, points
-from grader.report import (
+from grader.model.report import (
     NOT_STARTED,
     USES_FAULTY,
     VISIBLE,

@@ -8,16 +8,16 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from grader.assignment import Assignment
-from grader.course import assignment_names, find_assignment, find_course
-from grader.errors import UsageError
 from grader.formats.gradescope import Results, to_results, write_results
 from grader.formats.text import points, printable
 from grader.gradescope.container import Container
 from grader.gradescope.ledger import Ledger
 from grader.gradescope.supervisor import BROKEN_ASSIGNMENT, FALLBACK, GRADED
+from grader.model.assignment import Assignment
+from grader.model.course import assignment_names, find_assignment, find_course
+from grader.model.errors import UsageError
+from grader.model.report import Report, Verdict
 from grader.policy import apply_policy, over_the_limit, read_metadata
-from grader.report import Report, Verdict
 
 
 def main(root: str, name: str, course: str, deadline: float) -> int:
@@ -54,7 +54,7 @@ class _Run:
 
     def _report(self, assignment: Assignment, deadline: float) -> Report:
         from grader.grading import Grader, fault_report
-        from grader.sandbox.protections import missing_protections
+        from grader.sandbox.jail.protections import missing_protections
 
         container = self._container
         private = [path for path in container.private if path.exists()]

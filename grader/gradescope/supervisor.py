@@ -14,9 +14,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from grader.atomic import write_atomically
-from grader.errors import UsageError
 from grader.gradescope.container import Container, time_allowed
+from grader.model.errors import UsageError
+from grader.model.files import write_atomically
 
 FALLBACK = Path(__file__).with_name("fallback.json")
 GRADED, BROKEN_ASSIGNMENT, GRADER_FAULT = 0, 2, 3

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from grader.assignment import Assignment
-from grader.report import VISIBILITIES, Cause, Failure, Finding, Row, Verdict
-from grader.sandbox.outcomes import Violation
+from grader.feedback.errors import locations
+from grader.model.assignment import Assignment
+from grader.model.report import VISIBILITIES, Cause, Failure, Finding, Row, Verdict
+from grader.runners.specs import Outcome
+from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
-from grader.suite.accidents import locations
-from grader.suite.specs import Outcome
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 from dataclasses import replace
 
-from grader.assignment import Assignment
-from grader.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
+from grader.feedback import errors
+from grader.feedback.explain import NOT_YOUR_FAULT
+from grader.model.assignment import Assignment
+from grader.model.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
 from grader.sandbox.loading import LoadFault
-from grader.sandbox.outcomes import Stopped
+from grader.sandbox.wire.replies import Stopped
 from grader.submission import SourceFile, Submission
-from grader.suite import accidents
-from grader.suite.explain import NOT_YOUR_FAULT
 
 FILE = "file"
 NOT_EARNED = Failure(
@@ -45,17 +45,17 @@ def explain_load_fault(
     fault: LoadFault, submission: Submission, assignment: Assignment
 ) -> tuple[Verdict, Failure]:
     problem, limits, node = fault.problem, assignment.limits, fault.statement.node
-    frames = accidents.locations(problem.frames, submission)
+    frames = errors.locations(problem.frames, submission)
     place = fault.statement.source.location(node.lineno)
     if not frames or frames[0].function:
         frames = (place, *frames)
     got = None
     if isinstance(problem, Stopped):
         verdict = problem.verdict
-        summary, cause = accidents.explain_stop(problem, limits, limits.load_seconds)
+        summary, cause = errors.explain_stop(problem, limits, limits.load_seconds)
     else:
         verdict, summary, got = Verdict.RAISED, "", Excerpt(str(problem))
-        cause = accidents.cause_of_error(problem, submission, fault.waited_for_input)
+        cause = errors.cause_of_error(problem, submission, fault.waited_for_input)
     if fault.waited_for_input:
         summary, cause = "It waits for input while the file is being imported.", None
     if not fault.statement.defines and not (cause and cause.label in _KEPT_AT_IMPORT):

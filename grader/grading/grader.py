@@ -11,22 +11,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from grader.assignment import Assignment
-from grader.errors import UsageError
+from grader.checks.connection import Remote
+from grader.feedback import errors
+from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
 from grader.grading.reference import open_answers, reference_submission
 from grader.grading.scoring import Evidence, score
-from grader.report import VISIBILITIES, VISIBLE, Failure, Report, Row, Verdict
-from grader.sandbox.job import Supplies
-from grader.sandbox.outcomes import Raised, Stopped
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.model.report import VISIBILITIES, VISIBLE, Failure, Report, Row, Verdict
+from grader.runners.bench import Bench
+from grader.runners.specs import Outcome, Spec
+from grader.runners.suite import Suite
+from grader.sandbox.job import ProvidedFiles
 from grader.sandbox.sandbox import Sandbox, start_launcher
+from grader.sandbox.wire.replies import Raised, Stopped
 from grader.submission import Files, Submission, UnusableSubmission, prepare, read_files
-from grader.suite import accidents
-from grader.suite.bench import Bench
-from grader.suite.explain import NOT_YOUR_FAULT
-from grader.suite.remote import Remote
-from grader.suite.specs import Outcome, Spec
-from grader.suite.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Grader:
             self._launcher = start_launcher(private)
             opened.callback(self._launcher.close)
             try:
-                self._supplies = Supplies(assignment)
+                self._provided = ProvidedFiles(assignment)
             except SyntaxError as error:
                 raise UsageError(
                     f"{assignment.name}: a provided module is broken: {error}"
@@ -167,7 +167,7 @@ class Grader:
         """None when the file turns out to need Python 2's division."""
         evidence = Evidence(submission)
         undecided = submission.may_be_python2 and not submission.python2
-        sandbox = Sandbox(self._launcher, self._supplies, submission, deadline)
+        sandbox = Sandbox(self._launcher, self._provided, submission, deadline)
         with contextlib.closing(sandbox):
             bench = Bench(Remote(self.assignment, sandbox), self._reference, deadline, stop_early)
             # A script that is only ever run as a program is not meant to be imported.
@@ -196,7 +196,7 @@ class Grader:
             for fault in faults[:20]
         ]
         if loading.hopeless and not faults:
-            summary, _ = accidents.explain_stop(loading.hopeless, self.assignment.limits, 0)
+            summary, _ = errors.explain_stop(loading.hopeless, self.assignment.limits, 0)
             evidence.load_faults = [(loading.hopeless.verdict, Failure(summary))]
         return [fault.problem for fault in faults]
 
@@ -239,9 +239,7 @@ class Grader:
 
 
 def _met_float_index(load_problems: list[Raised | Stopped], evidence: Evidence) -> bool:
-    at_import = (
-        isinstance(each, Raised) and accidents.is_float_index(each) for each in load_problems
-    )
+    at_import = (isinstance(each, Raised) and errors.is_float_index(each) for each in load_problems)
     return any(at_import) or any(outcome.float_index for outcome in evidence.outcomes.values())
 
 

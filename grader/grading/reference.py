@@ -6,13 +6,13 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from grader.assignment import Assignment
-from grader.errors import UsageError
-from grader.sandbox.job import Supplies
+from grader.checks import reference
+from grader.checks.modules import ORACLE
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.sandbox.job import ProvidedFiles
 from grader.sandbox.sandbox import Sandbox
 from grader.submission import Submission, UnusableSubmission, prepare, read_files
-from grader.suite import answers
-from grader.suite.modules import ORACLE
 
 if TYPE_CHECKING:
     from grader.sandbox.sandbox import Launcher
@@ -27,15 +27,15 @@ def reference_submission(assignment: Assignment) -> Submission:
         raise UsageError(f"{assignment.reference}: {unusable.failure.summary}") from None
 
 
-def open_answers(assignment: Assignment, launcher: Launcher, remember: bool) -> answers.Answers:
+def open_answers(assignment: Assignment, launcher: Launcher, remember: bool) -> reference.Answers:
     """From the reference where there is one, and otherwise from the file that a kit carries."""
 
     def open_sandbox() -> Sandbox:
         with_oracle = replace(assignment, other_files=(*assignment.other_files, f"{ORACLE}.py"))
-        supplies, submission = Supplies(with_oracle), reference_submission(with_oracle)
-        return Sandbox(launcher, supplies, submission, math.inf, trusted=True)
+        provided, submission = ProvidedFiles(with_oracle), reference_submission(with_oracle)
+        return Sandbox(launcher, provided, submission, math.inf, trusted=True)
 
-    source = answers.Answers(open_sandbox if assignment.has_reference else None, remember)
-    if not assignment.has_reference and (assignment.folder / answers.FILE).is_file():
-        source.load(assignment.folder / answers.FILE)
+    source = reference.Answers(open_sandbox if assignment.has_reference else None, remember)
+    if not assignment.has_reference and (assignment.folder / reference.FILE).is_file():
+        source.load(assignment.folder / reference.FILE)
     return source

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from grader.assignment import Assignment
+from grader.checks.modules import RERUN
 from grader.grading import file_rows
 from grader.grading.bans import find_breaches, penalise
-from grader.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
-from grader.sandbox.outcomes import Violation
+from grader.model.assignment import Assignment
+from grader.model.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
+from grader.runners.specs import Outcome
+from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
-from grader.suite.modules import RERUN
-from grader.suite.specs import Outcome
 
 _STUDENTS_OWN = (Verdict.WRONG, Verdict.RAISED, Verdict.MISSING)
 
@@ -78,7 +78,7 @@ def _with_root_causes(rows: list[Row], submission: Submission, assignment: Assig
     """What the source shows, such as an untouched stub, explains more than one call can."""
     if not assignment.required or not any(row.verdict in _STUDENTS_OWN for row in rows):
         return rows
-    from grader.rules.reach import uses
+    from grader.analysis.reach import uses
     from grader.rules.required import check_required
 
     causes = check_required(submission, assignment)

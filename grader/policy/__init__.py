@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from grader.assignment import Assignment
+from grader.model.assignment import Assignment
+from grader.model.report import Report
 from grader.policy.attempts import over_the_limit
 from grader.policy.late import with_late_penalty
 from grader.policy.metadata import Metadata, read_metadata
 from grader.policy.partner import with_partner_note
-from grader.report import Report
 
 __all__ = ["Metadata", "apply_policy", "over_the_limit", "read_metadata"]
 

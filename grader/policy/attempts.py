@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from grader.assignment import Assignment, AttemptsPolicy
 from grader.formats.gradescope import SCHEMA, Results, serialised, within_cut
 from grader.formats.text import counted, duration
+from grader.model.assignment import Assignment, AttemptsPolicy
+from grader.model.report import VISIBLE, Verdict
 from grader.policy.metadata import Metadata
-from grader.report import VISIBLE, Verdict
 
 _NOTICE_OPENING = "This submission was not graded, because you have reached the limit of "
 

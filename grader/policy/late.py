@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from grader.assignment import LatePolicy
 from grader.formats.text import counted, duration, points
+from grader.model.assignment import LatePolicy
+from grader.model.report import Adjustment, Finding, Report
 from grader.policy.metadata import Metadata
-from grader.report import Adjustment, Finding, Report
 
 _DAY = 24 * 60 * 60
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from grader.report import Finding, Report
+from grader.model.report import Finding, Report
 
 
 def with_partner_note(report: Report, names: Sequence[str]) -> Report:

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from grader.assignment import Bans
-from grader.rules.program import BUILTINS, Program, standard_spelling
-from grader.rules.scopes import Binding, Module, Place, Use, called_name, text_of
+from grader.analysis.program import BUILTINS, Program, standard_spelling
+from grader.analysis.scopes import Binding, Module, Place, Use, called_name, text_of
+from grader.model.assignment import Bans
 from grader.sandbox.child.syntax_keys import SYNTAX_KEYS
 
 

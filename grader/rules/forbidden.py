@@ -6,12 +6,12 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from grader.assignment import Assignment, ForbiddenRule
-from grader.report import Finding
+from grader.analysis.program import Program, read_program
+from grader.analysis.reach import Reach
+from grader.analysis.scopes import Scope, Unit
+from grader.model.assignment import Assignment, ForbiddenRule
+from grader.model.report import Finding
 from grader.rules.constructs import Construct, find_constructs
-from grader.rules.program import Program, read_program
-from grader.rules.reach import Reach
-from grader.rules.scopes import Scope, Unit
 from grader.submission.model import Submission
 
 _CONSTRUCTS = {

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from grader.assignment import HeaderRule
-from grader.report import Finding
+from grader.model.assignment import HeaderRule
+from grader.model.report import Finding
 from grader.submission.model import SourceFile
 
 _SEPARATOR = r"(?:[:=\uff1a]|\s[-\u2013\u2014]+(?:\s|$))"

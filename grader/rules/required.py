@@ -10,10 +10,10 @@ import ast
 import difflib
 from collections.abc import Iterable
 
-from grader.assignment import Assignment, Required
-from grader.report import NOT_STARTED, Cause
-from grader.rules.program import Program, in_force, read_program
-from grader.rules.scopes import Binding, Module, Scope
+from grader.analysis.program import Program, in_force, read_program
+from grader.analysis.scopes import Binding, Module, Scope
+from grader.model.assignment import Assignment, Required
+from grader.model.report import NOT_STARTED, Cause
 from grader.submission.model import Submission
 
 _BINDS_UNSEEN = {"globals", "locals", "vars", "exec", "setattr"}

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from grader.assignment import Required
-from grader.report import Finding
+from grader.model.assignment import Required
+from grader.model.report import Finding
 from grader.rules.linter import Lint, lint
 from grader.submission.model import SourceFile, Submission
 

@@ -16,14 +16,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from grader.assignment import Limits
-from grader.report import Verdict
+from grader.model.assignment import Limits
+from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
-from grader.sandbox.child.wire import framed
 from grader.sandbox.interpreter import resource_limits, start_interpreter
-from grader.sandbox.jail_settings import jail_settings
-from grader.sandbox.outcomes import Stopped
+from grader.sandbox.jail.settings import jail_settings
 from grader.sandbox.process import Process
+from grader.sandbox.wire.replies import Stopped
+from grader.sandbox.wire.values import framed
 
 _PATIENCE_SECONDS = 10
 
@@ -33,7 +33,7 @@ def _capture_file() -> int:
         return os.memfd_create("output")
     if sys.platform == "linux":  # conda builds Python without it
         with contextlib.suppress(ImportError, AttributeError, OSError):
-            from grader.sandbox.child import kernel
+            from grader.sandbox.jail import kernel
 
             return kernel.call("memfd_create", b"output", 1)  # closed on exec
     with tempfile.TemporaryFile() as file:

@@ -9,16 +9,16 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from grader.assignment import Limits
+from grader.model.assignment import Limits
 from grader.sandbox.process import FILE_LIMIT_FACTOR
 
-# The child package is imported under a name of its own, so that `grader` itself is not.
+# This package is imported under a name of its own, so that `grader` itself is not.
 _BOOT = """\
 import sys
 sys.path[:] = filter(None, sys.path)
 package = sys.modules["_sandbox"] = type(sys)("_sandbox")
 package.__path__ = [{folder!a}]
-from _sandbox.launcher import main
+from _sandbox.child.launcher import main
 main({settings!a})
 """
 
@@ -37,7 +37,7 @@ def resource_limits(limits: Limits) -> dict[str, Any]:
 
 def start_interpreter(settings: dict[str, Any], **options: Any) -> subprocess.Popen[bytes]:
     settings = {"libraries": site.getsitepackages(), **settings}
-    boot = _BOOT.format(folder=str(Path(__file__).with_name("child")), settings=settings)
+    boot = _BOOT.format(folder=str(Path(__file__).parent), settings=settings)
     # -I would ignore the hash seed, so the environment is emptied instead.
     environment = {
         "PYTHONHASHSEED": "0",

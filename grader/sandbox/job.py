@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass
 from types import CodeType
 from typing import Any
 
-from grader.assignment import Assignment
+from grader.model.assignment import Assignment
 from grader.submission.model import SourceFile, Submission
 
 STAND_INS = "stand_ins"
@@ -67,7 +67,7 @@ def _entry(file: str, module: str, others: list[str], **code: Any) -> dict[str, 
     return {"file": file, "package": package, **code}
 
 
-class Supplies:
+class ProvidedFiles:
     """The assignment's side of every job: provided files, stand-in modules and bans."""
 
     def __init__(self, assignment: Assignment) -> None:
@@ -101,7 +101,7 @@ class Job:
     """With `whole`, the file is left unloaded, to be run as a program."""
 
     def __init__(
-        self, submission: Submission, supplies: Supplies, *, whole: bool, trusted: bool
+        self, submission: Submission, provided: ProvidedFiles, *, whole: bool, trusted: bool
     ) -> None:
         self.statements: dict[tuple[str, int], Statement] = {}
         names = [source.module for source in submission.sources]
@@ -116,7 +116,7 @@ class Job:
         for name in names:  # a folder of modules needs no __init__.py
             while name := name.rpartition(".")[0]:
                 modules.setdefault(name, _entry(name, name, names, statements=[_compile([], name)]))
-        assignment = supplies.assignment
+        assignment = provided.assignment
         wanted = [file.removesuffix(".py") for file in (assignment.file, *assignment.other_files)]
         own_file = (
             {} if trusted else {assignment.file: submission.main.text.encode(errors="replace")}
@@ -128,9 +128,9 @@ class Job:
             "whole": whole,
             "student_files": [source.name for source in submission.sources],
             "python2": submission.python2,
-            "bans": {} if trusted else supplies.bans,
-            "trusted": supplies.trusted,
-            "files": {**own_file, **supplies.files},
+            "bans": {} if trusted else provided.bans,
+            "trusted": provided.trusted,
+            "files": {**own_file, **provided.files},
         }
 
     def _code(self, source: SourceFile, whole: bool) -> list[CodeType]:

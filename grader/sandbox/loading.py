@@ -6,12 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from grader.assignment import Limits
-from grader.report import Verdict
+from grader.model.assignment import Limits
+from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
-from grader.sandbox.child import decoding
 from grader.sandbox.job import Job, Statement
-from grader.sandbox.outcomes import (
+from grader.sandbox.wire import decoding
+from grader.sandbox.wire.replies import (
     Raised,
     Stopped,
     Violation,

@@ -10,10 +10,10 @@ import tempfile
 import threading
 from pathlib import Path
 
-from grader.assignment import Limits
-from grader.sandbox.child.wire import framed
+from grader.model.assignment import Limits
 from grader.sandbox.interpreter import resource_limits, start_interpreter
 from grader.sandbox.process import Process
+from grader.sandbox.wire.values import framed
 
 
 class PlainProcess(Process):

@@ -10,10 +10,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from grader.report import Verdict
+from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
-from grader.sandbox.child.wire import MAX_MESSAGE_BYTES
-from grader.sandbox.outcomes import Frame, Raised, Stopped
+from grader.sandbox.wire.replies import Frame, Raised, Stopped
+from grader.sandbox.wire.values import MAX_MESSAGE_BYTES
 
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output

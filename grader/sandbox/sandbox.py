@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from grader.report import Verdict
+from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
-from grader.sandbox.child.decoding import Garbled
 from grader.sandbox.interpreter import switched_off
-from grader.sandbox.job import Job, Supplies
+from grader.sandbox.job import Job, ProvidedFiles
 from grader.sandbox.loading import Loading
-from grader.sandbox.outcomes import Reply, Stopped, parse_reply
 from grader.sandbox.process import Process
+from grader.sandbox.wire.decoding import Garbled
+from grader.sandbox.wire.replies import Reply, Stopped, parse_reply
 from grader.submission.model import Submission
 
 if TYPE_CHECKING:
@@ -43,15 +43,15 @@ class Sandbox:
     def __init__(
         self,
         launcher: Launcher,
-        supplies: Supplies,
+        provided: ProvidedFiles,
         submission: Submission,
         deadline: float,
         trusted: bool = False,
     ) -> None:
         self.submission = submission
         self._launcher = launcher
-        self._supplies = supplies
-        self._limits = supplies.assignment.limits
+        self._provided = provided
+        self._limits = provided.assignment.limits
         self._deadline = deadline
         self._trusted = trusted
         # Keyed by whether they serve whole-program runs.
@@ -70,7 +70,7 @@ class Sandbox:
 
     def loading(self, whole: bool = False) -> Loading:
         if whole not in self._loadings:
-            job = Job(self.submission, self._supplies, whole=whole, trusted=self._trusted)
+            job = Job(self.submission, self._provided, whole=whole, trusted=self._trusted)
             self._loadings[whole] = Loading(job, self._limits, self._deadline)
         return self._loadings[whole]
 

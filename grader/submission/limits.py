@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from grader.report import Cause, Failure, Verdict
+from grader.model.report import Cause, Failure, Verdict
 from grader.submission.model import UnusableSubmission
 
 MB = 1024 * 1024

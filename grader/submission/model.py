@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from grader.report import Failure, Finding, Location, Verdict
+from grader.model.report import Failure, Finding, Location, Verdict
 
 Files = Mapping[str, bytes]  # what was handed in, by relative path with forward slashes
 

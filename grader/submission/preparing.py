@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grader.assignment import Assignment
-from grader.report import Finding
-from grader.submission.choosing import TIE, choose
-from grader.submission.compiling import TooComplex
-from grader.submission.helpers import broken_helper, find_helpers
-from grader.submission.imports import is_ours
+from grader.model.assignment import Assignment
+from grader.model.report import Finding
+from grader.submission.find.choosing import TIE, choose
+from grader.submission.find.helpers import broken_helper, find_helpers
+from grader.submission.find.imports import is_ours
+from grader.submission.find.names import base_name, listed
+from grader.submission.find.unpacking import unpack
 from grader.submission.limits import refusal
 from grader.submission.model import Files, SourceFile, Submission, UnusableSubmission
-from grader.submission.names import base_name, listed
-from grader.submission.parsing import Parsed, parse_file, too_complex
-from grader.submission.unpacking import unpack
+from grader.submission.parse.compiling import TooComplex
+from grader.submission.parse.parsing import Parsed, parse_file, too_complex
 
 
 def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> Submission:

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 from support import make_course, run_grader, write
 
-from grader.assignment import Assignment
-from grader.authoring.equivalents import entry_text, read_equivalents
-from grader.authoring.mutation import Key, mutate
+from grader.analysis.mutation import Key, mutate
+from grader.authoring.verify.equivalents import entry_text, read_equivalents
+from grader.model.assignment import Assignment
 from grader.submission import prepare
 
 LIST = "assignments/task/equivalent_mutants.toml"

@@ -5,8 +5,8 @@ import codecs
 import pytest
 from support import make_course, run_grader, write
 
-from grader.authoring.verify import find_problems
-from grader.course import find_assignment
+from grader.authoring.verify.verifier import find_problems
+from grader.model.course import find_assignment
 
 REFERENCE = "def double(x):\n    return 2 * x\n"
 SOUND = """

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import write
 
-from grader.sandbox.protections import missing_protections
+from grader.sandbox.jail.protections import missing_protections
 
 MANIFEST = """\
 title = "Sums"

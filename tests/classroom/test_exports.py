@@ -7,9 +7,9 @@ import pytest
 from classroom.school import make_zip
 from support import write
 
-from grader.assignment import Assignment
 from grader.classroom.exports import Unreadable, open_export
-from grader.errors import UsageError
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
 
 ASSIGNMENT = Assignment("sums", Path("assignments/sums"), "Sums", "sums.py", provided=("w.txt",))
 UUID = "0a1b2c3d-0000-4000-8000-0123456789ab"

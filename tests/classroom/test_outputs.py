@@ -21,7 +21,7 @@ from support import grade, write
 from grader.classroom.jobs import Job, Recipient
 from grader.classroom.pages import page_for
 from grader.classroom.records import Fingerprint
-from grader.report import Report, Row
+from grader.model.report import Report, Row
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 NOISY = PRINTS.replace("print(a + b)", f"print({MARKUP!r}, a + b)\n    return a + undefined")

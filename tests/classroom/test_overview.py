@@ -1,7 +1,7 @@
 from grader.classroom.exports.model import Student
 from grader.classroom.overview import Overview, Standing
 from grader.classroom.records import Record
-from grader.report import USES_FAULTY, Cause, Failure, Report, Row, Verdict
+from grader.model.report import USES_FAULTY, Cause, Failure, Report, Row, Verdict
 
 
 def failed(subject, call, label=None):

@@ -116,7 +116,7 @@ def test_only_what_changed_is_graded_again(small_class):
 
     (out / "records/ann.json").write_text('{"report": {"rows": 3}')
     assert regraded() == 1
-    for changed in ("course/reference/sums/sums.py", "grader/errors.py"):
+    for changed in ("course/reference/sums/sums.py", "grader/model/errors.py"):
         with (small_class / changed).open("a") as file:
             file.write("# changed\n")
         assert regraded() == 2

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from grader.assignment import Assignment
 from grader.classroom.adjustments import read_adjustments
 from grader.classroom.exports.model import Student
 from grader.classroom.roster import match_students, may_be_named, read_roster
 from grader.classroom.spreadsheet import write_rows
-from grader.errors import UsageError
-from grader.report import Adjustment
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.model.report import Adjustment
 
 ASSIGNMENT = Assignment("word_sums", Path("assignments/word_sums"), "Word Sums", "sums.py")
 ROSTER = [

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from confined import Setting, install_python
 
-from grader.sandbox.layers import available_layers
+from grader.sandbox.jail.layers import available_layers
 
 
 @contextlib.contextmanager

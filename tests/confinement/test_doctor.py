@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from grader.sandbox import protections
-from grader.sandbox.trials import Trials
+from grader.sandbox.doctor import Doctor
+from grader.sandbox.jail import protections
 
 
 def doctor(setting, off=""):
@@ -37,9 +37,9 @@ def test_every_trial_gets_through_when_nothing_stops_it(monkeypatch):
     monkeypatch.setenv("GRADER_SANDBOX_OFF", "uid,landlock,seccomp,watchdog")
     assert len(protections.missing_protections()) == 8
     with contextlib.ExitStack() as stack:
-        trials = Trials(stack)
+        trials = Doctor(stack)
         assert not trials.stops_reading(0o700)
-        others = [name for name in vars(Trials) if re.match("stops_(?!reading)", name)]
+        others = [name for name in vars(Doctor) if re.match("stops_(?!reading)", name)]
         assert len(others) == 7
         assert [name for name in others if getattr(trials, name)()] == []
 

@@ -8,9 +8,9 @@ import threading
 import pytest
 from confined import eventually
 
-from grader.assignment import Limits
+from grader.model.assignment import Limits
 from grader.sandbox import forking
-from grader.sandbox.layers import available_layers
+from grader.sandbox.jail.layers import available_layers
 
 TRYING = """
 import ctypes, os, time
@@ -217,7 +217,7 @@ def test_a_layer_that_fails_to_apply_is_the_graders_fault(monkeypatch):
     launchers = []
 
     def start_under_a_broker():
-        from grader.sandbox.child import kernel
+        from grader.sandbox.jail import kernel
 
         kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
         listener = kernel.Filter(b"\x06\0\0\0\0\0\xff\x7f").install(kernel.NEW_LISTENER)

@@ -6,7 +6,7 @@ import random
 import pytest
 from hostile_replies import MESSAGES, SEEDS, decode, read_as_load_event, read_as_reply
 
-from grader.sandbox.child import decoding, wire
+from grader.sandbox.wire import decoding, values
 
 ODD = [None, True, -1, 10**30, 1e999, "", "\ud800", "work", "loaded", [], [[]], {}, {"ref": 1}]
 
@@ -65,9 +65,9 @@ def test_undamaged_messages_come_back_whole():
 )
 def test_the_decoder_takes_the_nesting_that_is_sent_and_little_more(wrap, opening, closing):
     value = 0
-    for _ in range(wire.MAX_DEPTH):
+    for _ in range(values.MAX_DEPTH):
         value = wrap(value)
-    assert decode(wire.encode(value, lambda other: None)) == value
-    depth = wire.MAX_DEPTH + 20
+    assert decode(values.encode(value, lambda other: None)) == value
+    depth = values.MAX_DEPTH + 20
     with pytest.raises(decoding.Garbled):
         decode(opening * depth + b"0" + closing * depth)

@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from grader.sandbox.child import seccomp, syscalls
+from grader.sandbox.jail import seccomp, syscalls
 
 ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 I386 = 0x40000003

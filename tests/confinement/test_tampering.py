@@ -72,8 +72,8 @@ def test_a_forged_reply_costs_its_own_row_unless_it_is_simply_the_right_answer(t
 
 @pytest.mark.parametrize("pid", [b"1", b"-1", b"0"])
 def test_a_host_cannot_name_another_process_as_its_worker(monkeypatch, tmp_path, course, pid):
-    from grader.course import find_assignment
     from grader.grading import Grader
+    from grader.model.course import find_assignment
     from grader.sandbox import forking
 
     signalled = []

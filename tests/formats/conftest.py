@@ -5,7 +5,7 @@ import json
 import pytest
 
 from grader.formats import gradescope, html, terminal
-from grader.report import Failure, Report, Row, Verdict
+from grader.model.report import Failure, Report, Row, Verdict
 
 
 class Make:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from grader.formats.view import view_of
-from grader.report import (
+from grader.model.report import (
     NOT_STARTED,
     VISIBILITIES,
     Adjustment,

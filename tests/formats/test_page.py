@@ -4,7 +4,7 @@ from dataclasses import replace
 import browser
 
 from grader.formats.html import environment, render_page
-from grader.report import Adjustment, Cause, Excerpt, Failure, Finding, Location, Row, Verdict
+from grader.model.report import Adjustment, Cause, Excerpt, Failure, Finding, Location, Row, Verdict
 
 MARKUP = "</pre></title><script>document.title='run'</script><img src=x onerror=alert(1)>\"'&amp;"
 

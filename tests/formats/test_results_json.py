@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from grader.formats.gradescope import to_results, write_results
-from grader.report import Adjustment, Cause, Excerpt, LeaderboardEntry, Location, Verdict
+from grader.model.report import Adjustment, Cause, Excerpt, LeaderboardEntry, Location, Verdict
 
 
 def written(report, tmp_path):

@@ -5,7 +5,7 @@ import click
 import pytest
 
 from grader.formats.terminal import render, wants_colour
-from grader.report import NOT_STARTED, Cause, Excerpt, Finding, Location, Row, Verdict
+from grader.model.report import NOT_STARTED, Cause, Excerpt, Finding, Location, Row, Verdict
 
 
 class Console(io.TextIOWrapper):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.assignment import Assignment, Policy
+from grader.model.assignment import Assignment, Policy
 from grader.policy import read_metadata
 
 

@@ -3,10 +3,10 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from grader.assignment import AttemptsPolicy
 from grader.formats.gradescope import to_results, write_results
+from grader.model.assignment import AttemptsPolicy
+from grader.model.report import Report, Row, Verdict
 from grader.policy import over_the_limit
-from grader.report import Report, Row, Verdict
 
 
 def at(hour):

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from grader.assignment import AttemptsPolicy, LatePolicy
 from grader.formats.gradescope import to_results
+from grader.model.assignment import AttemptsPolicy, LatePolicy
+from grader.model.report import Report, Row
 from grader.policy import apply_policy, over_the_limit, read_metadata
-from grader.report import Report, Row
 
 LATE = LatePolicy(percent_per_day=10, grace_minutes=15, max_percent=30)
 REPORT = Report("demo", "Demo", (Row("1", "a", (), 80).passing(), Row("2", "b", (), 20)))

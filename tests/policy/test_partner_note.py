@@ -1,7 +1,7 @@
 import pytest
 
+from grader.model.report import Failure, Report, Row, Verdict
 from grader.policy import apply_policy
-from grader.report import Failure, Report, Row, Verdict
 
 ROW = Row("1", "a", (), 5)
 

@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from grader.assignment import Assignment, Required
+from grader.model.assignment import Assignment, Required
 from grader.submission.model import SourceFile, Submission
 
 

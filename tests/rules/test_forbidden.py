@@ -4,10 +4,10 @@ import symtable
 
 import pytest
 
-from grader.assignment import Bans, ForbiddenRule
-from grader.manifest import SCHEMA
+from grader.analysis.reach import uses
+from grader.model.assignment import Bans, ForbiddenRule
+from grader.model.manifest import SCHEMA
 from grader.rules.forbidden import describe, find_violations
-from grader.rules.reach import uses
 
 SORTING = Bans(("set", "frozenset", "sorted"), ("sort",), ("set-display", "set-comprehension"))
 

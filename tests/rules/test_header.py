@@ -1,6 +1,6 @@
 import pytest
 
-from grader.assignment import HeaderRule
+from grader.model.assignment import HeaderRule
 from grader.rules.header import check_header
 
 VALUES = {

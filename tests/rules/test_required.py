@@ -1,6 +1,6 @@
 import pytest
 
-from grader.report import NOT_STARTED
+from grader.model.report import NOT_STARTED
 from grader.rules.required import check_required
 
 WORK = "return [a, b]"

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from grader.assignment import Required
+from grader.model.assignment import Required
 from grader.rules import linter
 from grader.rules.style import KINDS, check_style
 

@@ -21,7 +21,7 @@ from shipped import (
 from support import ROOT, grade, make_course, run_grader, write
 
 from grader.gradescope.container import time_allowed
-from grader.sandbox.layers import available_layers
+from grader.sandbox.jail.layers import available_layers
 
 KILLS_THE_GRADER = "@weight(1)\ndef test_dies(student):\n    import os; os.kill(os.getpid(), 9)\n"
 

@@ -104,7 +104,7 @@ def test_a_bad_destination_is_refused(tmp_path, command, out, reason):
     assert reason in done.stderr
 
 
-@pytest.mark.parametrize("module", ["__init__", "cli/__init__", "report", "grading/grader"])
+@pytest.mark.parametrize("module", ["__init__", "cli/__init__", "model/report", "grading/grader"])
 def test_a_harness_that_cannot_be_imported_is_not_their_fault(root, module):
     failure = r'raise OSError("\"quotes\" & \\ \t \x00 \x1b \u00e9 $(exit) the-clue")'
     (root / f"source/grader/{module}.py").write_text(failure)

@@ -15,7 +15,7 @@ from shipped import (
 )
 from support import ROOT, write
 
-from grader.course import bundled_course
+from grader.model.course import bundled_course
 
 each_assignment = pytest.mark.parametrize("name", BUNDLED)
 

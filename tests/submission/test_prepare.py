@@ -6,8 +6,8 @@ import zipfile
 import pytest
 from submission.zips import locked, nested, zipped
 
-from grader.assignment import Assignment, Required
-from grader.errors import UsageError
+from grader.model.assignment import Assignment, Required
+from grader.model.errors import UsageError
 from grader.submission import UnusableSubmission, prepare, read_files
 
 CODE = '# Café\ndef half(n):\n    """Half."""\n    return n // 2\n'

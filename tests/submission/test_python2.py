@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from grader.assignment import Assignment
+from grader.model.assignment import Assignment
 from grader.sandbox.child.python2 import builtins_of_python2
 from grader.submission import UnusableSubmission, prepare
 

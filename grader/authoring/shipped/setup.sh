@@ -46,7 +46,7 @@ done
 import pathlib, sys
 sys.path.insert(0, sys.argv[1])
 from grader.grading import Grader
-from grader.manifest import load_assignment
+from grader.model.manifest import load_assignment
 (folder,) = pathlib.Path(sys.argv[1], "assignments").iterdir()
 with Grader(load_assignment(folder)) as grader:
     print(f"Ready to grade {folder.name}.")

@@ -8,14 +8,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.assignment import Assignment
 from grader.classroom.exports.containers import FolderContainer, ZipContainer
 from grader.classroom.exports.layouts import contents_of
 from grader.classroom.exports.model import Contents, HandIn, Student
-from grader.errors import UsageError
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
 from grader.submission import limits
+from grader.submission.find.unpacking import Allowance
 from grader.submission.model import UnusableSubmission
-from grader.submission.unpacking import Allowance
 
 
 class Unreadable(Exception):

@@ -8,8 +8,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from grader.classroom.exports.model import Contents, Entry, HandIn, Student
-from grader.report import Report
-from grader.submission.names import listed, original_stem, says_python
+from grader.model.report import Report
+from grader.submission.find.names import listed, original_stem, says_python
 
 KIND = "Canvas export"
 _NUMBER = r"[1-9][0-9]{0,19}"

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import IO
 
 from grader.classroom.exports.model import Entry
+from grader.submission.find.litter import is_litter
 from grader.submission.limits import MAX_FOLDER_DEPTH
-from grader.submission.litter import is_litter
 
 LEAVES = "its path leads out of the export"
 _LINK = "a link, which is not followed"

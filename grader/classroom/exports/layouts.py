@@ -9,11 +9,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import IO
 
-from grader.assignment import Assignment
 from grader.classroom.exports import canvas, gradescope, moodle, plain
 from grader.classroom.exports.containers import LEAVES, masked
 from grader.classroom.exports.model import Contents, Entry, HandIn
-from grader.submission.litter import without_litter
+from grader.model.assignment import Assignment
+from grader.submission.find.litter import without_litter
 
 _EMPTY = "an empty folder"
 

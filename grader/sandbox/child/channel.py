@@ -5,7 +5,7 @@ from __future__ import annotations
 import _socket
 import os
 
-from .wire import framed
+from ..wire.values import framed
 
 _FD_BYTES = 4
 

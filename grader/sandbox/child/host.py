@@ -10,7 +10,8 @@ import os
 import signal
 import sys
 
-from . import scratch, wire
+from ..wire import values
+from . import scratch
 from .channel import Channel, receive_descriptors
 from .loader import Loader
 from .seeded import random
@@ -40,7 +41,7 @@ def _load(channel: Channel, streams: Streams, folder: str) -> Loader:
     def announce(event: list[Any]) -> None:
         if os.getpid() != pid:  # a copy that student code forked
             os._exit(0)
-        channel.send(wire.encode(event, lambda value: None))
+        channel.send(values.encode(event, lambda value: None))
 
     loader = Loader(job, streams)
     loader.announce = announce

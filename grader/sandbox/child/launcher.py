@@ -16,9 +16,10 @@ import signal
 import sys
 import time
 
-from . import confine, host, scratch
+from ..jail import limits
+from ..jail.limits import HostState
+from . import host, scratch
 from .channel import receive_descriptors
-from .confine import Ward
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,24 +34,24 @@ class _Launcher:
     def __init__(self, settings: dict[str, Any], root: str) -> None:
         self._link = _socket.socket(fileno=settings["link"])
         self._root = root
-        self._wards: dict[int, Ward] = {}
+        self._hosts: dict[int, HostState] = {}
         self._started = 0
         self._next_look = 0.0
         self._poll = select.poll()
         self._poll.register(self._link, select.POLLIN)
         self._jail = None
-        self._offenders: Callable[[list[Ward]], dict[int, str]] | None = None
+        self._offenders: Callable[[list[HostState]], dict[int, str]] | None = None
         # Imported only where they can work.
         if any(settings["layers"].values()):
-            from .jail import Jail
+            from ..jail.confine import Jail
 
             self._jail = Jail(settings, root)
         if settings["layers"]["watchdog"]:
-            from .watchdog import offenders
+            from ..jail.watchdog import offenders
 
             self._offenders = offenders
         if settings["layers"]["broker"]:
-            from .broker import answer
+            from ..jail.broker import answer
 
             self._answer = answer
 
@@ -67,90 +68,94 @@ class _Launcher:
         except ConnectionError:
             return
         finally:
-            for pid in list(self._wards):
+            for pid in list(self._hosts):
                 self._stop(pid)
 
     def _await_order(self) -> None:
         """Meanwhile, be the broker and the watchdog."""
         while True:
-            watched = [ward for ward in self._wards.values() if not (ward.trusted or ward.offence)]
+            watched = [
+                state for state in self._hosts.values() if not (state.trusted or state.offence)
+            ]
             wait = max(0, self._next_look - time.monotonic()) * 1000 if watched else None
             ready = dict(self._poll.poll(wait))
             if self._link.fileno() in ready:
                 return
-            for ward in self._wards.values():
-                if ward.listener not in ready:
+            for state in self._hosts.values():
+                if state.listener not in ready:
                     continue
-                if ready[ward.listener] & select.POLLIN:
-                    self._answer(ward.listener, ward.folder, ward.uid)
+                if ready[state.listener] & select.POLLIN:
+                    self._answer(state.listener, state.folder, state.uid)
                 else:
-                    self._stop_listening(ward)
+                    self._stop_listening(state)
             if watched and time.monotonic() >= self._next_look:
                 for pid, offence in (self._offenders(watched) if self._offenders else {}).items():
-                    self._wards[pid].offence = offence
+                    self._hosts[pid].offence = offence
                     _kill_group(pid)
                 self._next_look = time.monotonic() + _TICK_SECONDS
 
-    def _stop_listening(self, ward: Ward) -> None:
-        if ward.listener is not None:
-            self._poll.unregister(ward.listener)
-            ward.listener = None
+    def _stop_listening(self, state: HostState) -> None:
+        if state.listener is not None:
+            self._poll.unregister(state.listener)
+            state.listener = None
 
     def _start(self, order: dict[str, Any], descriptors: list[int]) -> int | str:
         """The pid of a new, confined host, or what went wrong."""
         self._started += 1
-        if all(ward.trusted for ward in self._wards.values()):
+        if all(state.trusted for state in self._hosts.values()):
             self._next_look = time.monotonic() + _TICK_SECONDS
-        ward = Ward(os.path.join(self._root, str(self._started)), **order)
-        os.mkdir(ward.folder, 0o700)
-        if self._jail and not ward.trusted and (claim := self._jail.claim_uid()):
-            ward.uid = claim[0]
-            ward.held.append(claim[1])
-            os.chown(ward.folder, ward.uid, ward.uid)
+        state = HostState(os.path.join(self._root, str(self._started)), **order)
+        os.mkdir(state.folder, 0o700)
+        if self._jail and not state.trusted and (claim := self._jail.claim_uid()):
+            state.uid = claim[0]
+            state.held.append(claim[1])
+            os.chown(state.folder, state.uid, state.uid)
         report, far_end = _socket.socketpair()
-        ward.pid = os.fork()
-        if ward.pid == 0:
+        state.pid = os.fork()
+        if state.pid == 0:
             try:
                 report.close()
-                self._become_host(ward, descriptors, far_end)
+                self._become_host(state, descriptors, far_end)
             finally:
                 os._exit(1)
-        self._wards[ward.pid] = ward
+        self._hosts[state.pid] = state
         for fd in (*descriptors, far_end.detach()):
             os.close(fd)
         message, attached = receive_descriptors(report)
         if attached:
-            ward.listener = attached[0]
-            ward.held += attached
-            self._poll.register(ward.listener, select.POLLIN)
+            state.listener = attached[0]
+            state.held += attached
+            self._poll.register(state.listener, select.POLLIN)
             message = report.recv(1 << 12)
         report.close()
         if message == _CONFINED:
-            return ward.pid
-        self._stop(ward.pid)
+            return state.pid
+        self._stop(state.pid)
         return message.decode(errors="replace") or "the new process died"
 
-    def _become_host(self, ward: Ward, descriptors: list[int], report: _socket.socket) -> None:
-        jail = None if ward.trusted else self._jail
+    def _become_host(
+        self, state: HostState, descriptors: list[int], report: _socket.socket
+    ) -> None:
+        jail = None if state.trusted else self._jail
         try:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             self._link.close()
-            for other in (ward, *self._wards.values()):
+            for other in (state, *self._hosts.values()):
                 for fd in other.held:
                     os.close(fd)
             os.setpgid(0, 0)
-            os.chdir(ward.folder)
-            os.environ.update(HOME=ward.folder, TMPDIR=ward.folder, USER="student")
+            os.chdir(state.folder)
+            os.environ.update(HOME=state.folder, TMPDIR=state.folder, USER="student")
             if jail:
-                jail.enter(ward.folder, ward.uid, report)
-            confine.limit_resources(ward.memory_bytes, ward.file_bytes)
+                jail.enter(state.folder, state.uid, report)
+            limits.limit_resources(state.memory_bytes, state.file_bytes)
         except Exception as error:
             report.send(f"{type(error).__name__}: {error}".encode(errors="replace"))
             return
         report.send(_CONFINED)
         report.close()
         confine_worker = jail.enter_as_worker if jail else lambda: None
-        host.run_forking(descriptors, ward.folder, ward.memory_bytes, confine_worker)
+        host.run_forking(descriptors, state.folder, state.memory_bytes, confine_worker)
 
     def _stop(self, pid: int) -> int | str:
         """End a host and all it started. Returns its exit code, or its offence."""
@@ -161,14 +166,14 @@ class _Launcher:
                 os.waitpid(-pid, 0)
         except ChildProcessError:
             pass
-        ward = self._wards.pop(pid)
-        self._stop_listening(ward)
-        os.chmod(ward.folder, 0o700)
-        scratch.empty(ward.folder)
-        os.rmdir(ward.folder)
-        for fd in ward.held:
+        state = self._hosts.pop(pid)
+        self._stop_listening(state)
+        os.chmod(state.folder, 0o700)
+        scratch.empty(state.folder)
+        os.rmdir(state.folder)
+        for fd in state.held:
             os.close(fd)
-        return ward.offence or code
+        return state.offence or code
 
 
 def _kill_group(pid: int) -> None:
@@ -189,7 +194,7 @@ def main(settings: dict[str, Any]) -> None:
     vars(builtins).update(exit=_leave, quit=_leave)
     if "plain" in settings:
         sys.dont_write_bytecode = True
-        confine.limit_resources(settings["memory_bytes"], settings["file_bytes"])
+        limits.limit_resources(settings["memory_bytes"], settings["file_bytes"])
         host.run_plain(*settings["plain"])
         return
     signal.signal(signal.SIGTERM, lambda number, frame: _leave(1))

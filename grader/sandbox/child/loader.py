@@ -8,7 +8,7 @@ import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-from . import faults, guards, python2
+from . import errors, guards, python2
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Loader:
             exec(code, namespace)
         except BaseException as error:
             exited = isinstance(error, SystemExit)
-            fault = faults.describe(error, self.files)
+            fault = errors.describe(error, self.files)
             fault.update(args=(), attributes={})
             self.announce(["raised", statement, fault, self._streams.waited_for_input])
         for thread in stray_threads():

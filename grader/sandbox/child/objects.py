@@ -6,7 +6,8 @@ import operator
 import sys
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
-from . import decoding, faults, library, wire
+from ..wire import decoding, values
+from . import errors, library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ OPERATIONS: dict[str, Any] = {
     **{call.__name__: call for call in (int, float, round, divmod, setattr, delattr)},
     **{call.__name__: call for call in (isinstance, issubclass, type)},
     "equals-everything": lambda value: (value == object()) is True,
-    "broken-repr": lambda value: faults.safe_text(repr, value) is None,
+    "broken-repr": lambda value: errors.safe_text(repr, value) is None,
 }
 _BUILT_INS = {
     name: value for name, value in vars(sys.modules["builtins"]).items() if name[0] != "_"
@@ -44,7 +45,7 @@ def describe_module(module: ModuleType) -> dict[str, list[Any]]:
     described: dict[str, list[Any]] = {}
     for name, value in list(vars(module).items()):
         if issubclass(type(value), type) and issubclass(value, BaseException):
-            described[name] = ["exception", faults.ancestry(value)]
+            described[name] = ["exception", errors.ancestry(value)]
         elif issubclass(type(value), type):
             described[name] = ["class", methods_of(value)]
         else:
@@ -73,11 +74,11 @@ class Objects:
         return kind.__module__ in self._student_modules
 
     def encode(self, value: object) -> bytes:
-        return wire.encode(value, self._reference)
+        return values.encode(value, self._reference)
 
     def _reference(self, value: Any) -> list[Any] | None:
         kind = type(value)
-        if id(value) not in self._numbers and wire.is_plain(kind):
+        if id(value) not in self._numbers and values.is_plain(kind):
             is_member = hasattr(kind, "_member_map_")  # of an enum that mixes in int or str
             if not (is_member and self.is_students(kind)):
                 return None

@@ -13,11 +13,11 @@ import io
 import os
 import sys
 
-from . import faults, scratch
+from ..wire.values import Unsendable, encode_simple_reply
+from . import errors, scratch
 from .loader import stray_threads
 from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
-from .wire import Unsendable, encode_simple_reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Worker:
             try:
                 operation, target, cases, watch = self._objects.decode(message)
             except Exception as error:  # building an argument ran the student's __hash__
-                self._reply("raised", faults.describe(error, self._loader.files), {})
+                self._reply("raised", errors.describe(error, self._loader.files), {})
                 continue
             for args, kwargs, stdin, files in cases:
                 self._streams.give_input(stdin)
@@ -68,7 +68,7 @@ class Worker:
         except NotDefined as absent:
             outcome, value = "missing", list(absent.args)
         except BaseException as error:
-            outcome, value = "raised", faults.describe(error, self._loader.files)
+            outcome, value = "raised", errors.describe(error, self._loader.files)
         self._reply(outcome, value, seen)
 
     def _perform(self, operation: str, target: Any, args: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Facts about source code, found without running it."""

@@ -1,0 +1,100 @@
+"""The reference's answers to the visible tests, with nothing of how it arrives at them."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from grader.authoring.verify.examples import read_examples
+from grader.grading import Grader
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.submission import Files, read_files
+
+
+def best_submission(assignment: Assignment) -> Files:
+    """The one that gets furthest into the tests."""
+    if assignment.has_reference:
+        return read_files(assignment.reference)
+    correct = (each.files for each in read_examples(assignment)[0] if each.correct)
+    return next(correct, {assignment.file: b""})
+
+
+def record(staged: Assignment, original: Assignment) -> tuple[str, set[str]]:
+    """The answers that the staged suite asks for, and which of its folder's files it opens."""
+    others = {example.name: example.files for example in read_examples(original)[0]}
+    if (original.template / original.file).is_file():
+        others["the template"] = read_files(original.template)
+    best = best_submission(original)
+    with _opened_under(staged.folder) as opened, Grader(staged) as grader:
+        # Alone, a subject's first test also sets up whatever it would have shared.
+        for subject in (None, *dict.fromkeys(row.subject for row in grader.rows if row.subject)):
+            grader.grade(best, subject)
+        answers = grader.answers.dump()
+        for name, files in others.items():
+            grader.grade(files)
+            if grader.answers.dump() != answers:
+                raise UsageError(
+                    f"{original.name}: for {name}, a visible test asks the reference something "
+                    "that it does not ask for a correct solution. A kit has only remembered "
+                    "answers, so what a test asks must not depend on what student code returned."
+                )
+    return answers, opened
+
+
+@contextlib.contextmanager
+def _opened_under(folder: Path) -> Iterator[set[str]]:
+    opened: set[str] = set()
+    listening = True
+
+    def listen(event: str, arguments: tuple[Any, ...]) -> None:
+        if listening and event == "open" and not isinstance(arguments[0], int):
+            path = Path(os.path.abspath(os.fsdecode(arguments[0])))
+            if path.is_relative_to(folder):
+                opened.add(path.relative_to(folder).as_posix())
+
+    sys.addaudithook(listen)
+    try:
+        yield opened
+    finally:
+        listening = False  # a hook cannot be removed
+
+
+def scrubbed(answers: str, public: Collection[str]) -> bytes:
+    """Without tracebacks, and without the reference's own names, which outline its design."""
+    stored = json.loads(answers)
+    for replies in stored["answers"].values():
+        for reply in replies:
+            reply[0] = _scrubbed_message(reply[0], public)
+    return json.dumps(stored, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _scrubbed_message(message: str, public: Collection[str]) -> str:
+    def known(names: list[str]) -> list[str]:
+        return [name for name in names if name in public or name.startswith("__")]
+
+    def without_private_methods(tag: dict[str, Any]) -> dict[str, Any]:
+        if "ref" in tag:
+            tag["ref"][2] = known(tag["ref"][2])
+        return tag
+
+    outcome, value, *rest = json.loads(message, object_hook=without_private_methods)
+    tag: dict[str, Any] = value if isinstance(value, dict) else {}
+    keys, items = tag.get("dict", [[], []])
+    if outcome == "raised":
+        items[keys.index("frames")] = []
+    elif outcome == "missing":
+        value[1] = known(value[1])
+    elif "__builtins__" in keys:  # the description of a module
+        described = {
+            name: [kind, known(details) if kind == "class" else details]
+            for name, (kind, details) in zip(keys, items, strict=True)
+            if name in public
+        }
+        value = {"dict": [list(described), list(described.values())]}
+    return json.dumps([outcome, value, *rest], separators=(",", ":"))

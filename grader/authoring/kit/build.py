@@ -1,0 +1,166 @@
+"""The zip that students download. Nothing goes into it that is not named here."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.authoring.archive import (
+    GRADING_FOLDERS,
+    HARNESS,
+    Contents,
+    harness,
+    read_tree,
+    shipped,
+    under,
+    with_lf,
+    write_tree,
+)
+from grader.authoring.kit.answers import best_submission
+from grader.authoring.kit.dictionary import dictionary_files
+from grader.authoring.kit.suite import visible_course
+from grader.checks import reference
+from grader.cli import selfcheck
+from grader.grading import Grader, Grading
+from grader.model.assignment import MANIFEST, Assignment
+from grader.model.errors import UsageError
+from grader.model.report import Row
+from grader.model.text import decode
+from grader.runners.specs import Spec
+from grader.sandbox.job import STAND_INS
+
+_TOOLS = ".check"  # a submission's dot folders are ignored, should a student hand in the whole kit
+_HARNESS = (
+    *("__init__.py", "cli/__init__.py", "cli/selfcheck.py"),
+    *(f"formats/{name}.py" for name in ("__init__", "layout", "terminal", "text", "view")),
+    *GRADING_FOLDERS,
+)
+_LIBRARIES = (
+    *("click", "fissix", "gradescope-utils", "jsonschema", "pytest", "pytest-timeout"),
+    "tomli ; python_version < '3.11'",
+)
+_PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")
+_TRY_OUT = """\
+import json, pathlib, sys
+sys.path.insert(0, sys.argv[1])
+from grader.cli.selfcheck import KitGrader, digest
+from grader.submission import read_files
+with KitGrader(pathlib.Path(sys.argv[1])) as grader:
+    grading = grader.examine(read_files(pathlib.Path(sys.argv[2])))
+pathlib.Path("digest.json").write_text(json.dumps(digest(grading)))
+details = [*grading.report.staff_notes, *(row.staff_detail for row in grading.report.rows)]
+print(next(filter(None, details), ""), file=sys.stderr)
+"""
+
+
+@dataclass(frozen=True)
+class Kit:
+    contents: Contents
+    remarks: list[str]  # for the instructor
+
+
+def build_kit(assignment: Assignment, words: Path | None) -> Kit:
+    if words and not assignment.dictionary:
+        raise UsageError(
+            f"{assignment.name} has no use for --words: its {MANIFEST} lacks `dictionary = true`."
+        )
+    dictionary, remark = dictionary_files(words) if assignment.dictionary else ({}, "")
+    with Grader(assignment) as grader:
+        rows, specs = grader.rows, grader.specs
+        expected = grader.examine(best_submission(assignment), visible_only=True)
+    tests = (outcome.row for outcome in expected.outcomes.values())
+    if assignment.has_reference and any(row.score < row.max_score for row in tests):
+        raise UsageError(f"The reference loses points. See `grader verify {assignment.name}`.")
+    course = visible_course(assignment, specs)
+    tools = {
+        **course,
+        **harness(_HARNESS),
+        selfcheck.FILE: _description(assignment, rows, specs),
+        "pins.txt": with_lf((HARNESS / "requirements.txt").read_bytes()),
+        "requirements.txt": _requirements(assignment),
+    }
+    _try_out(tools, assignment, expected)
+    handed_out = _handout(assignment) | _starting_files(assignment)
+    if "check.py" in handed_out:
+        raise UsageError(f"{assignment.name}: check.py is the name of the kit's own self-check.")
+    contents = {**handed_out, **dictionary, "check.py": shipped("check.py"), **under(_TOOLS, tools)}
+    return Kit(contents, [*_remarks(assignment, course), *filter(None, [remark])])
+
+
+def _handout(assignment: Assignment) -> Contents:
+    files = read_tree(assignment.folder, without={"examples"})
+    wanted = {"README.md", *_PICTURE.findall(decode(files.get("README.md", b"")))}
+    return {name: files[name] for name in wanted & files.keys()}
+
+
+def _starting_files(assignment: Assignment) -> Contents:
+    provided = {name: assignment.provided_file(name).read_bytes() for name in assignment.provided}
+    return {assignment.file: b"", **read_tree(assignment.template), **provided}
+
+
+def _requirements(assignment: Assignment) -> bytes:
+    linter = ["ruff"] if assignment.style_points is not None else []
+    own = assignment.folder / "requirements.txt"
+    extra = decode(own.read_bytes()).splitlines() if own.is_file() else []
+    return "".join(f"{line}\n" for line in (*_LIBRARIES, *linter, *extra)).encode()
+
+
+def _description(assignment: Assignment, rows: Sequence[Row], specs: Sequence[Spec]) -> bytes:
+    """Of the hidden tests, only the points for each subject."""
+    about_file = rows[: len(rows) - sum(spec.has_row for spec in specs)]
+    visible = {spec.id: spec.row.number for spec in specs if spec.row.visible}
+    hidden: dict[tuple[str, str], float] = defaultdict(float)
+    for row in (row for row in rows if not row.visible):
+        hidden[row.subject, row.visibility] += row.max_score
+    description = {
+        "format": selfcheck.FORMAT,
+        "assignment": assignment.name,
+        "tests": list(visible),
+        "numbers": {row.kind: row.number for row in about_file} | visible,
+        "sound": list(visible) if assignment.has_reference else [],
+        "hidden": sorted([*key, points] for key, points in hidden.items()),
+    }
+    return json.dumps(description, indent=1).encode()
+
+
+def _try_out(tools: Contents, assignment: Assignment, expected: Grading) -> None:
+    """In a new process, with nothing but the kit's own files and a hash seed of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        kit, submission = Path(folder, "kit"), Path(folder, "submission")
+        write_tree(kit, tools)
+        write_tree(submission, best_submission(assignment))
+        command = [sys.executable, "-E", "-X", "utf8", "-c", _TRY_OUT, str(kit), str(submission)]
+        done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
+        digest = Path(folder, "digest.json")
+        got = json.loads(digest.read_bytes()) if digest.exists() else {}
+    wanted = selfcheck.digest(expected)
+    if differing := [key for key in wanted | got if wanted.get(key) != got.get(key)]:
+        raise UsageError(
+            f"{assignment.name}: the kit's check would differ from the visible tests, first at "
+            f"{differing[0]}. They must make the same calls in every run, and not rest on the "
+            f"hidden tests or their cases, or on files outside the kit.\n{done.stderr}".rstrip()
+        )
+
+
+def _remarks(assignment: Assignment, course: Contents) -> list[str]:
+    prefix = f"assignments/{assignment.name}/"
+    shown = {name.removeprefix(prefix) for name in course if name.startswith(prefix)}
+    own = {f"{STAND_INS}/" if name.startswith(f"{STAND_INS}/") else name for name in shown}
+    suite = read_tree(assignment.folder, without={"examples", MANIFEST, "README.md"})
+    remarks = [f"Students can read: {_listed(own - {MANIFEST, reference.FILE})}."]
+    if left_out := suite.keys() - shown - {*assignment.provided, "requirements.txt"}:
+        remarks.append(f"Left out: {_listed(left_out)}.")
+    if not (assignment.folder / "README.md").is_file():
+        remarks.append(f"It has no handout, because there is no {assignment.folder / 'README.md'}.")
+    return remarks
+
+
+def _listed(names: set[str]) -> str:
+    return ", ".join(sorted(names))

@@ -1,0 +1,1 @@
+"""Checking an assignment before students meet it."""

@@ -1,0 +1,138 @@
+"""The solutions in `examples/`, and whether each is graded as its opening comments declare."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.authoring.verify.findings import describe_row, grader_faults, listed, rows_with_tests
+from grader.model.assignment import Assignment
+from grader.model.report import NOT_STARTED, Report, Row
+from grader.model.text import decode
+from grader.submission import Files, UnusableSubmission, read_files
+
+if TYPE_CHECKING:
+    from grader.runners.specs import Spec
+
+_DECLARATION = re.compile(r"#\s*(fails|hint)s?\s*:(.*)", re.IGNORECASE)
+_EMPTY = {"fails": "nothing", "hint": "none"}
+# These follow from other rows' failures, and say nothing about the mistake.
+_NOT_HINTS = {"uses-faulty", "not-earned-yet", NOT_STARTED}
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str  # "examples/wraps.py"
+    files: Files
+    fails: frozenset[str] | None  # None when it does not say
+    hints: frozenset[str] | None
+
+    @property
+    def correct(self) -> bool:
+        return self.fails == frozenset()
+
+
+def read_examples(assignment: Assignment) -> tuple[list[Example], list[str]]:
+    """The examples, and a problem for each entry that cannot be one."""
+    examples, problems = [], []
+    for path in sorted((assignment.folder / "examples").glob("[!.]*")):
+        name = f"examples/{path.name}"
+        if path.name == "__pycache__" or not (path.is_dir() or path.suffix.lower() == ".py"):
+            continue
+        try:
+            examples.append(_read(name, path, assignment.file))
+        except UnusableSubmission as unusable:
+            problems.append(f"{name}: {unusable.failure.summary}")
+    return examples, problems
+
+
+def _read(name: str, path: Path, main: str) -> Example:
+    files = read_files(path) if path.is_dir() else {main: path.read_bytes()}
+    sources = sorted((file for file in files if ".py" in file), key=lambda file: file != main)
+    declared = next(filter(None, (_declarations(decode(files[file])) for file in sources)), {})
+    return Example(name, files, declared.get("fails"), declared.get("hint"))
+
+
+def _declarations(text: str) -> dict[str, frozenset[str]]:
+    """A list goes on to the next line after a comma, or under the same heading again."""
+    declared: dict[str, frozenset[str]] = {}
+    unfinished = ""
+    for line in filter(None, map(str.strip, text.splitlines())):
+        if not line.startswith("#"):
+            break
+        if match := _DECLARATION.match(line):
+            key, rest = match[1].lower(), match[2]
+        elif unfinished:
+            key, rest = unfinished, line[1:]
+        else:
+            continue
+        words = {word for word in re.split(r"[,\s]+", rest) if word.lower() not in _EMPTY.values()}
+        declared[key] = declared.get(key, frozenset()) | words - {""}
+        unfinished = key if rest.endswith(",") else ""
+    return declared
+
+
+def _pair(row: Row) -> str:
+    return "/".join(row.tags[:2]).replace(" ", "_").replace(",", "_")
+
+
+def _names(spec: Spec | None) -> list[str]:
+    """`test_add`, and `TestSums.test_add` for a method."""
+    parts = spec.id.partition("[")[0].split("::")[1:] if spec else []
+    return [parts[-1], ".".join(parts)] if parts else []
+
+
+def _line(key: str, words: Sequence[str]) -> str:
+    return f"# {key}: {', '.join(dict.fromkeys(words)) or _EMPTY[key]}"
+
+
+def judge_example(example: Example, report: Report, specs: Sequence[Spec]) -> Iterator[str]:
+    if report.grader_failed:
+        yield from grader_faults(example.name, report, specs)
+        return
+    rows = rows_with_tests(report, specs)
+    failing = [(row, spec) for row, spec in rows if not row.passed]
+    declared = example.fails or frozenset()
+    named = [name for _, spec in failing for name in _names(spec) if name in declared]
+    fails = [
+        _pair(r) or _names(s)[0] for r, s in failing if r.tags or declared.isdisjoint(_names(s))
+    ]
+    causes = (row.failure.cause for row, _ in failing if row.failure)
+    hints = sorted({cause.label for cause in causes if cause} - _NOT_HINTS)
+    faults, true_lines = [], []
+    if example.fails != frozenset([*fails, *named]):
+        true_lines.append(_line("fails", [*fails, *named]))
+        if example.fails is None:
+            faults.append("It does not start with a `# fails:` comment.")
+        else:
+            faults += _unmet(sorted(declared - {*fails, *named}), rows)
+            surprises = [(r, s) for r, s in failing if declared.isdisjoint([_pair(r), *_names(s)])]
+            unexpected = ", ".join(word for word in dict.fromkeys(fails) if word not in declared)
+            faults += [f"It fails {unexpected}, and does not say so."] if unexpected else []
+            faults += [describe_row(*surprise) for surprise in surprises[:1]]
+    if example.hints is None and failing:
+        true_lines.append(_line("hint", hints))
+        faults.append("It has no `# hint:` comment.")
+    elif (example.hints or set()) != set(hints):
+        true_lines.append(_line("hint", hints))
+        faults.append(f"It declares `{_line('hint', sorted(example.hints or ()))}`.")
+    if faults:
+        what = listed(f"{example.name} is not graded as it declares:", faults)
+        yield f"{what}\n  As it is graded now, this would be true:\n    " + "\n    ".join(
+            true_lines
+        )
+
+
+def _unmet(words: Sequence[str], rows: Sequence[tuple[Row, Spec | None]]) -> Iterator[str]:
+    known = sorted({word for row, spec in rows for word in (_pair(row), *_names(spec))})
+    if passed := [word for word in words if word in known]:
+        yield f"It should fail {', '.join(passed)}, and does not."
+    for word in words:
+        if word not in known:
+            close = difflib.get_close_matches(word, known, 1)
+            advice = f" Did you mean {close[0]}?" if close else ""
+            yield f"There is no row or test called {word}.{advice}"

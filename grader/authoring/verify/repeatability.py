@@ -1,0 +1,129 @@
+"""Whether the same file gets the same grade in every process, at every time, on any machine."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+from grader.authoring.verify.findings import listed
+from grader.grading import Grading
+from grader.grading.reference import reference_submission
+from grader.model.assignment import Assignment
+from grader.model.report import Verdict
+from grader.runners.specs import Spec
+from grader.sandbox.job import ProvidedFiles
+from grader.sandbox.sandbox import Sandbox, start_launcher
+from grader.sandbox.wire.replies import Stopped
+
+MARGIN = 10  # a limit is at least this many times the reference's own time
+_REMEASUREMENTS = 5  # noise only ever adds time, so the least of several runs is the truest
+
+
+def differences(first: Grading, second: Grading) -> dict[str, str]:
+    """For each test that went differently, how."""
+    found = {}
+    for id, one in first.outcomes.items():
+        other = second.outcomes.get(id)
+        if other is None:
+            continue
+        if one.sent != other.sent:
+            found[id] = "sends different calls"
+        elif (one.row.verdict, one.row.score) != (other.row.verdict, other.row.score):
+            found[id] = "gives different results for the same calls"
+    return found
+
+
+def unrepeatable(
+    collections: Sequence[Sequence[Spec]], earlier: Sequence[Grading], later: Sequence[Grading]
+) -> Iterator[str]:
+    """The arguments list the processes in the same order. All the gradings are of one solution."""
+    if any(specs != collections[0] for specs in collections):
+        yield (
+            "The suite is not repeatable: its tests, or their order, differ from one process to "
+            "the next. Sort any set that it parametrizes over, and seed any randomness."
+        )
+    in_time = {
+        id: how
+        for pair in zip(earlier, later, strict=False)
+        for id, how in differences(*pair).items()
+    }
+    across = {id: how for other in earlier for id, how in differences(earlier[0], other).items()}
+    for id, how in (across | in_time).items():
+        if id not in across:
+            why = "the second time it runs. Keep no state, such as a Random, at module level"
+        elif id not in in_time:
+            why = "in another process. Sort a set before looping over it, and do not use hash()"
+        else:
+            why = "each time. Draw from a random.Random(seed) made in the test, and read no clock"
+        yield f"{id} is not repeatable: it {how} {why}."
+
+
+def changed_rows(name: str, remembered: Grading, fresh: Grading) -> Iterator[str]:
+    changed = [
+        f"{one.name}: {one.verdict.value} with them, {other.verdict.value} without"
+        for one, other in zip(remembered.report.rows, fresh.report.rows, strict=False)
+        if (one.verdict, one.score) != (other.verdict, other.score)
+    ]
+    if changed:
+        yield listed(
+            f"Remembering the reference's answers changes the rows of {name}. The reference must "
+            "give the same answer whenever it is asked the same question:",
+            changed,
+        )
+
+
+def least_seconds(runs: Sequence[Grading]) -> dict[str, float]:
+    return {
+        id: min(run.outcomes[id].seconds for run in runs if id in run.outcomes)
+        for id in runs[0].outcomes
+    }
+
+
+def tight_limits(
+    assignment: Assignment, runs: Sequence[Grading], run_again: Callable[[], Grading]
+) -> Iterator[str]:
+    problems = list(_tight_for_tests(assignment, least_seconds(runs)))
+    for _ in range(_REMEASUREMENTS):
+        if problems:
+            runs = [*runs, run_again()]
+            problems = list(_tight_for_tests(assignment, least_seconds(runs)))
+    yield from problems
+    if not any(_loads_in_time(assignment) for _ in range(_REMEASUREMENTS)):
+        yield (
+            f"limits.load_seconds is {assignment.limits.load_seconds:g}, under {MARGIN} times what "
+            "the reference takes to be imported. Raise it."
+        )
+
+
+def _tight_for_tests(assignment: Assignment, seconds: dict[str, float]) -> Iterator[str]:
+    if not seconds:
+        return
+    slowest = max(seconds, key=seconds.__getitem__)
+    for key, what, used in (
+        ("cpu_seconds", slowest, seconds[slowest]),
+        ("wall_seconds", slowest, seconds[slowest]),
+        ("total_seconds", "all the tests", sum(seconds.values())),
+    ):
+        if (limit := getattr(assignment.limits, key)) < MARGIN * used:
+            yield (
+                f"limits.{key} is {limit:g}, under {MARGIN} times the {used:.3f} s that the "
+                f"reference takes in {what}. Raise it to {math.ceil(2 * MARGIN * used)}, or use "
+                "smaller cases."
+            )
+
+
+def _loads_in_time(assignment: Assignment) -> bool:
+    if not assignment.required and assignment.loads_points is None:
+        return True  # a script, which may never be imported
+    limits = replace(assignment.limits, load_seconds=assignment.limits.load_seconds / MARGIN)
+    provided = ProvidedFiles(replace(assignment, limits=limits))
+    with contextlib.closing(start_launcher()) as launcher:
+        sandbox = Sandbox(launcher, provided, reference_submission(assignment), math.inf)
+        with contextlib.closing(sandbox), contextlib.suppress(Stopped):
+            sandbox.load()
+        problems = (fault.problem for fault in sandbox.loading().faults.values())
+        return not any(
+            isinstance(p, Stopped) and p.verdict is Verdict.OUT_OF_TIME for p in problems
+        )

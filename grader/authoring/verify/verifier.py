@@ -1,0 +1,213 @@
+"""Checking an assignment before students meet it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from grader.authoring.examiners import Examiner, close_all, cores, on_each, share_out
+from grader.authoring.verify import empty_submissions, repeatability
+from grader.authoring.verify.examples import judge_example, read_examples
+from grader.authoring.verify.findings import (
+    Check,
+    checked,
+    describe_row,
+    grader_faults,
+    listed,
+    rows_with_tests,
+    skipped,
+)
+from grader.formats.text import counted, points
+from grader.grading import Grading
+from grader.model.assignment import Assignment
+from grader.model.report import Verdict
+from grader.submission import Files, read_files
+
+_REFERENCE = "the reference"
+_TEMPLATE = "the template"
+
+
+@dataclass(frozen=True)
+class Verification:
+    checks: list[Check]
+    reference: Grading | None  # set when it gets full marks, so that mutants can be judged
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem for check in self.checks for problem in check.problems]
+
+
+def find_problems(assignment: Assignment) -> list[str]:
+    """Everything that `grader verify` objects to. A suite that cannot be imported is UsageError."""
+    return verify(assignment).problems
+
+
+def verify(assignment: Assignment) -> Verification:
+    # Each has a hash seed of its own, and the last asks the reference every time.
+    examiners = [Examiner(assignment, seed) for seed in range(1, max(cores(), 2) + 1)]
+    examiners.append(Examiner(assignment, len(examiners) + 1, remember=False))
+    try:
+        return _Verifier(assignment, examiners).verification()
+    finally:
+        close_all(examiners)
+
+
+class _Verifier:
+    def __init__(self, assignment: Assignment, examiners: list[Examiner]) -> None:
+        self._assignment = assignment
+        self._examiners = examiners
+        self._examples, self._unreadable = read_examples(assignment)
+        self._idle = empty_submissions.idle_submissions(assignment)
+        self._submissions: dict[str, Files] = {each.name: each.files for each in self._examples}
+        self._submissions |= self._idle
+        if (assignment.template / assignment.file).is_file():
+            self._submissions[_TEMPLATE] = read_files(assignment.template)
+        if assignment.has_reference:
+            self._submissions[_REFERENCE] = read_files(assignment.reference)
+        # Whichever gets furthest into the tests shows most of what they send.
+        correct = (example.name for example in self._examples if example.correct)
+        self._best = _REFERENCE if assignment.has_reference else next(correct, [*self._idle][-1])
+        self._specs = examiners[0].specs
+
+        *remembering, _ = examiners
+        self._earlier = on_each(examiners, self._grade_best)
+        others = [name for name in self._submissions if name != self._best]
+        gradings = share_out(remembering, Examiner.examine, [self._submissions[n] for n in others])
+        self._graded = {self._best: self._earlier[0], **dict(zip(others, gradings, strict=True))}
+        self._later = on_each(examiners, self._grade_best)
+
+    def _grade_best(self, examiner: Examiner) -> Grading:
+        return examiner.examine(self._submissions[self._best])
+
+    def verification(self) -> Verification:
+        reference, repeatable = self._reference(), self._repeatable()
+        sound = not (reference.skipped or reference.problems or repeatable.problems)
+        checks = [
+            reference,
+            self._template(),
+            self._total(),
+            self._declarations(),
+            repeatable,
+            self._remembered(repeatable),
+            *self._idleness(),
+            self._limits(),
+        ]
+        return Verification(checks, self._graded[_REFERENCE] if sound else None)
+
+    def _reference(self) -> Check:
+        assignment, claim = self._assignment, "the reference gets full marks"
+        if not assignment.has_reference:
+            if any(assignment.reference.glob("*.py")):
+                return checked(claim, [f"{assignment.reference} has no {assignment.file}."])
+            return skipped(f"there is no reference/{assignment.name}/{assignment.file}")
+        report = self._graded[_REFERENCE].report
+        if report.grader_failed:
+            return checked(claim, grader_faults(_REFERENCE, report, self._specs))
+        # A skipped test that is worth nothing harms nobody.
+        failing = [
+            describe_row(row, spec)
+            for row, spec in rows_with_tests(report, self._specs)
+            if not row.passed and (row.max_score or row.verdict is not Verdict.NOT_RUN)
+        ]
+        score = f"{points(report.score)} of {points(report.max_score)}"
+        if failing:
+            return checked(claim, [listed(f"The reference gets {score}, and fails:", failing)])
+        return Check(f"{claim}: {score}, in {counted(report.checked_calls, 'checked call')}")
+
+    def _template(self) -> Check:
+        if _TEMPLATE not in self._graded:
+            assignment = self._assignment
+            return skipped(f"there is no student_template/{assignment.name}/{assignment.file}")
+        return checked("the template runs and gets 0", self._template_problems())
+
+    def _template_problems(self) -> Iterator[str]:
+        grading = self._graded[_TEMPLATE]
+        report, rows = grading.report, rows_with_tests(grading.report, self._specs)
+        yield from grader_faults(_TEMPLATE, report, self._specs)
+        if report.score:
+            earning = [spec.id if spec else row.name for row, spec in rows if row.score]
+            yield listed(f"The template gets {points(report.score)}, and should get 0:", earning)
+        for row, spec in rows if grading.outcomes else rows[:1]:
+            unloadable = row.kind == "loads" and row.verdict not in (
+                Verdict.PASSED,
+                Verdict.NOT_RUN,
+            )
+            if not report.grader_failed and (unloadable or not grading.outcomes):
+                yield listed("The template does not run:", [describe_row(row, spec)])
+
+    def _total(self) -> Check:
+        total, report = self._assignment.total, self._graded[self._best].report
+        worth = f"{counted(len(report.rows), 'row')}, worth {points(report.max_score)}"
+        claim = f"the total is right: {worth}"
+        if not any(spec.row.max_score for spec in self._specs):
+            return checked(claim, ["No test has a @weight, so no test can earn a point."])
+        if total is None:
+            return skipped(f"assignment.toml sets no total ({worth})")
+        if math.isclose(total, report.max_score, abs_tol=1e-3):
+            return Check(claim)
+        return checked(claim, [f"There are {worth}, but total is {points(total)}."])
+
+    def _declarations(self) -> Check:
+        if not (self._examples or self._unreadable):
+            return skipped("there are no examples")
+        problems = list(self._unreadable)
+        for example in self._examples:
+            problems += judge_example(example, self._graded[example.name].report, self._specs)
+        correct = sum(example.correct for example in self._examples)
+        count = f"{correct} correct, {len(self._examples) - correct} wrong"
+        return checked(f"the examples are graded as they declare: {count}", problems)
+
+    def _repeatable(self) -> Check:
+        collections = [examiner.specs for examiner in self._examiners]
+        claim = "the suite is repeatable"
+        if self._best in self._idle:
+            claim += f", as far as {self._best} gets"
+        # What differs only without remembered answers is the reference's doing, not the suite's.
+        remembering = self._later[:-1]
+        return checked(claim, repeatability.unrepeatable(collections, self._earlier, remembering))
+
+    def _remembered(self, repeatable: Check) -> Check:
+        if not self._assignment.has_reference:
+            return skipped("remembered answers need a reference")
+        if repeatable.problems:
+            return skipped("remembered answers cannot be checked until the suite is repeatable")
+        # A wrong example leaves tests half way, and so asks the reference in another order.
+        wrong = (each.name for each in self._examples if not each.correct)
+        names = [name for name in wrong if not _ran_out_of_time(self._graded[name])][:2]
+        fresh = {name: self._examiners[-1].examine(self._submissions[name]) for name in names}
+        problems = list(repeatability.changed_rows(_REFERENCE, self._later[0], self._later[-1]))
+        for name, grading in fresh.items():
+            problems += repeatability.changed_rows(name, self._graded[name], grading)
+        return checked("the rows are the same with and without remembered answers", problems[:1])
+
+    def _idleness(self) -> Iterator[Check]:
+        gradings = {name: self._graded[name] for name in self._idle}
+        untouching = empty_submissions.untouching_tests(
+            gradings[empty_submissions.BLANK], self._specs
+        )
+        problems = [f"{id} never touches the submission, so everyone passes." for id in untouching]
+        yield checked("every test touches the submission", problems)
+        problems = list(empty_submissions.rewarded_idleness(gradings, self._specs, untouching))
+        if not self._graded[self._best].report.grader_failed or self._best in gradings:
+            for name, grading in gradings.items():
+                problems += grader_faults(name, grading.report, self._specs)
+        yield checked("doing nothing does not pass for work", problems[:1])
+
+    def _limits(self) -> Check:
+        if not self._assignment.has_reference:
+            return skipped("time limits need a reference to be measured against")
+        runs = [*self._earlier, *self._later]
+        slowest = max(repeatability.least_seconds(runs).values(), default=0)
+        claim = (
+            f"the time limits are {repeatability.MARGIN} times the reference's time or more: "
+            f"{self._assignment.limits.cpu_seconds:g} s a test, against {slowest:.3f} s"
+        )
+        problems = repeatability.tight_limits(
+            self._assignment, runs, lambda: self._grade_best(self._examiners[0])
+        )
+        return checked(claim, problems)
+
+
+def _ran_out_of_time(grading: Grading) -> bool:
+    return any(row.verdict is Verdict.OUT_OF_TIME for row in grading.report.rows)

@@ -1,0 +1,1 @@
+"""What a test calls when it runs outside the sandbox."""

@@ -1,0 +1,91 @@
+"""What a test asks of student code, and what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from grader.sandbox.wire.replies import Reply
+
+
+class _Unset:
+    def __repr__(self) -> str:
+        return "<unset>"
+
+
+UNSET: Any = _Unset()
+
+
+class Case:
+    """One call in a table: its arguments, its surroundings and, optionally, its answer.
+
+    `raises` is an exception class, or an instance when the message must match too. `about` is
+    anything that a hint would like to know.
+    """
+
+    __slots__ = ("about", "args", "files", "kwargs", "raises", "returns", "stdin")
+
+    def __init__(
+        self,
+        *args: Any,
+        kwargs: Mapping[str, Any] | None = None,
+        stdin: str | None = None,
+        files: Mapping[str, str | bytes] | None = None,
+        returns: Any = UNSET,
+        raises: type[BaseException] | BaseException | None = None,
+        about: Any = None,
+    ) -> None:
+        self.args = args
+        self.kwargs = dict(kwargs) if kwargs else {}
+        self.stdin = stdin
+        self.files = dict(files) if files else {}
+        self.returns = returns
+        self.raises = raises
+        self.about = about
+
+
+class NotWritten(KeyError):
+    """The arguments are the name of the file that a test wants, and the names there are."""
+
+
+class WrittenFiles(dict[str, str]):
+    def __missing__(self, name: str) -> str:
+        raise NotWritten(name, sorted(self))
+
+
+class Table(list[Case]):
+    """Cases that go to the reference and then to the student, and are encoded once."""
+
+    encoded = b""
+
+
+@dataclass(frozen=True)
+class ProgramRun:
+    stdout: str
+    stderr: str
+    exit_code: int
+    files: dict[str, str]  # those it wrote
+
+
+@dataclass(eq=False)
+class Call:
+    """One call to student code, as a hint sees it. Names with an underscore are internal."""
+
+    name: str  # as it would be typed: "merge", "square.letter"
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    stdin: str | None
+    files: dict[str, str | bytes]
+    about: Any
+    printed: str
+    _operation: str
+    _reply: Reply
+    returned: Any = None
+    raised: BaseException | None = None
+    expected: Any = UNSET  # a value, or the exception that should have been raised
+    acceptable: Sequence[Any] = ()  # every right answer
+    passed: bool = True
+    table: Sequence[Call] = field(default=(), repr=False)  # all the calls of a `check` that failed
+    _target: Any = None  # the proxy it was made through
+    _by_reference: bool = False

@@ -1,0 +1,47 @@
+"""Words for an answer that was right, but was not reached in the required way."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from grader.checks.tables import CheckFailed
+from grader.feedback.show import contrast, show
+from grader.model.report import Cause
+
+
+def method_fields(failed: CheckFailed) -> dict[str, Any]:
+    call, seen = failed.call, failed.call._reply.seen
+    name = call.name
+    if failed.fault == "unchanged":
+        after = seen["arguments"][0] if seen["arguments"] else []
+        pairs = [(show(old), show(new)) for old, new in zip(call.args, after, strict=False)]
+        changed = [(n, pair) for n, pair in enumerate(pairs, 1) if pair[0] != pair[1]]
+        text = f"{name} changes a value that it was given. The caller still needs it as it was."
+        if not changed:
+            return {"cause": Cause("mutates-input", text)}
+        expected, got = contrast(*changed[0][1])
+        summary = f"The answer is right, but argument {changed[0][0]} was changed by the call."
+        fields = {"summary": summary, "expected": expected, "got": got, "got_label": "became"}
+        return {**fields, "cause": Cause("mutates-input", text)}
+    label, text = {
+        "new_list": (
+            "returns-input",
+            f"{name} returns the very list it was given, so changing one would change the other. "
+            "It must return a new list, even when there is nothing to do.",
+        ),
+        "recurses": (
+            "not-recursive",
+            f"The answers are right, but {name} must be recursive: it, or a helper of it, has to "
+            "call itself on a smaller problem.",
+        ),
+        "calls": ("does-not-call", f"The answers are right, but {name} must use {failed.detail}."),
+        "max_comparisons": (
+            "too-many-comparisons",
+            f"The answer is right, but {name} does far more work than it needs to.",
+        ),
+        "callable": ("not-a-function", f"{name} should be a function, but it is given a value."),
+    }[failed.fault]
+    summary = ""
+    if failed.fault == "max_comparisons":
+        summary = f"It made {seen['comparisons']:,} comparisons. The limit is {failed.detail:,}."
+    return {"summary": summary, "cause": Cause(label, text)}

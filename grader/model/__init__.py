@@ -1,0 +1,1 @@
+"""The data that every other folder shares: assignments, courses and reports."""

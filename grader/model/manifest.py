@@ -1,0 +1,173 @@
+"""Reading and checking `assignment.toml`."""
+
+from __future__ import annotations
+
+import codecs
+import difflib
+import json
+import math
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grader.model.assignment import (
+    MANIFEST,
+    Assignment,
+    AttemptsPolicy,
+    Bans,
+    ForbiddenRule,
+    HeaderRule,
+    LatePolicy,
+    Limits,
+    Policy,
+    Required,
+)
+from grader.model.errors import UsageError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+if TYPE_CHECKING:
+    from jsonschema import ValidationError
+
+FORMAT = 1
+SCHEMA = Path(__file__).with_name("assignment.schema.json")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Parse a TOML file, however an editor saved it."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", "replace")
+    try:
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    except tomllib.TOMLDecodeError as error:
+        curly = any(quote in text for quote in "\u2018\u2019\u201c\u201d")
+        advice = ". The file has curly quotes; TOML needs straight ones" if curly else ""
+        raise UsageError(f"{path}: not valid TOML: {error}{advice}") from None
+
+
+def load_assignment(folder: Path) -> Assignment:
+    """The assignment in `folder`. All the faults of its manifest are reported together."""
+    path = folder / MANIFEST
+    settings = read_toml(path)
+    problems = list(_schema_problems(settings))
+    if not problems:
+        assignment = _build(folder.resolve(), settings)
+        problems = list(_consistency_problems(assignment))
+    if problems:
+        raise UsageError("\n".join(f"{path}: {problem}" for problem in dict.fromkeys(problems)))
+    return assignment
+
+
+def _schema_problems(settings: dict[str, Any]) -> Iterator[str]:
+    from jsonschema import Draft202012Validator
+
+    if isinstance(version := settings.get("format"), int) and version > FORMAT:
+        yield f"format: {version} is newer than this grader, which reads format {FORMAT}"
+        return
+    validator = Draft202012Validator(json.loads(SCHEMA.read_bytes()))
+    for error in validator.iter_errors(settings):
+        yield from _describe(error)
+    yield from _non_finite(settings, "")
+
+
+def _describe(error: ValidationError) -> Iterator[str]:
+    prefix = "".join(f"{part}." for part in error.absolute_path if isinstance(part, str))
+    schema: Any = error.schema
+    instance: Any = error.instance
+    if error.validator == "additionalProperties":
+        for key in sorted(instance.keys() - schema["properties"].keys()):
+            close = difflib.get_close_matches(key, schema["properties"], 1)
+            known = ", ".join(schema["properties"])
+            advice = f"did you mean {close[0]}?" if close else f"the keys here are {known}"
+            yield f"{prefix}{key}: unknown key; {advice}"
+    elif error.validator == "required":
+        missing = (key for key in schema["required"] if key not in instance)
+        yield from (f"{prefix}{key}: this key is required" for key in missing)
+    elif error.validator == "pattern":
+        yield f"{prefix[:-1]}: {instance!r} is not {schema['description']}"
+    else:
+        yield f"{prefix[:-1]}: {error.message}"
+
+
+def _non_finite(table: dict[str, Any], prefix: str) -> Iterator[str]:
+    """TOML has `nan` and `inf`, which JSON Schema takes for numbers."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _non_finite(value, f"{prefix}{key}.")
+        elif isinstance(value, float) and not math.isfinite(value):
+            yield f"{prefix}{key}: {value} is not a finite number"
+
+
+def _consistency_problems(assignment: Assignment) -> Iterator[str]:
+    for name in assignment.provided:
+        if not assignment.provided_file(name).is_file():
+            yield f"provided: there is no file {assignment.template / name}"
+    if header := assignment.header:
+        for key in ("partner_name", "partner_id"):
+            if getattr(header, key) not in ("", *header.fields):
+                yield f"header.{key}: {getattr(header, key)!r} is not one of header.fields"
+    if assignment.policy.check_partner and not (header and header.partner_name):
+        yield "policy.check_partner: this needs header.partner_name"
+
+
+def _frozen(table: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in table.items()}
+
+
+def _required(text: str) -> Required:
+    name, parenthesis, rest = text.partition("(")
+    parameters = tuple(rest.rstrip(")").replace(",", " ").split())
+    return Required(name.strip(), parameters if parenthesis else None)
+
+
+def _forbidden(table: dict[str, Any]) -> ForbiddenRule:
+    bans = _frozen(table)
+    functions = {name: Bans(**_frozen(own)) for name, own in bans.pop("functions", {}).items()}
+    points, zero = bans.pop("points", 0), bans.pop("zero", "function")
+    return ForbiddenRule(points, zero, Bans(**bans), functions)
+
+
+def _policy(table: dict[str, Any]) -> Policy:
+    return Policy(
+        LatePolicy(**table["late"]) if "late" in table else None,
+        AttemptsPolicy(**table["attempts"]) if "attempts" in table else None,
+        table.get("check_partner", False),
+    )
+
+
+def _limits(table: dict[str, Any]) -> Limits:
+    slowest = max(table.get("cpu_seconds", 0), table.get("load_seconds", 0))
+    return Limits(**{"wall_seconds": max(Limits.wall_seconds, 5 * slowest), **table})
+
+
+def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
+    return Assignment(
+        name=folder.name,
+        folder=folder,
+        title=settings.get("title", folder.name),
+        file=settings["file"],
+        other_files=tuple(settings.get("other_files", ())),
+        required=tuple(map(_required, settings.get("required", ()))),
+        provided=tuple(settings.get("provided", ())),
+        python2=settings.get("python2", False),
+        dictionary=settings.get("dictionary", False),
+        total=settings.get("total"),
+        sandbox=settings.get("sandbox", "test"),
+        limits=_limits(settings.get("limits", {})),
+        loads_points=settings.get("loads", {}).get("points"),
+        style_points=settings.get("style", {}).get("points"),
+        forbidden=_forbidden(settings["forbidden"]) if "forbidden" in settings else None,
+        header=HeaderRule(**_frozen(settings["header"])) if "header" in settings else None,
+        policy=_policy(settings.get("policy", {})),
+    )

@@ -1,0 +1,167 @@
+"""The result of grading one submission. Every output is rendered from this data alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from enum import Enum
+
+VISIBLE = "visible"
+VISIBILITIES = (VISIBLE, "after_due_date", "after_published", "hidden")
+
+
+class Verdict(str, Enum):
+    PASSED = "passed"
+    WRONG = "wrong"
+    RAISED = "raised"
+    OUT_OF_TIME = "out of time"
+    OUT_OF_MEMORY = "out of memory"
+    TOO_MUCH_OUTPUT = "too much output"
+    CRASHED = "crashed"
+    MISSING = "missing"
+    RULE_BROKEN = "rule broken"
+    NOT_RUN = "not run"
+    GRADER_FAULT = "grader's fault"
+
+
+@dataclass(frozen=True)
+class Location:
+    """A place in one of the student's files."""
+
+    file: str
+    line: int
+    source: str = ""  # the text of that line
+    function: str = ""
+    column: int | None = None  # 0-based in `source`; set only where a caret helps
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to say about the submission, or about one of its lines."""
+
+    message: str
+    location: Location | None = None
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The likely reason for a failure. Rows with an equal cause are explained once."""
+
+    label: str  # stable, such as "wraps-round-edge"; a class report groups by it
+    text: str
+
+
+# Labels of causes that point elsewhere, rather than at a mistake in the row's own function.
+NOT_STARTED = "not-started"  # an untouched stub
+USES_FAULTY = "uses-faulty"
+NOT_EARNED_YET = "not-earned-yet"
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A value as text, in which `text[start:end]` is the first difference.
+
+    `start == end` marks the place where something is lacking. Without `start` nothing is marked.
+    """
+
+    text: str
+    start: int | None = None
+    end: int | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why a row lost points. Every field is optional, and all of them are plain text."""
+
+    summary: str = ""  # left empty when `expected` and `got` say it all
+    call: str = ""  # Python to paste, perhaps several lines, or a shell command
+    inputs: tuple[tuple[str, str], ...] = ()  # ("input" or a file's name, its text)
+    expected: Excerpt | None = None
+    got: Excerpt | None = None
+    got_label: str = "returned"  # or "raised", "printed", "became", "got"
+    printed: str = ""
+    frames: tuple[Location, ...] = ()  # the student's own, outermost first
+    findings: tuple[Finding, ...] = ()
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    number: str
+    name: str
+    tags: tuple[str, ...]  # by convention the subject, then the kind
+    max_score: float
+    visibility: str = VISIBLE
+    score: float = 0
+    verdict: Verdict = Verdict.NOT_RUN
+    failure: Failure | None = None
+    notes: tuple[Finding, ...] = ()  # remarks that cost nothing
+    staff_detail: str = ""  # never shown to a student
+    id: str = ""  # the test's, or "file::loads"; it outlasts a change of number or title
+
+    @property
+    def subject(self) -> str:
+        return self.tags[0] if self.tags else ""
+
+    @property
+    def kind(self) -> str:
+        return self.tags[1] if len(self.tags) > 1 else ""
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASSED
+
+    @property
+    def visible(self) -> bool:
+        return self.visibility == VISIBLE
+
+    def passing(self) -> Row:
+        return replace(self, score=self.max_score, verdict=Verdict.PASSED, failure=None)
+
+    def failing(self, verdict: Verdict, failure: Failure) -> Row:
+        return replace(self, score=0, verdict=verdict, failure=failure)
+
+
+@dataclass(frozen=True)
+class LeaderboardEntry:
+    name: str
+    value: float | str
+    order: str = "desc"
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """Points added or taken outside the rows. Students see `reason`."""
+
+    points: float
+    reason: str
+    reveals_total: bool = False  # `points` was worked out from hidden rows, so withhold it
+
+
+@dataclass(frozen=True)
+class Report:
+    assignment: str
+    title: str
+    rows: tuple[Row, ...]
+    file: str = ""  # the graded file, named as it was submitted; empty if none was found
+    notes: tuple[Finding, ...] = ()  # for the student, and never drawn from a hidden row
+    staff_notes: tuple[str, ...] = ()
+    adjustments: tuple[Adjustment, ...] = ()
+    leaderboard: tuple[LeaderboardEntry, ...] = ()
+    sources: tuple[tuple[str, str], ...] = ()  # (file, text), the graded file first
+    partner: str = ""  # as named in the header
+    checked_calls: int = 0
+    seconds: float = 0
+    worth_a_look: tuple[str, ...] = ()  # for staff: why a person should check this grade
+
+    @property
+    def score(self) -> float:
+        earned = sum(row.score for row in self.rows)
+        return round(max(0, earned + sum(change.points for change in self.adjustments)), 4)
+
+    @property
+    def max_score(self) -> float:
+        return round(sum(row.max_score for row in self.rows), 4)
+
+    @property
+    def grader_failed(self) -> bool:
+        return any(row.verdict is Verdict.GRADER_FAULT for row in self.rows)

@@ -1,0 +1,148 @@
+"""Reading `wire`'s format from a hostile sender: only plain data, in bounded time and memory."""
+
+from __future__ import annotations
+
+import gc
+import json
+from collections import deque
+from collections.abc import Callable
+
+from .values import FACTORIES, MAPPINGS, MAX_DEPTH, MAX_ITEMS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_MAX_COLLISIONS = 200
+_MAX_EXACT_DIGITS = 2_000
+
+
+class Garbled(Exception):
+    """The bytes are not a message."""
+
+
+def _listed(body: object) -> list[Any]:
+    if type(body) is not list:
+        raise Garbled("a list is needed")
+    return body
+
+
+def _hashable(body: object) -> list[Any]:
+    """Keys chosen to collide would take quadratic time to put in a set or dict."""
+    keys = _listed(body)
+    if len(keys) > _MAX_COLLISIONS and len(keys) - len(set(map(hash, keys))) > _MAX_COLLISIONS:
+        raise Garbled("too many keys collide")
+    return keys
+
+
+def _record(body: Any) -> tuple[Any, ...]:
+    fields, contents = _listed(body)
+    positions = {field: index for index, field in enumerate(_hashable(fields))}
+    record = _Record(_listed(contents))
+    record.__dict__["_positions"] = positions
+    return record
+
+
+class _Record(tuple):  # type: ignore[type-arg]
+    """A named tuple. Making a real one would compile text that the student chose."""
+
+    @property
+    def _fields(self) -> tuple[Any, ...]:
+        return tuple(self.__dict__["_positions"])
+
+    def _asdict(self) -> dict[Any, Any]:
+        return dict(zip(self._fields, self, strict=False))
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[self.__dict__["_positions"][name]]
+        except (KeyError, IndexError):
+            raise AttributeError(name) from None
+
+
+def _mapping(body: Any) -> Any:
+    name, default, contents = _listed(body)
+    mapping = MAPPINGS[name]()
+    mapping.update(dict.copy(contents))
+    if default is not None:
+        mapping.default_factory = FACTORIES[default]
+    return mapping
+
+
+def _library(module: str, name: str) -> Any:
+    return getattr(__import__(module), name)
+
+
+def _short(number: Any) -> Any:
+    """Arithmetic on an exact number takes time that grows with its digits."""
+    digits = number.bit_length() // 3 if type(number) is int else abs(number.adjusted())
+    if digits > _MAX_EXACT_DIGITS:
+        raise Garbled("the number is too long")
+    return number
+
+
+_BUILDERS: dict[str, Callable[[Any], Any]] = {
+    "tuple": lambda body: tuple(_listed(body)),
+    "int": lambda body: int(body, 16),
+    "dict": lambda body: dict(zip(_hashable(body[0]), _listed(body[1]), strict=True)),
+    "set": lambda body: set(_hashable(body)),
+    "frozenset": lambda body: frozenset(_hashable(body)),
+    "bytes": lambda body: body.encode("latin-1"),
+    "bytearray": lambda body: bytearray(body.encode("latin-1")),
+    "complex": lambda body: complex(*_listed(body)),
+    "range": lambda body: _bounded(range(*map(_short, _listed(body)))),
+    "slice": lambda body: slice(*_listed(body)),
+    "record": _record,
+    "mapping": _mapping,
+    "deque": lambda body: deque(_listed(body)),
+    "fraction": lambda body: _library("fractions", "Fraction")(*map(_short, _listed(body))),
+    "timedelta": lambda body: _library("datetime", "timedelta")(*_listed(body)),
+    "decimal": lambda body: _short(_library("decimal", "Decimal")(str.__str__(body))),
+    "datetime": lambda body: _library("datetime", "datetime").fromisoformat(body),
+    "date": lambda body: _library("datetime", "date").fromisoformat(body),
+    "time": lambda body: _library("datetime", "time").fromisoformat(body),
+}
+
+
+def _bounded(numbers: range) -> range:
+    if len(numbers) > MAX_ITEMS:
+        raise Garbled("the range is too long")
+    return numbers
+
+
+def _check_depth(value: Any) -> None:
+    """`encode` sends nothing deeper, and comparing or showing it would overflow the stack."""
+    kinds = {list, tuple, dict, set, frozenset, slice, _Record, deque, *MAPPINGS.values()}
+    level = [value] if type(value) in kinds else []
+    for _ in range(MAX_DEPTH + 10):
+        level = [item for item in gc.get_referents(*level) if type(item) in kinds]
+        if not level:
+            return
+    raise Garbled("nested too deep")
+
+
+def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
+    """A function from bytes to a value, or Garbled. `other` reverses the one given to `encode`."""
+
+    def build(pairs: list[tuple[str, Any]]) -> Any:
+        ((tag, body),) = pairs
+        return other(body) if tag == "ref" else _BUILDERS[tag](body)
+
+    parse = json.JSONDecoder(object_pairs_hook=build).raw_decode
+
+    def decode(data: bytes) -> Any:
+        if len(data) > MAX_ITEMS and data.count(b"[") > 2 * MAX_ITEMS:
+            raise Garbled("too many items")
+        try:
+            value, end = parse(data.decode("ascii"))
+        except Garbled:
+            raise
+        except Exception as error:
+            raise Garbled(type(error).__name__) from None
+        if end != len(data):
+            raise Garbled("bytes after the value")
+        if end > 2 * MAX_DEPTH and data.count(b"[") > MAX_DEPTH:
+            _check_depth(value)
+        return value
+
+    return decode

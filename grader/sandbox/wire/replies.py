@@ -1,0 +1,152 @@
+"""What came back from a student's process, checked, since that process is not trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from grader.model.report import Verdict
+from grader.sandbox.wire.decoding import Garbled
+
+
+class Frame(NamedTuple):
+    file: str
+    line: int
+    function: str
+
+
+@dataclass(frozen=True)
+class Raised:
+    ancestry: tuple[tuple[str, str], ...]  # (module, name) of the class, then of its ancestors
+    message: str
+    frames: tuple[Frame, ...]
+    args: tuple[Any, ...]
+    attributes: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return self.ancestry[0][1]
+
+    def is_a(self, name: str) -> bool:
+        return any(ancestor == name for _, ancestor in self.ancestry)
+
+    @property
+    def is_out_of_memory(self) -> bool:
+        # Python 3.11 and 3.12 raise SystemError when there is no room for another frame.
+        return self.is_a("MemoryError") or (self.is_a("SystemError") and len(self.frames) > 50)
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.message}" if self.message else self.name
+
+
+class Violation(NamedTuple):
+    kind: str
+    name: str
+    frames: tuple[Frame, ...]
+
+
+class Stopped(Exception):
+    """The process was ended, or died. `reason` is a key of `suite.accidents.STOPS`."""
+
+    def __init__(self, verdict: Verdict, reason: str, frames: tuple[Frame, ...] = ()) -> None:
+        super().__init__(verdict, reason)
+        self.verdict = verdict
+        self.reason = reason
+        self.frames = frames
+        self.printed = ""
+
+
+class Reply(NamedTuple):
+    outcome: str  # returned, raised, missing, unsendable, asks; or stopped
+    value: Any  # the value, a Raised, [name, known names], a description, a prompt; or a Stopped
+    printed: str
+    seen: dict[str, Any]
+
+
+def of_type(kind: type, value: Any) -> Any:
+    if type(value) is not kind:
+        raise Garbled(f"a {kind.__name__} is needed")
+    return value
+
+
+def shaped(value: Any, *kinds: type) -> list[Any]:
+    if len(of_type(list, value)) != len(kinds):
+        raise Garbled("the wrong number of fields")
+    return [of_type(kind, item) for kind, item in zip(kinds, value, strict=True)]
+
+
+def texts(value: Any) -> list[str]:
+    return [of_type(str, item)[:200] for item in of_type(list, value)[:2000]]
+
+
+def _frames(value: Any) -> tuple[Frame, ...]:
+    frames = (shaped(frame, str, int, str) for frame in of_type(list, value)[:100])
+    return tuple(Frame(file, line % 10**9, function[:200]) for file, line, function in frames)
+
+
+def parse_ancestry(value: Any) -> tuple[tuple[str, str], ...]:
+    ancestry = tuple(texts(shaped(pair, str, str)) for pair in of_type(list, value)[:30])
+    if not ancestry:
+        raise Garbled("an exception has a class")
+    return tuple((module, name) for module, name in ancestry)
+
+
+def parse_raised(value: Any) -> Raised:
+    fields = of_type(dict, value)
+    return Raised(
+        parse_ancestry(fields.get("ancestry")),
+        of_type(str, fields.get("message"))[:2000],
+        _frames(fields.get("frames")),
+        of_type(tuple, fields.get("args")),
+        {of_type(str, key): item for key, item in of_type(dict, fields.get("attributes")).items()},
+    )
+
+
+def parse_violations(value: Any) -> list[Violation]:
+    entries = (shaped(entry, str, str, list) for entry in of_type(list, value)[:50])
+    return [Violation(kind, name[:200], _frames(frames)) for kind, name, frames in entries]
+
+
+def _missing(value: Any) -> tuple[str, list[str]]:
+    name, known = shaped(value, str, list)
+    return name[:200], texts(known)
+
+
+_VALUES: dict[str, Callable[[Any], Any]] = {
+    "raised": parse_raised,
+    "missing": _missing,
+    "unsendable": lambda value: of_type(str, value)[:200],
+    "asks": lambda value: of_type(str, value),
+}
+_OBSERVATIONS: dict[str, Callable[[Any], Any]] = {
+    "called": texts,
+    "recursions": lambda chains: [texts(chain) for chain in of_type(list, chains)],
+    "comparisons": lambda count: min(abs(of_type(int, count)), 10**15),
+    "arguments": lambda after: [] if after == [] else shaped(after, list, dict),
+    "same_as": lambda position: of_type(int, position),
+    "stdout": lambda abuse: "closed" if abuse == "closed" else "replaced",
+    "stderr": lambda text: of_type(str, text),
+    "waited_for_input": bool,
+    "left_thread": bool,
+    "unread": lambda count: abs(of_type(int, count)),
+    "violations": parse_violations,
+}
+
+
+def parse_reply(message: Any) -> tuple[str, Any, int, dict[str, Any]]:
+    """The outcome, the value, the bytes printed so far, and the observations. Or Garbled."""
+    if type(message) is not list or len(message) != 4:
+        raise Garbled("not a reply")
+    outcome, value, printed, seen = message
+    if type(outcome) is not str or type(printed) is not int:
+        raise Garbled("not a reply")
+    if outcome != "returned":
+        if outcome not in _VALUES:
+            raise Garbled("an unknown outcome")
+        value = _VALUES[outcome](value)
+    if seen is None:
+        return outcome, value, printed, {}
+    if not _OBSERVATIONS.keys() >= of_type(dict, seen).keys():
+        raise Garbled("an unknown observation")
+    return outcome, value, printed, {key: _OBSERVATIONS[key](item) for key, item in seen.items()}

@@ -1,0 +1,1 @@
+"""Which of the files handed in are graded, once they are unpacked."""

@@ -1,0 +1,1 @@
+"""Making a student's file compile, or saying why it does not."""

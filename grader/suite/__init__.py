@@ -1,1 +1,0 @@
-"""Running an instructor's tests against code that lives in a sandbox."""
