@@ -54,6 +54,7 @@ def to_results(report: Report) -> Results:
                 for change in report.adjustments
             ],
             "staff_notes": [within_cut(_storable(note)) for note in report.staff_notes],
+            "worth_a_look": [within_cut(_storable(why)) for why in report.worth_a_look],
         },
     }
     if report.leaderboard:
@@ -108,7 +109,14 @@ def _overview(report: Report) -> Lines:
 
 def _test(entry: Entry) -> Results:
     row = entry.row
-    extra = {"verdict": row.verdict.value, "cause": _storable(cause_label(row)) or None}
+    location = row.failure.location if row.failure else None
+    extra = {
+        "verdict": row.verdict.value,
+        "cause": _storable(cause_label(row)) or None,
+        "line": location.line if location and location.line > 0 else None,
+    }
+    if row.failure and row.failure.staff_advice:
+        extra["staff_advice"] = within_cut(_storable(row.failure.staff_advice))
     if row.staff_detail:
         extra["staff_detail"] = within_cut(_storable(row.staff_detail))
     test = {
@@ -149,7 +157,7 @@ def _gist(failure: Failure) -> Failure:
             "", failure.call, failure.inputs, failure.expected, failure.got, failure.got_label
         )
     if failure.cause:
-        where = f"{place(failure.frames[-1])}: " if failure.frames else ""
+        where = f"{place(failure.location)}: " if failure.location else ""
         return Failure(where + re.split(r"(?<=\.)\s", failure.cause.text, maxsplit=1)[0])
     return failure
 

@@ -94,7 +94,9 @@ def _remarks(view: View) -> Iterator[tuple[Location | None, Remark]]:
         if failure := entry.failure:
             if failure.frames:
                 yield failure.frames[-1], Remark(_what_happened(failure), entry, True)
-            for finding in failure.findings:
+            if failure.cause:
+                yield failure.cause.location, Remark(failure.cause.text, entry, True)
+            for finding in (*failure.findings, *failure.observations):
                 yield finding.location, Remark(finding.message, entry, True)
         for note in entry.notes:
             yield note.location, Remark(note.message, entry, False)

@@ -79,14 +79,15 @@ class Layout:
         yield self._comparison(failure)
         if failure.printed:
             yield self._quoted("Your code printed:", shortened(failure.printed))
-        yield [
-            line
-            for frame in failure.frames
-            for line in (self.line(place(frame), bold=True), *self._source(frame))
-        ]
+        yield [line for frame in failure.frames for line in self._located(frame)]
         yield [line for finding in failure.findings for line in self.finding(finding)]
-        if failure.cause:
-            yield self.prose(failure.cause.text, fg="yellow")
+        yield [line for seen in failure.observations for line in self.finding(seen)]
+        if cause := failure.cause:
+            where = self._located(cause.location) if cause.location else []
+            yield where + self.prose(cause.text, fg="yellow")
+
+    def _located(self, location: Location) -> Lines:
+        return [self.line(place(location), bold=True), *self._source(location)]
 
     def _quoted(self, label: str, text: str) -> Lines:
         return [self.line(label, dim=True), *indented(self.verbatim(text) or ["(empty)"], "    ")]

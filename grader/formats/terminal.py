@@ -12,7 +12,7 @@ from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.view import Entry, View, view_of
 from grader.model.report import Report
 
-_HUES = {"PASSED": "green", "FAILED": "red", "NOT GRADED": "magenta"}
+_HUES = {"PASSED": "green", "FAILED": "red", "PENALTY": "red", "NOT GRADED": "magenta"}
 _WIDEST = 100
 
 
@@ -63,7 +63,7 @@ def _one_problem_stops_everything(view: View) -> bool:
         or (
             entry.see is not None
             and entry.see.index == view.first.index
-            and not (entry.failure or entry.notes or entry.row.staff_detail)
+            and not (entry.failure or entry.notes or entry.for_staff)
         )
         for entry in view.entries
     )
@@ -110,5 +110,5 @@ def _asides(entry: Entry, layout: Layout) -> Lines:
 
 
 def _staff_detail(entry: Entry, layout: Layout) -> Lines:
-    detail = layout.verbatim(entry.row.staff_detail.rstrip("\n"))
+    detail = layout.verbatim(entry.for_staff)
     return [layout.line("For staff:", fg="magenta"), *indented(detail, "    ")] if detail else []

@@ -93,17 +93,17 @@ def marked_lines(excerpt: Excerpt, encoding: str = "utf-8") -> list[MarkedLine]:
 
 
 def source_line(location: Location, encoding: str = "utf-8") -> MarkedLine:
-    """The line of code, marked at its column if it has one."""
+    """The line of code, marked at its column or span if it has one."""
     source = location.source.rstrip("\r\n").replace("\n", " ")
     if location.column is None:
         return MarkedLine(*_aligned(encoding, clipped(source.strip())))
     column = min(max(location.column, 0), len(source))
-    before = source[:column]
+    end = min(max(location.end_column or 0, column + 1), column + _LONGEST_LINE)
+    # A lone column may be about the indentation, so only a span's line loses it.
+    before = source[:column] if location.end_column is None else source[:column].lstrip()
     if len(before) > _LONGEST_LINE:
         before = "... " + before[-40:]
-    return MarkedLine(
-        *_aligned(encoding, before, source[column : column + 1], clipped(source[column + 1 :]))
-    )
+    return MarkedLine(*_aligned(encoding, before, source[column:end], clipped(source[end:])))
 
 
 def place(location: Location) -> str:

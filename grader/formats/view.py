@@ -13,6 +13,7 @@ from grader.model.report import (
     Cause,
     Failure,
     Finding,
+    Location,
     Report,
     Row,
     Verdict,
@@ -60,6 +61,8 @@ class Entry:
             return "TO DO"
         if self.row.verdict is Verdict.NOT_RUN:
             return "NOT RUN"
+        if self.row.score < 0:
+            return "PENALTY"
         if 0 < self.row.score < self.row.max_score:
             return "PARTIAL"
         return "PASSED" if self.row.passed else "FAILED"
@@ -73,6 +76,11 @@ class Entry:
         if _not_started(self.row) and self.row.subject:
             return f"{self.row.subject} is not started"
         return f"{self.row.number}) {self.row.name}" if self.row.number else self.row.name
+
+    @property
+    def for_staff(self) -> str:
+        advice = self.row.failure.staff_advice if self.row.failure and not self.see else ""
+        return "\n".join(filter(None, (advice, self.row.staff_detail.rstrip("\n"))))
 
     @property
     def reference(self) -> str:
@@ -115,7 +123,7 @@ def view_of(report: Report, *, student_view: bool) -> View:
         first=first,
         reach=_reach(first, entries) if first else "",
         entries=tuple(entries),
-        staff_notes=() if student_view else report.staff_notes,
+        staff_notes=() if student_view else _staff_notes(report),
     )
 
 
@@ -160,11 +168,31 @@ def failure_of(row: Row) -> Failure | None:
         return Failure(NOT_YOUR_FAULT)
     if row.failure and row.failure.cause and _not_started(row):
         return Failure(row.failure.cause.text)
-    if row.failure and row.failure != Failure():
-        return row.failure
+    if row.failure and (told := _for_students(row.failure)) != Failure():
+        return told
     if row.passed:
         return None
     return Failure(_PLAIN_VERDICTS.get(row.verdict, "This test did not pass."))
+
+
+def _for_students(failure: Failure) -> Failure:
+    """Without what is for staff, and with each line of code quoted once."""
+    frames, looked_at = failure.frames, failure.cause.location if failure.cause else None
+    if frames and _line(frames[-1]) == _line(looked_at):
+        frames = frames[:-1]
+    quoted = {_line(each) for each in (*frames, looked_at)}
+    observations = []
+    for seen in failure.observations:
+        if seen.location and _line(seen.location) in quoted:
+            observations.append(replace(seen, location=replace(seen.location, source="")))
+        else:
+            observations.append(seen)
+            quoted.add(_line(seen.location))
+    return replace(failure, frames=frames, observations=tuple(observations), staff_advice="")
+
+
+def _line(location: Location | None) -> tuple[str, int] | None:
+    return (location.file, location.line) if location else None
 
 
 def cause_label(row: Row) -> str:
@@ -213,8 +241,16 @@ def _folded(entries: list[Entry]) -> list[Entry]:
 
 
 def _for_student(entry: Entry) -> Entry:
-    rows = tuple(replace(row, staff_detail="") for row in entry.rows if row.visible)
-    return replace(entry, rows=rows)
+    rows = (
+        replace(row, staff_detail="", failure=row.failure and _for_students(row.failure))
+        for row in entry.rows
+        if row.visible
+    )
+    return replace(entry, rows=tuple(rows))
+
+
+def _staff_notes(report: Report) -> tuple[str, ...]:
+    return (*report.staff_notes, *(f"Worth a look: {why}" for why in report.worth_a_look))
 
 
 def _reach(first: Entry, entries: list[Entry]) -> str:
@@ -237,7 +273,10 @@ def _fault_notice(entries: list[Entry]) -> list[Finding]:
 
 
 def _marks(rows: Sequence[Row]) -> str:
-    return f"{points(sum(row.score for row in rows))}/{points(sum(row.max_score for row in rows))}"
+    score, worth = sum(row.score for row in rows), sum(row.max_score for row in rows)
+    if score and not worth:  # extra credit, or a penalty
+        return f"{'+' if score > 0 else ''}{points(score)}"
+    return f"{points(score)}/{points(worth)}"
 
 
 def _adjustments(report: Report, *, student_view: bool) -> list[str]:

@@ -32,6 +32,7 @@ class Location:
     source: str = ""  # the text of that line
     function: str = ""
     column: int | None = None  # 0-based in `source`; set only where a caret helps
+    end_column: int | None = None  # with `column`, marks `source[column:end_column]`
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Cause:
 
     label: str  # stable, such as "wraps-round-edge"; a class report groups by it
     text: str
+    location: Location | None = None  # the student's line to look at
 
 
 # Labels of causes that point elsewhere, rather than at a mistake in the row's own function.
@@ -82,6 +84,15 @@ class Failure:
     frames: tuple[Location, ...] = ()  # the student's own, outermost first
     findings: tuple[Finding, ...] = ()
     cause: Cause | None = None
+    observations: tuple[Finding, ...] = ()  # true statements about what was seen
+    staff_advice: str = ""  # such as the edit that repairs it; never shown to a student
+
+    @property
+    def location(self) -> Location | None:
+        """The student's line to look at."""
+        if self.cause and self.cause.location:
+            return self.cause.location
+        return self.frames[-1] if self.frames else None
 
 
 @dataclass(frozen=True)

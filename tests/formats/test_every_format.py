@@ -87,6 +87,11 @@ def test_a_graders_fault_is_not_blamed_on_the_student(make, student_sees):
     assert "Fix this first" not in seen
 
 
+def test_advice_for_staff_reaches_no_student(make, student_sees):
+    rows = make.row("1", summary="no", staff_advice="SECRET"), make.row("2", staff_advice="SECRET")
+    assert "SECRET" not in student_sees(make.report(*rows, worth_a_look=("SECRET",)))
+
+
 def test_a_shared_cause_is_explained_once(make, student_sees):
     cause = Cause("wraps", "It wraps round.")
     rows = [make.row(str(n), call=f"find({n})", cause=cause) for n in (2, 3, 4)]
@@ -107,10 +112,12 @@ def test_a_failure_shows_its_parts_in_order(make, student_sees):
         printed="PRINTED",
         frames=(Location("demo.py", 7, "FRAME"),),
         findings=(Finding("FINDING"),),
-        cause=Cause("c", "CAUSE"),
+        observations=(Finding("SEEN"),),
+        cause=Cause("c", "CAUSE", Location("demo.py", 8, "LINE")),
     )
     seen = student_sees(make.report(row))
-    parts = ["SUMMARY", "CALL", "INPUT", "WANTED", "GOT", "PRINTED", "FRAME", "FINDING", "CAUSE"]
+    parts = ["SUMMARY", "CALL", "INPUT", "WANTED", "GOT", "PRINTED", "FRAME", "FINDING"]
+    parts += ["SEEN", "LINE", "CAUSE"]
     assert sorted(parts, key=seen.index) == parts
 
 

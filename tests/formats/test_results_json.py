@@ -36,8 +36,26 @@ def test_every_row_and_the_total_are_written(make, tmp_path):
         "tags": ["merge", "correct"],
         "visibility": "after_published",
         "output": "It wraps.",
-        "extra_data": {"verdict": "wrong", "cause": "wraps", "staff_detail": "seed 7"},
+        "extra_data": {
+            "verdict": "wrong",
+            "cause": "wraps",
+            "line": None,
+            "staff_detail": "seed 7",
+        },
     }
+
+
+def test_the_line_is_the_causes_or_else_the_innermost_frames(make):
+    frames = Location("demo.py", 9), Location("demo.py", 4)
+    cause = Cause("c", "Look.", Location("demo.py", 2))
+    rows = (
+        make.row("1", frames=frames, cause=cause, staff_advice="Use j."),
+        make.row("2", frames=frames),
+    )
+    results = to_results(make.report(*rows, make.row("3"), worth_a_look=("Slow.",)))
+    assert [row["extra_data"]["line"] for row in results["tests"]] == [2, 4, None]
+    assert results["tests"][0]["extra_data"]["staff_advice"] == "Use j."
+    assert results["extra_data"]["worth_a_look"] == ["Slow."]
 
 
 def test_rows_with_one_failure_each_say_what_happened(make):

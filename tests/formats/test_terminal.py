@@ -87,6 +87,33 @@ def test_a_frames_caret_allows_for_tabs(make):
     assert lines[at + 1].index("=") == lines[at + 2].index("^")
 
 
+def test_the_line_to_look_at_is_quoted_once_with_its_span(make):
+    frame = Location("demo.py", 35, "        out.append(list2[left])")
+    cause = Cause("c", "Look at this variable.", replace(frame, column=25, end_column=29))
+    seen = Finding("left is 2.", frame)
+    row = make.row("1", frames=(frame,), observations=(seen,), cause=cause, staff_advice="Use j.")
+    report = make.report(row, worth_a_look=("It is slow.",))
+    text = plain(report, student_view=False)
+    assert text.count("out.append") == 1
+    assert (
+        "  demo.py, line 35: left is 2.\n\n"
+        "  demo.py, line 35\n"
+        "      out.append(list2[left])\n"
+        "                       ^^^^\n"
+        "  Look at this variable.\n"
+    ) in text
+    assert "Use j." in text
+    assert "For staff: Worth a look: It is slow." in text
+
+
+def test_extra_credit_and_penalties(make):
+    bonus = replace(make.row("1"), score=2, max_score=0)
+    penalty = replace(make.row("3", summary="Late."), score=-1.5, max_score=0)
+    words = " ".join(plain(make.report(bonus, replace(make.row("2"), score=5), penalty)).split())
+    assert "PASSED +2 1) row 1 PASSED 5/4 2) row 2 PENALTY -1.5 3) row 3" in words
+    assert "Score: 5.5/4" in words
+
+
 def test_colour_highlights_the_difference_and_points_at_a_gap(make):
     row = make.row("1", expected=Excerpt("[1, 2]", 4, 5), got=Excerpt("[1]", 2, 2))
     text = render(make.report(row), student_view=True, colour=True)
