@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from grader.classroom import outputs
-from grader.classroom.adjustments import Adjustments, read_adjustments
-from grader.classroom.changes import Comparison
 from grader.classroom.exports import Export, canvas, open_export
-from grader.classroom.fingerprint import course_files, digest_of_files, harness_digest
-from grader.classroom.fitness import require_confinement
-from grader.classroom.gradebook import upload_with_roster, upload_without_roster
-from grader.classroom.jobs import Runner, Setup
-from grader.classroom.overview import Overview, Standing
-from grader.classroom.pool import LocalPool, available_cores
-from grader.classroom.records import Fingerprint, Record
-from grader.classroom.roster import Roster, match_students, read_roster
-from grader.classroom.store import (
+from grader.classroom.gradebook.adjustments import Adjustments, read_adjustments
+from grader.classroom.gradebook.changes import Comparison
+from grader.classroom.gradebook.overview import Overview, Standing
+from grader.classroom.gradebook.roster import Roster, match_students, read_roster
+from grader.classroom.gradebook.upload import upload_with_roster, upload_without_roster
+from grader.classroom.pages import outputs
+from grader.classroom.preflight import require_confinement
+from grader.classroom.store.fingerprint import course_files, digest_of_files, harness_digest
+from grader.classroom.store.folder import (
     FORMAT,
     RECORDS,
     STUDENTS,
@@ -29,8 +27,11 @@ from grader.classroom.store import (
     StoredAdjustments,
     folder_names,
 )
+from grader.classroom.store.records import Fingerprint, Record
+from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
 from grader.formats.text import counted
+from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 
@@ -72,8 +73,10 @@ def run_batch(assignment: Assignment, options: Options, progress: Progress) -> o
         private = (options.export.resolve(), *not_work)
         course = course_files(assignment, private)
         fingerprint = Fingerprint("", digest_of_files(course), harness_digest())
-        setup = Setup(assignment, fingerprint.harness, options.unconfined, private, store)
-        runner = stack.enter_context(_runner(setup, course, options))
+        blank = Record(fingerprint, not options.unconfined, published=options.published)
+        runner = stack.enter_context(
+            _runner(assignment, course, fingerprint.harness, private, options)
+        )
 
         try:
             stack.enter_context(store.locked())
@@ -85,16 +88,7 @@ def run_batch(assignment: Assignment, options: Options, progress: Progress) -> o
                 store, earlier, _index(assignment, export, folders, adjustments, options)
             )
             with progress(len(export.contents.hand_ins)) as advance:
-                update = Update(
-                    export,
-                    store,
-                    folders,
-                    adjustments,
-                    fingerprint,
-                    options.unconfined,
-                    advance,
-                    options.published,
-                )
+                update = Update(export, store, folders, adjustments, blank, advance)
                 update.run(runner)
             warnings += _tidy_up(store, index, earlier, options)
             outcome = _sum_up(assignment, update, roster, comparison, warnings)
@@ -104,17 +98,25 @@ def run_batch(assignment: Assignment, options: Options, progress: Progress) -> o
     return outcome
 
 
+@contextmanager
 def _runner(
-    setup: Setup, course: Mapping[str, bytes], options: Options
-) -> AbstractContextManager[Runner]:
+    assignment: Assignment,
+    course: Mapping[str, bytes],
+    harness: str,
+    private: tuple[Path, ...],
+    options: Options,
+) -> Iterator[TaskRunner]:
     if options.scheduler:
-        from grader.classroom.cluster import connected
+        from grader.classroom.cluster import Setup, connected
 
-        travelling = replace(setup, private=(), folder=None, course=course)
-        return connected(options.scheduler, travelling, options.jobs)
-    secrets = (setup.assignment.folder, setup.assignment.reference, *setup.private)
-    require_confinement(options.unconfined, secrets)
-    return nullcontext(LocalPool(setup, options.jobs or available_cores()))
+        setup = Setup(assignment, course, harness, options.unconfined)
+        with connected(options.scheduler, setup, options.jobs) as cluster:
+            yield cluster.run
+        return
+    require_confinement(options.unconfined, (assignment.folder, assignment.reference, *private))
+    size = options.jobs or available_cores()
+    with Pool(GraderProcess(assignment, private=private) for _ in range(size)) as pool:
+        yield partial(pool.as_finished, carry_out)
 
 
 def _names_written(options: Options) -> list[str]:
@@ -251,5 +253,5 @@ def _sum_up(
         warnings + upload.warnings,
         update.graded,
         update.kept,
-        update.published,
+        update.blank.published,
     )

@@ -1,39 +1,73 @@
-"""Running jobs on a Dask cluster. Nothing but the connection is shared with its workers."""
+"""Running tasks on a Dask cluster. Nothing but the connection is shared with its workers."""
 
 from __future__ import annotations
 
 import logging
 import pickle
 import queue
+import tempfile
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from grader.classroom.jobs import Done, Job, Setup
-from grader.classroom.pool import Worker
+from grader.classroom.preflight import require_fit
+from grader.classroom.tasks import Task, TaskResult, carry_out
+from grader.grading.pool import GraderProcess
+from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 
 _CONNECT_SECONDS = 10
 _NO_WORKERS_SECONDS = 60
 _POLL_SECONDS = 2
+_IDLE_SECONDS = 120  # a cluster is not told when a batch is killed, so idle processes are ended
 
-# On a Dask worker. Tasks run on threads and a Grader needs a main thread, so each thread that
-# grades keeps a process of its own. By (batch, thread).
-_workers: dict[tuple[str, int], Worker] = {}
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a Dask worker needs before its first task."""
+
+    assignment: Assignment
+    course: Mapping[str, bytes]  # the assignment's folders
+    harness: str
+    unconfined: bool  # whether it may grade without full confinement
+
+
+class _Station:
+    """What one thread of a Dask worker keeps for a batch: the course, and a process to grade in."""
+
+    def __init__(self, setup: Setup, home: Path) -> None:
+        require_fit(setup.harness, setup.unconfined)
+        # In the Dask worker's own folder, which Dask clears even if the worker is killed.
+        self._course = tempfile.TemporaryDirectory(prefix="grader-course-", dir=home)
+        course = Path(self._course.name).resolve()
+        for name, data in setup.course.items():
+            (course / name).parent.mkdir(parents=True, exist_ok=True)
+            (course / name).write_bytes(data)
+        folder = course / "assignments" / setup.assignment.name
+        self.process = GraderProcess(replace(setup.assignment, folder=folder), private=[home])
+        self.wanted = threading.Event()  # set when the next task comes, or none will
+
+    def close(self) -> None:
+        self.wanted.set()
+        self.process.close()
+        self._course.cleanup()
+
+
+_stations: dict[tuple[str, int], _Station] = {}  # on a Dask worker, by (batch, thread)
 
 
 @contextmanager
-def connected(address: str, setup: Setup, most_jobs: int | None) -> Iterator[Cluster]:
+def connected(address: str, setup: Setup, most_tasks: int | None) -> Iterator[Cluster]:
     """A cluster whose workers are all fit to grade."""
     client = _client(address)
     with client:
-        cluster = Cluster(client, address, setup, most_jobs)
+        cluster = Cluster(client, address, setup, most_tasks)
         cluster.check()
         yield cluster
 
@@ -56,11 +90,11 @@ def _client(address: str) -> Any:
 
 
 class Cluster:
-    def __init__(self, client: Any, address: str, setup: Setup, most_jobs: int | None) -> None:
+    def __init__(self, client: Any, address: str, setup: Setup, most_tasks: int | None) -> None:
         self._client = client
         self._address = address
         self._setup = setup
-        self._most_jobs = most_jobs
+        self._most_tasks = most_tasks
         self._batch = uuid.uuid4().hex
 
     def check(self) -> None:
@@ -72,7 +106,7 @@ class Cluster:
         self._capacity()
         # Sent as text, so that a worker without this grader can still say what is wrong.
         check = (
-            "from grader.classroom.fitness import require_fit\n"
+            "from grader.classroom.preflight import require_fit\n"
             f"require_fit({self._setup.harness!r}, {self._setup.unconfined!r})"
         )
         refusals = [
@@ -83,20 +117,20 @@ class Cluster:
         if refusals:
             raise UsageError("\n".join(refusals))
 
-    def run(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Done]]:
-        jobs = iter(jobs)
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, TaskResult]]:
+        tasks = iter(tasks)
         # A task rather than scattered data, so that it outlives the worker that holds it.
         setup = self._client.submit(bytes, pickle.dumps(self._setup), pure=False)
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        running: dict[Any, Job] = {}
+        running: dict[Any, Task] = {}
         capacity, counted_at = self._capacity(), time.monotonic()
         try:
             while True:
-                for job in islice(jobs, max(0, capacity - len(running))):
+                for task in islice(tasks, max(0, capacity - len(running))):
                     future = self._client.submit(
-                        _do, self._batch, setup, pickle.dumps(job), pure=False
+                        _do, self._batch, setup, pickle.dumps(task), pure=False
                     )
-                    running[future] = job
+                    running[future] = task
                     future.add_done_callback(finished.put)
                 if not running:
                     return
@@ -114,16 +148,16 @@ class Cluster:
                     self._client.cancel(list(running))
                     self._client.run(_release, self._batch, on_error="ignore")
 
-    def _outcome(self, future: Any) -> Done | None:
-        """None if the result was lost with its worker, in which case Dask runs the job again."""
+    def _outcome(self, future: Any) -> TaskResult | None:
+        """None if the result was lost with its worker, in which case Dask runs the task again."""
         from concurrent.futures import CancelledError
 
         from distributed import KilledWorker
 
         try:
-            done: Done = future.result(timeout=_POLL_SECONDS)
+            done: TaskResult = future.result(timeout=_POLL_SECONDS)
         except KilledWorker:
-            return Done(fault="every Dask worker that was given this submission died")
+            return TaskResult(fault="every Dask worker that was given this submission died")
         except CancelledError:
             raise self._lost("The connection to the scheduler at {} was lost.") from None
         except ImportError as error:
@@ -135,7 +169,7 @@ class Cluster:
         return done
 
     def _capacity(self) -> int:
-        """How many jobs to have out at once. Waits a while if there are no workers."""
+        """How many tasks to have out at once. Waits a while if there are no workers."""
         deadline = time.monotonic() + _NO_WORKERS_SECONDS
         try:
             while not (threads := sum(self._client.nthreads().values())):
@@ -144,7 +178,7 @@ class Cluster:
                 time.sleep(0.2)
         except (OSError, AttributeError, RuntimeError):  # how a closed client fails
             raise self._lost("The connection to the scheduler at {} was lost.") from None
-        return self._most_jobs or 2 * threads
+        return self._most_tasks or 2 * threads
 
     def _lost(self, what: str) -> UsageError:
         advice = "Finished work is kept; run the same command again to resume."
@@ -157,40 +191,47 @@ def _refusal(error: BaseException) -> str:
     return f"It does not have this version of grader ({type(error).__name__}: {error})."
 
 
-def _do(batch: str, setup: bytes, job: bytes) -> Done:
+def _do(batch: str, setup: bytes, task: bytes) -> TaskResult:
     from distributed import get_worker
 
     host = get_worker()
     key = (batch, threading.get_ident())
-    if key not in _workers:
-        for earlier in [other for other in list(_workers) if other[1] == key[1]]:
-            _release_one(earlier)
-        private = (Path(host.local_directory).resolve(),)
-        _workers[key] = Worker(replace(pickle.loads(setup), private=private))
-    over = threading.Event()
-    task = host.state.tasks[host.get_current_task()]
+    try:
+        if not (station := _stations.get(key)):
+            for earlier in [other for other in list(_stations) if other[1] == key[1]]:
+                _release_one(earlier)
+            home = Path(host.local_directory).resolve()
+            station = _stations[key] = _Station(pickle.loads(setup), home)
+        station.wanted.set()
+        station.wanted = wanted = threading.Event()
+        over = threading.Event()
+        running = host.state.tasks[host.get_current_task()]
 
-    def end_if_abandoned() -> None:
-        """Dask cannot stop a running task, so a killed batch would leave student code running."""
-        while not over.wait(_POLL_SECONDS):
-            if task.state == "cancelled" or host.status.name.startswith("clos"):
+        def end_if_abandoned() -> None:
+            """Dask cannot stop a task, so a killed batch would leave student code running."""
+            while not over.wait(_POLL_SECONDS):
+                if running.state == "cancelled" or host.status.name.startswith("clos"):
+                    _release_one(key)
+            if not wanted.wait(_IDLE_SECONDS):
                 _release_one(key)
 
-    threading.Thread(target=end_if_abandoned, daemon=True).start()
-    try:
-        return _workers[key].do(pickle.loads(job))
+        threading.Thread(target=end_if_abandoned, daemon=True).start()
+        try:
+            return carry_out(station.process, pickle.loads(task))
+        finally:
+            over.set()
+    except OSError as error:
+        return TaskResult(fault=f"on the Dask worker at {host.address}: {error}")
     except UsageError as error:
         raise UsageError(f"On the Dask worker at {host.address}: {error}") from None
-    finally:
-        over.set()
 
 
 def _release(batch: str) -> None:
-    for key in list(_workers):
+    for key in list(_stations):
         if key[0] == batch:
             _release_one(key)
 
 
 def _release_one(key: tuple[str, int]) -> None:
-    if worker := _workers.pop(key, None):
-        worker.retire()
+    if station := _stations.pop(key, None):
+        station.close()

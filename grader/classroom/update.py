@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from grader.classroom.adjustments import Adjustments
 from grader.classroom.exports import Export, Unreadable
 from grader.classroom.exports.model import HandIn
-from grader.classroom.fingerprint import digest_of_files
-from grader.classroom.jobs import Job, Recipient, Runner
-from grader.classroom.records import Fingerprint, Record, encode_record
-from grader.classroom.store import BatchFolder, Page
+from grader.classroom.gradebook.adjustments import Adjustments
+from grader.classroom.pages.student import page_for
+from grader.classroom.store.fingerprint import digest_of_files
+from grader.classroom.store.folder import BatchFolder
+from grader.classroom.store.records import Record
+from grader.classroom.tasks import Task, TaskRunner
+from grader.model.errors import is_machine_trouble
 
 
 @dataclass
@@ -20,66 +22,68 @@ class Update:
     store: BatchFolder
     folders: Mapping[str, str]
     adjustments: Adjustments
-    fingerprint: Fingerprint  # less the submission's part
-    unconfined: bool
+    blank: Record  # what every record of this run has in common
     advance: Callable[[], None]  # called once for each submission
-    published: bool = False
     graded: int = 0
     kept: int = 0
 
-    def run(self, runner: Runner) -> None:
-        for job, done in runner.run(self._jobs()):
-            for page in done.pages:
+    def run(self, runner: TaskRunner) -> None:
+        for task, result in runner(self._tasks()):
+            for page in result.pages:
                 self.store.save(page)
-            if done.fault:
-                self._save_without_report(job.recipients, Record(job.fingerprint, fault=done.fault))
+            if result.fault:
+                for folder, record in task.records.items():
+                    failed = replace(record, report=None, fault=result.fault)
+                    self.store.save(page_for(folder, failed))
             self.advance()
 
-    def _jobs(self) -> Iterator[Job]:
+    def _tasks(self) -> Iterator[Task]:
         for hand_in in self.export.contents.hand_ins:
-            if job := self._job(hand_in):
-                yield job
+            if task := self._task(hand_in):
+                yield task
             else:
                 self.advance()
 
-    def _job(self, hand_in: HandIn) -> Job | None:
-        recipients = tuple(
-            Recipient(
-                self.folders[student.id], self.adjustments.get(student.id, ()), self.published
-            )
-            for student in hand_in.students
-        )
+    def _task(self, hand_in: HandIn) -> Task | None:
         try:
             files = self.export.read(hand_in)
-        except Unreadable as problem:
-            self._save_without_report(recipients, Record(problem=str(problem)))
+        except Unreadable as error:
+            fault, problem = (str(error), "") if is_machine_trouble(error) else ("", str(error))
+            for folder, record in self._wanted(hand_in, "").items():
+                self.store.save(page_for(folder, replace(record, fault=fault, problem=problem)))
             return None
 
-        fingerprint = replace(self.fingerprint, submission=digest_of_files(files))
+        wanted = self._wanted(hand_in, digest_of_files(files))
         usable = {
-            recipient: record
-            for recipient in recipients
-            if (record := self.store.record(recipient.folder))
-            and record.fingerprint == fingerprint
-            and record.final
-            and (record.confined or self.unconfined)
+            folder: stored
+            for folder, record in wanted.items()
+            if (stored := self.store.record(folder)) and stored.will_do_for(record)
         }
-        earlier = next(iter(usable.values()), None)
-        if earlier is None or earlier.report is None:
+        if not (earlier := next(iter(usable.values()), None)):
             self.graded += 1
-            return Job(fingerprint, recipients, files, confined=not self.unconfined)
+            return Task(wanted, files)
         self.kept += 1
-        stale = tuple(each for each in recipients if not self._is_current(each, usable.get(each)))
-        return Job(fingerprint, stale, earlier.report, earlier.confined) if stale else None
+        stale = {}
+        for folder, record in wanted.items():
+            record = replace(record, report=earlier.report, confined=earlier.confined)
+            if not self._is_current(folder, record, usable.get(folder)):
+                stale[folder] = record
+        return Task(stale) if stale else None
 
-    def _is_current(self, recipient: Recipient, record: Record | None) -> bool:
+    def _wanted(self, hand_in: HandIn, submission: str) -> dict[str, Record]:
+        """Each member's record, but for the report."""
+        return {
+            self.folders[student.id]: replace(
+                self.blank,
+                fingerprint=replace(self.blank.fingerprint, submission=submission),
+                adjustments=self.adjustments.get(student.id, ()),
+            )
+            for student in hand_in.students
+        }
+
+    def _is_current(self, folder: str, wanted: Record, stored: Record | None) -> bool:
         return (
-            record is not None
-            and record.adjustments == recipient.adjustments
-            and record.published == recipient.published
-            and self.store.has_files_of(recipient.folder, record)
+            stored is not None
+            and replace(stored, files=()) == wanted
+            and self.store.has_files_of(folder, stored)
         )
-
-    def _save_without_report(self, recipients: tuple[Recipient, ...], record: Record) -> None:
-        for recipient in recipients:
-            self.store.save(Page(recipient.folder, encode_record(record), {}))

@@ -57,8 +57,8 @@ def command(name: str, course: Path | None, **given: Any) -> None:
     one file or folder for each student.
     """
     from grader.classroom.batch import Options, run_batch
-    from grader.classroom.records import GRADER_FAULT
-    from grader.classroom.summary import summary_lines
+    from grader.classroom.pages.summary import summary_lines
+    from grader.classroom.store.records import GRADER_FAULT
     from grader.formats.layout import Layout
     from grader.model.course import find_assignment
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import difflib
 import json
 import math
@@ -24,6 +23,7 @@ from grader.model.assignment import (
     Required,
 )
 from grader.model.errors import UsageError
+from grader.model.text import decode
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -40,16 +40,11 @@ SCHEMA = Path(__file__).with_name("assignment.schema.json")
 def read_toml(path: Path) -> dict[str, Any]:
     """Parse a TOML file, however an editor saved it."""
     try:
-        data = path.read_bytes()
+        text = decode(path.read_bytes())
     except OSError as error:
         raise UsageError(f"{path}: {error.strerror}") from None
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    try:
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         curly = any(quote in text for quote in "\u2018\u2019\u201c\u201d")
         advice = ". The file has curly quotes; TOML needs straight ones" if curly else ""

@@ -1,58 +1,68 @@
-"""From bytes to text, however an editor saved them."""
+"""From bytes to text, however an editor or a spreadsheet saved them."""
 
 from __future__ import annotations
 
 import codecs
 import re
+from contextlib import suppress
 
-_MARKS = (  # UTF-32 first, since its mark begins with UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+_WIDE = (
+    *("utf-16", "utf-16-le", "utf-16-be"),
+    *("utf-32", "utf-32-le", "utf-32-be"),
 )
 _COOKIE = re.compile(rb"(?:[^\r\n]*(?:\r\n?|\n))??[ \t\f]*#[^\r\n]*?coding[:=][ \t]*([-\w.]+)")
 # Codecs that no editor saves in, or that the file cannot be in if its cookie was legible.
-_NOT_CHARACTER_SETS = ("utf", "punycode", "idna", "unicode", "raw", "undefined")
-# Undecodable bytes, as "surrogateescape" leaves them.
-_WINDOWS_1252 = {
-    0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)
-}
+_NOT_CHARACTER_SETS = ("utf", "ascii", "punycode", "idna", "unicode", "raw", "undefined")
+# Byte by byte, so that one pasted Windows character does not garble the rest of a UTF-8 file.
+_AS_WINDOWS_1252 = "grader.windows-1252"
 
 
-def decode(data: bytes) -> str:
-    """The text, with "\\n" line ends. This never fails."""
-    text = _characters(data).lstrip("\ufeff").rstrip("\0\x1a")  # padding, and DOS's end of file
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_AS_WINDOWS_1252, _as_windows_1252)
+
+
+def decode(data: bytes, legacy: str = "") -> str:
+    """The text, with "\\n" line ends. This never fails.
+
+    What is not Unicode is in `legacy`, in what its coding cookie names, or else in Windows-1252.
+    """
+    encoding = _unicode_form(data) or legacy or _declared(data) or "utf-8"
+    text = data.decode(encoding, _AS_WINDOWS_1252)
+    text = text.lstrip("\ufeff").rstrip("\0\x1a")  # padding, and DOS's end of file
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _characters(data: bytes) -> str:
-    if wide := _wide_encoding(data):
-        return data.decode(wide, "replace")
-    try:
-        # Valid UTF-8 is no accident, whereas a cookie is often left over from another editor.
-        return data.decode()
-    except UnicodeDecodeError:
-        return _as_declared(data) or data.decode(errors="surrogateescape").translate(_WINDOWS_1252)
+def _unicode_form(data: bytes) -> str | None:
+    # Nearly every file is UTF-8, and is spared the library's start: a tenth of a second.
+    with suppress(UnicodeDecodeError):
+        if (text := data.decode().rstrip("\0")).count("\0") <= len(text) // 8:
+            return "utf-8"
+    import chardet
+
+    # It gets no choice among legacy encodings: a few accents are too little to guess from, and a
+    # wrong guess would change a student's strings.
+    choices = (*_WIDE, "utf-8", "cp1252")
+    # Without padding, which looks like UTF-16, and in whole characters of UTF-32.
+    sample = data[: max(1, len(data.rstrip(b"\0")) // 4) * 4] if data.endswith(b"\0") else data
+    found = chardet.detect(
+        sample, max_bytes=len(data), include_encodings=choices, compat_names=False
+    )["encoding"]
+    return found if found in _WIDE else None
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    # Code is mostly ASCII, so in UTF-16 every other byte is mostly zero.
-    start = data[:4096]
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 and min(even, odd) < len(start) / 40:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
-
-
-def _as_declared(data: bytes) -> str | None:
+def _declared(data: bytes) -> str | None:
+    """The character set in a Python file's coding cookie."""
     if not (cookie := _COOKIE.match(data[:1024])):
         return None
     try:
         encoding = codecs.lookup(cookie[1].decode()).name
-        return None if encoding.startswith(_NOT_CHARACTER_SETS) else data.decode(encoding)
+        if encoding.startswith(_NOT_CHARACTER_SETS):
+            return None
+        data.decode(encoding)  # a cookie is often left over from another editor
     except (LookupError, ValueError):
         return None
+    return encoding

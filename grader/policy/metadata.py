@@ -10,6 +10,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from grader.model.text import decode
+
 # Before Python 3.11, `fromisoformat` takes neither `Z` nor most lengths of fraction.
 _TIME = re.compile(
     r"(?P<clock>\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(?:[.,](?P<fraction>\d+))?"
@@ -40,7 +42,7 @@ class Metadata:
 
 def read_metadata(path: Path) -> Metadata:
     try:
-        data = _parse(path.read_bytes())
+        data = json.loads(decode(path.read_bytes()), strict=False)
     except OSError as error:
         problem = f"could not be read ({error.strerror})"
     except (ValueError, RecursionError) as error:
@@ -50,14 +52,6 @@ def read_metadata(path: Path) -> Metadata:
             return _Reader(path.name).metadata(data)
         problem = "does not hold a JSON object"
     return Metadata(oddities=(f"{path.name} {problem}, so no course policy was applied.",))
-
-
-def _parse(data: bytes) -> object:
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
-    return json.loads(text, strict=False)
 
 
 def _parse_time(value: object) -> datetime | None:

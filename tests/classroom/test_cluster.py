@@ -111,7 +111,7 @@ def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
     make_course(tmp_path)
     write(tmp_path / "export", {"ann.py": RIGHT})
     other = shutil.copytree(Path(grader.__file__).parent, tmp_path / "other/grader")
-    with (other / "errors.py").open("a") as file:
+    with (other / "model/errors.py").open("a") as file:
         file.write("# changed\n")
     cluster.add_worker("other")  # `python -m` finds the copy in its folder first
     cluster.add_worker("open", {**os.environ, "GRADER_SANDBOX_OFF": "landlock,seccomp,uid"})

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from classroom.school import make_zip
+from submission.zips import tarred
 from support import write
 
 from grader.classroom.exports import Unreadable, open_export
@@ -36,12 +37,15 @@ def outcomes(contents):
     return {entry.path: entry.outcome for entry in contents.set_aside}
 
 
-@pytest.fixture(params=["zip", "folder", "wrapped zip"])
+@pytest.fixture(params=["zip", "folder", "wrapped zip", "tar"])
 def export(request, tmp_path):
     def make(files):
         if request.param == "wrapped zip":
             files = {f"download/{name}": text for name, text in files.items()}
             files["__MACOSX/download/._x"] = ""
+        if request.param == "tar":
+            packed = tarred({f"./{name}": text for name, text in files.items()})
+            return write(tmp_path, {"export": packed}) / "export"
         make = write if request.param == "folder" else make_zip
         return make(tmp_path / "export", files)
 

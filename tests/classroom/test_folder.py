@@ -18,10 +18,12 @@ from classroom.school import (
 from support import write
 
 from grader.classroom.exports.model import Student
-from grader.classroom.records import Record, decode, encode_record
-from grader.classroom.store import BatchFolder, folder_names
+from grader.classroom.store.codec import decode
+from grader.classroom.store.folder import BatchFolder, folder_names
+from grader.classroom.store.records import Record, encode_record
 
 FORMAT_1 = Path(__file__).with_name("data") / "batch_format_1"
+RELEASED = FORMAT_1.with_name("first_release")
 
 
 @pytest.fixture
@@ -41,11 +43,45 @@ def test_a_folder_of_format_1_opens(folder):
     assert change[:4] + change[5:] == ["bo", "bo", "5", "10", "0", "5", "the submission changed"]
 
 
+def test_a_class_graded_by_the_first_release_opens_whole(tmp_path):
+    """The data is that release's own output. Never regenerate it."""
+    for listed in BatchFolder(RELEASED / "out").index().students:
+        stored = json.loads((RELEASED / f"out/records/{listed.folder}.json").read_bytes())
+        del stored["detail"]  # a part of report.html, which is made again
+        loaded = BatchFolder(RELEASED / "out").record(listed.folder)
+        assert holds(json.loads(encode_record(loaded)), stored)
+
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    make_course(tmp_path)
+    batch(tmp_path, "--roster", "roster.csv")
+    graded = {"11": "9", "12": "4", "13": "8", "15": ""}
+    assert scores(tmp_path / "out").items() >= graded.items()
+    assert rows_of(tmp_path / "out/canvas.csv")[:4] == rows_of(RELEASED / "out/canvas.csv")[:4]
+    assert "Café bonus" in (tmp_path / "out/students/testbo_12/feedback.html").read_text("utf-8")
+
+
+def holds(new, old):
+    """Whether all of `old` is in `new`, which may have more keys."""
+    if isinstance(old, dict):
+        return all(holds(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+@pytest.mark.parametrize(
+    "damage", ["null", '{"confined": "no"}', '{"problem": null}', '{"adjustments": [{}]}']
+)
+def test_a_damaged_record_is_not_taken_for_a_sound_one(damage):
+    with pytest.raises(ValueError):
+        decode(Record, damage.encode())
+
+
 def test_a_record_survives_being_stored():
     record = BatchFolder(FORMAT_1).record("bo")
     assert record.report.sources == (("bo.py", PRINTS),)
     assert record.report.rows[0].failure.call == "add(1, 2)"
-    assert decode(Record, json.loads(encode_record(record))) == record
+    assert decode(Record, encode_record(record)) == record
 
 
 @pytest.mark.parametrize(

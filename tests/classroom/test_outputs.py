@@ -18,9 +18,8 @@ from classroom.school import (
 )
 from support import grade, write
 
-from grader.classroom.jobs import Job, Recipient
-from grader.classroom.pages import page_for
-from grader.classroom.records import Fingerprint
+from grader.classroom.pages.student import page_for
+from grader.classroom.store.records import Record
 from grader.model.report import Report, Row
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
@@ -142,7 +141,7 @@ def test_published_feedback_has_the_later_rows_without_a_regrade(again):
 
 def page_of(*rows):
     report = Report("sums", "Sums", rows)
-    return page_for(Job(Fingerprint(), (), report), report, Recipient("ann", (), published=True))
+    return page_for("ann", Record(report=report, published=True))
 
 
 def test_published_feedback_keeps_back_hidden_rows_and_staff_detail():

@@ -1,6 +1,11 @@
-from grader.classroom.exports.model import Student
-from grader.classroom.overview import Overview, Standing
-from grader.classroom.records import Record
+from grader.classroom.exports.model import Contents, Student
+from grader.classroom.gradebook.overview import Overview, Standing
+from grader.classroom.gradebook.upload import Upload
+from grader.classroom.pages.outputs import Outcome, write_outputs
+from grader.classroom.pages.summary import summary_lines
+from grader.classroom.store.folder import BatchFolder
+from grader.classroom.store.records import Record
+from grader.formats.layout import Layout
 from grader.model.report import USES_FAULTY, Cause, Failure, Report, Row, Verdict
 
 
@@ -35,3 +40,25 @@ def test_a_score_on_a_boundary_is_in_the_higher_band():
     scores = (0, 0.69, 0.7, 6.99, 7)
     overview = overview_of(**{str(s): [Row("1", "r", (), 7, score=s)] for s in scores})
     assert [band.count for band in overview.bands()] == [2, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1]
+
+
+def test_scores_beyond_the_ends_are_in_the_end_bands(monkeypatch):
+    monkeypatch.setattr(Report, "score", property(lambda report: report.rows[0].score))
+    overview = overview_of(**{str(s): [Row("1", "r", (), 7, score=s)] for s in (-9, -0.1, 30)})
+    assert [band.count for band in overview.bands()] == [2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1]
+
+
+def test_what_the_grader_finds_worth_a_look_is_in_the_summary_and_the_class_report(tmp_path):
+    rows = (Row("1", "bonus", (), 5, score=7), Row("2", "penalty", (), 0, score=-1))
+    report = Report("a", "A", rows, "a.py", worth_a_look=("It reads <frames>.", "It is slow."))
+    overview = Overview()
+    overview.add(
+        Standing(Student("ann", "ann"), "ann", "ann", None, "graded"), Record(report=report)
+    )
+    outcome = Outcome("A", Contents(), overview, Upload("A", 5), None, [], 1, 0, False)
+    summary = "\n".join(summary_lines(outcome, tmp_path, 1, Layout()))
+    assert "worth a look (1)\n  ann: It reads <frames>. It is slow." in summary
+    write_outputs(BatchFolder(tmp_path), outcome)
+    assert (
+        "scored 6: It reads &lt;frames&gt;. It is slow." in (tmp_path / "report.html").read_text()
+    )

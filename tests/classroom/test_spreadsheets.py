@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from grader.classroom.adjustments import read_adjustments
 from grader.classroom.exports.model import Student
-from grader.classroom.roster import match_students, may_be_named, read_roster
-from grader.classroom.spreadsheet import write_rows
+from grader.classroom.gradebook.adjustments import read_adjustments
+from grader.classroom.gradebook.roster import match_students, may_be_named, read_roster
+from grader.classroom.gradebook.spreadsheet import write_rows
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.report import Adjustment

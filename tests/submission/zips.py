@@ -1,6 +1,7 @@
-"""Zips, as bytes."""
+"""Zips and tars, as bytes."""
 
 import io
+import tarfile
 import zipfile
 
 
@@ -22,3 +23,17 @@ def locked(files):
     data[data.index(b"PK\x03\x04") + 6] |= 1
     data[data.index(b"PK\x01\x02") + 8] |= 1
     return bytes(data)
+
+
+def tarred(files, mode="w:gz"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=mode) as archive:
+        for name, data in files.items():
+            info = tarfile.TarInfo(name)
+            if data is None:
+                info.type, info.linkname = tarfile.SYMTYPE, "elsewhere"
+            else:
+                data = data if isinstance(data, bytes) else data.encode()
+                info.size = len(data)
+            archive.addfile(info, io.BytesIO(data or b""))
+    return buffer.getvalue()

@@ -44,6 +44,7 @@ _HARNESS = (
 )
 _LIBRARIES = (
     *("click", "fissix", "gradescope-utils", "jsonschema", "pytest", "pytest-timeout"),
+    "chardet",
     "tomli ; python_version < '3.11'",
 )
 _PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")

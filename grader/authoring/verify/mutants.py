@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from grader.analysis.mutation import Key, Mutant, mutate
-from grader.authoring.examiners import Examiner, close_all, cores, share_out
 from grader.authoring.verify import equivalents
 from grader.authoring.verify.findings import Check, checked, indented, skipped
 from grader.authoring.verify.repeatability import MARGIN
+from grader.authoring.verify.verifier import MOST_PROCESSES
 from grader.formats.text import counted
 from grader.grading import Grading
+from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.grading.reference import reference_submission
 from grader.model.assignment import Assignment
 from grader.model.report import Verdict
@@ -68,22 +69,20 @@ def _fates(
         return {}
     files = read_files(assignment.reference)
     wanted = math.ceil(len(mutants) / _WORTH_A_PROCESS)
-    examiners = [Examiner(assignment, hash_seed=1) for _ in range(min(cores(), wanted))]
-    try:
-        fates = share_out(examiners, lambda one, m: _fate(one, m, files, subjects), mutants)
-    finally:
-        close_all(examiners)
+    count = min(available_cores(), MOST_PROCESSES, wanted)
+    with Pool(GraderProcess(assignment, hash_seed=1) for _ in range(count)) as pool:
+        fates = pool.share_out(lambda one, m: _fate(one, m, files, subjects), mutants)
     return {mutant.key: fate for mutant, fate in zip(mutants, fates, strict=True)}
 
 
-def _fate(examiner: Examiner, mutant: Mutant, files: Files, subjects: list[str]) -> str | None:
+def _fate(process: GraderProcess, mutant: Mutant, files: Files, subjects: list[str]) -> str | None:
     """None if it survives, empty if it is killed, and otherwise what broke in the suite."""
     files = {**files, mutant.source.name: mutant.text.encode()}
     # The tests of the function that holds the fault are the likeliest to see it.
     own = mutant.key.function.rpartition(".")[2].strip("_")
     likeliest = sorted(mutant.subjects.intersection(subjects), key=lambda s: (s != own, s))[:1]
     for only in (*likeliest, None) if len(subjects) > 1 else (None,):
-        grading = examiner.examine(files, only, stop_early=True)
+        grading = process.examine(files, only, stop_early=True)
         rows = [outcome.row for outcome in grading.outcomes.values()]
         if grading.report.grader_failed:
             details = (row.staff_detail for row in rows if row.verdict is Verdict.GRADER_FAULT)

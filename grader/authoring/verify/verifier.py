@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from grader.authoring.examiners import Examiner, close_all, cores, on_each, share_out
 from grader.authoring.verify import empty_submissions, repeatability
 from grader.authoring.verify.examples import judge_example, read_examples
 from grader.authoring.verify.findings import (
@@ -20,10 +19,12 @@ from grader.authoring.verify.findings import (
 )
 from grader.formats.text import counted, points
 from grader.grading import Grading
+from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
 from grader.model.report import Verdict
 from grader.submission import Files, read_files
 
+MOST_PROCESSES = 8
 _REFERENCE = "the reference"
 _TEMPLATE = "the template"
 
@@ -45,18 +46,16 @@ def find_problems(assignment: Assignment) -> list[str]:
 
 def verify(assignment: Assignment) -> Verification:
     # Each has a hash seed of its own, and the last asks the reference every time.
-    examiners = [Examiner(assignment, seed) for seed in range(1, max(cores(), 2) + 1)]
-    examiners.append(Examiner(assignment, len(examiners) + 1, remember=False))
-    try:
-        return _Verifier(assignment, examiners).verification()
-    finally:
-        close_all(examiners)
+    count = min(max(available_cores(), 2), MOST_PROCESSES)
+    processes = [GraderProcess(assignment, seed) for seed in range(1, count + 1)]
+    with Pool([*processes, GraderProcess(assignment, count + 1, remember=False)]) as pool:
+        return _Verifier(assignment, pool).verification()
 
 
 class _Verifier:
-    def __init__(self, assignment: Assignment, examiners: list[Examiner]) -> None:
+    def __init__(self, assignment: Assignment, pool: Pool) -> None:
         self._assignment = assignment
-        self._examiners = examiners
+        self._processes = pool.processes
         self._examples, self._unreadable = read_examples(assignment)
         self._idle = empty_submissions.idle_submissions(assignment)
         self._submissions: dict[str, Files] = {each.name: each.files for each in self._examples}
@@ -68,17 +67,18 @@ class _Verifier:
         # Whichever gets furthest into the tests shows most of what they send.
         correct = (example.name for example in self._examples if example.correct)
         self._best = _REFERENCE if assignment.has_reference else next(correct, [*self._idle][-1])
-        self._specs = examiners[0].specs
+        self._specs = pool.on_each(lambda process: process.specs)[0]
 
-        *remembering, _ = examiners
-        self._earlier = on_each(examiners, self._grade_best)
+        *remembering, _ = pool.processes
+        self._earlier = pool.on_each(self._grade_best)
         others = [name for name in self._submissions if name != self._best]
-        gradings = share_out(remembering, Examiner.examine, [self._submissions[n] for n in others])
+        submissions = [self._submissions[name] for name in others]
+        gradings = pool.share_out(GraderProcess.examine, submissions, among=remembering)
         self._graded = {self._best: self._earlier[0], **dict(zip(others, gradings, strict=True))}
-        self._later = on_each(examiners, self._grade_best)
+        self._later = pool.on_each(self._grade_best)
 
-    def _grade_best(self, examiner: Examiner) -> Grading:
-        return examiner.examine(self._submissions[self._best])
+    def _grade_best(self, process: GraderProcess) -> Grading:
+        return process.examine(self._submissions[self._best])
 
     def verification(self) -> Verification:
         reference, repeatable = self._reference(), self._repeatable()
@@ -159,7 +159,7 @@ class _Verifier:
         return checked(f"the examples are graded as they declare: {count}", problems)
 
     def _repeatable(self) -> Check:
-        collections = [examiner.specs for examiner in self._examiners]
+        collections = [process.specs for process in self._processes]
         claim = "the suite is repeatable"
         if self._best in self._idle:
             claim += f", as far as {self._best} gets"
@@ -175,7 +175,7 @@ class _Verifier:
         # A wrong example leaves tests half way, and so asks the reference in another order.
         wrong = (each.name for each in self._examples if not each.correct)
         names = [name for name in wrong if not _ran_out_of_time(self._graded[name])][:2]
-        fresh = {name: self._examiners[-1].examine(self._submissions[name]) for name in names}
+        fresh = {name: self._processes[-1].examine(self._submissions[name]) for name in names}
         problems = list(repeatability.changed_rows(_REFERENCE, self._later[0], self._later[-1]))
         for name, grading in fresh.items():
             problems += repeatability.changed_rows(name, self._graded[name], grading)
@@ -204,7 +204,7 @@ class _Verifier:
             f"{self._assignment.limits.cpu_seconds:g} s a test, against {slowest:.3f} s"
         )
         problems = repeatability.tight_limits(
-            self._assignment, runs, lambda: self._grade_best(self._examiners[0])
+            self._assignment, runs, lambda: self._grade_best(self._processes[0])
         )
         return checked(claim, problems)
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import zipfile
+import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.classroom.exports.containers import FolderContainer, ZipContainer
+from grader.classroom.exports.containers import ArchiveContainer, FolderContainer
 from grader.classroom.exports.layouts import contents_of
 from grader.classroom.exports.model import Contents, HandIn, Student
 from grader.model.assignment import Assignment
-from grader.model.errors import UsageError
+from grader.model.errors import UsageError, is_machine_trouble
 from grader.submission import limits
+from grader.submission.find.archives import members
 from grader.submission.find.unpacking import Allowance
 from grader.submission.model import UnusableSubmission
 
@@ -25,7 +26,7 @@ class Unreadable(Exception):
 @dataclass(frozen=True)
 class Export:
     contents: Contents
-    container: FolderContainer | ZipContainer
+    container: FolderContainer | ArchiveContainer
 
     def students(self) -> list[tuple[Student, bool | None]]:
         """In order of name, each with whether their work was late."""
@@ -59,21 +60,27 @@ def open_export(
 ) -> Iterator[Export]:
     """`ignored` are the instructor's own files, which may lie in an unpacked export."""
     with ExitStack() as stack:
-        container: FolderContainer | ZipContainer
+        container: FolderContainer | ArchiveContainer
         try:
-            if path.is_dir():
-                container = FolderContainer(path, ignored)
-            else:
-                container = ZipContainer(stack.enter_context(zipfile.ZipFile(path)))
-            listing = container.entries()
-            contents = contents_of(listing, container.open, assignment, roster_ids)
+            container = FolderContainer(path, ignored) if path.is_dir() else _archive(path, stack)
+            contents = contents_of(container.entries(), container.open, assignment, roster_ids)
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror or error}") from None
-        except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
-            raise UsageError(
-                f"{path} is neither a folder nor a whole zip. If it is an export, download it "
-                "again; for one student's file, use grader grade."
-            ) from None
         if not contents.hand_ins:
             raise UsageError(f"{path}: there are no submissions in it")
         yield Export(contents, container)
+
+
+def _archive(path: Path, stack: ExitStack) -> ArchiveContainer:
+    file = stack.enter_context(path.open("rb"))
+    try:
+        return ArchiveContainer(
+            members(file, scratch=lambda: stack.enter_context(tempfile.TemporaryFile()))
+        )
+    except Exception as error:  # a damaged archive raises almost anything
+        if is_machine_trouble(error):
+            raise
+        raise UsageError(
+            f"{path} is neither a folder nor a whole zip or .tar.gz. If it is an export, download "
+            "it again; for one student's file, use grader grade."
+        ) from None

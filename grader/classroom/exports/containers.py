@@ -1,4 +1,4 @@
-"""Listing and reading an export, zipped or unpacked. Nothing is extracted to disk."""
+"""Listing and reading an export, as an archive or unpacked."""
 
 from __future__ import annotations
 
@@ -6,50 +6,37 @@ import os
 import re
 import stat
 import unicodedata
-import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
 from grader.classroom.exports.model import Entry
+from grader.model.text import decode
+from grader.submission.find.archives import Member
 from grader.submission.find.litter import is_litter
 from grader.submission.limits import MAX_FOLDER_DEPTH
 
 LEAVES = "its path leads out of the export"
 _LINK = "a link, which is not followed"
-_ENCRYPTED_FLAG = 0x1
-_UTF8_FLAG = 0x800
 
 
-class ZipContainer:
+class ArchiveContainer:
     """A folder is listed with a slash at the end of its path, here as in FolderContainer."""
 
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
+    def __init__(self, members: Iterable[Member]) -> None:
+        self._members = list(members)
 
     def entries(self) -> Iterator[Entry]:
-        for info in self._archive.infolist():
-            name = info.filename
-            if not info.flag_bits & _UTF8_FLAG:
-                with suppress(UnicodeError):  # many tools write UTF-8 without saying so
-                    name = name.encode("cp437").decode()
-            name = _readable(name.replace("\\", "/"))
+        for member in self._members:
+            name = _readable(member.name.replace("\\", "/"))
             if re.match(r"/|[A-Za-z]:/", name) or ".." in name.split("/"):
-                yield Entry(name, info.file_size, info, LEAVES)
+                yield Entry(name, member.size, member, LEAVES)
             elif path := re.sub(r"(^|/)(\.?/)+", r"\1", name):
-                is_link = stat.S_ISLNK(info.external_attr >> 16)
-                yield Entry(path, info.file_size, info, _LINK if is_link else "")
+                yield Entry(path, member.size, member, _LINK if member.is_link else "")
 
     def open(self, entry: Entry) -> IO[bytes]:
-        info = entry.source
-        assert isinstance(info, zipfile.ZipInfo)
-        if info.flag_bits & _ENCRYPTED_FLAG:
-            raise ValueError("it is protected by a password")
-        # zipfile cannot bound what the other methods unpack to.
-        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise ValueError("it is compressed in an unusual way; unpack the export first")
-        return self._archive.open(info)
+        assert isinstance(entry.source, Member)
+        return entry.source.open()
 
 
 class FolderContainer:
@@ -97,8 +84,6 @@ def masked(path: str) -> str:
 
 def _readable(name: str) -> str:
     """Composed as on every system but macOS, and without bytes that are not text."""
-    data = name.encode(errors="surrogateescape")
-    try:
-        return unicodedata.normalize("NFC", data.decode())
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    if any("\udc80" <= letter <= "\udcff" for letter in name):
+        name = decode(name.encode(errors="surrogateescape"))
+    return unicodedata.normalize("NFC", name)

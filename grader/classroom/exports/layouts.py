@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -13,6 +12,7 @@ from grader.classroom.exports import canvas, gradescope, moodle, plain
 from grader.classroom.exports.containers import LEAVES, masked
 from grader.classroom.exports.model import Contents, Entry, HandIn
 from grader.model.assignment import Assignment
+from grader.model.text import decode
 from grader.submission.find.litter import without_litter
 
 _EMPTY = "an empty folder"
@@ -106,12 +106,10 @@ def _lines(
         return
     try:
         with open_entry(entry) as stream:
-            utf16 = stream.read(2) in (b"\xff\xfe", b"\xfe\xff")
-        encoding = "utf-16" if utf16 else "utf-8-sig"
-        with io.TextIOWrapper(open_entry(entry), encoding, "replace") as text:
-            yield from iter(lambda: text.readline(1_000_000), "")
+            text = decode(stream.read())
+        yield from (line[0] for line in re.finditer(r".*\n?", text))
     except Exception as error:  # a damaged zip raises almost anything
-        contents.warnings.append(f"{entry.path} cannot be read to its end: {error}")
+        contents.warnings.append(f"{entry.path} cannot be read: {error}")
 
 
 def _drop_unsafe(hand_in: HandIn, contents: Contents) -> None:

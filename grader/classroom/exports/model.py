@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
-from zipfile import ZipInfo
+
+from grader.submission.find.archives import Member
 
 
 class Entry(NamedTuple):
@@ -12,7 +13,7 @@ class Entry(NamedTuple):
 
     path: str  # relative, with forward slashes
     size: int
-    source: str | ZipInfo  # where its content is
+    source: str | Member  # where its content is
     problem: str = ""  # why it must not be read
 
 

@@ -1,24 +1,18 @@
-"""Opening zips and dropping litter, within the limits. Nothing is written to disk."""
+"""Opening archives and dropping litter, within the limits. Nothing is written to disk."""
 
 from __future__ import annotations
 
 import io
-import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from grader.submission import limits
+from grader.submission.find.archives import CannotOpen, is_archive, members
 from grader.submission.find.litter import without_litter
 from grader.submission.limits import over_limit, refusal
 from grader.submission.model import Files, UnusableSubmission
 
-if TYPE_CHECKING:
-    from zipfile import ZipInfo
-
-_ENTRY_SIGNATURE = b"PK\x01\x02"
-_ENCRYPTED_FLAG = 0x1
-_UTF8_FLAG = 0x800
 _LONGEST_NAME = 255
 
 
@@ -26,7 +20,7 @@ class Allowance:
     """What one submission has used of the limits. Going past one refuses the submission."""
 
     def __init__(self) -> None:
-        self._entries = self._files = self._bytes = self._zipped_bytes = 0
+        self._entries = self._files = self._bytes = self._zipped_bytes = self._inflated = 0
 
     def take_entries(self, count: int) -> None:
         self._entries += count
@@ -34,29 +28,31 @@ class Allowance:
             excess = f"lists more than {limits.MAX_ENTRIES:,} files and folders"
             raise over_limit("too-many-files", excess)
 
+    def take_inflated(self, size: int) -> None:
+        """A compressed tar is inflated whole, with its litter and padding."""
+        self._inflated += size
+        if self._inflated > 2 * limits.MAX_BYTES:
+            raise _too_large()
+
     def take_file(self, name: str, size: int) -> None:
         self._files += 1
-        if _is_zip(name):
+        if is_archive(name):
             self._zipped_bytes += size
         else:
             self._bytes += size
         if self._files > limits.MAX_FILES:
             raise over_limit("too-many-files", f"holds more than {limits.MAX_FILES:,} files")
         if max(self._bytes, self._zipped_bytes) > limits.MAX_BYTES:
-            raise over_limit("too-large", f"is larger than {limits.MAX_BYTES // limits.MB} MB")
+            raise _too_large()
+
+
+def _too_large() -> UnusableSubmission:
+    return over_limit("too-large", f"is larger than {limits.MAX_BYTES // limits.MB} MB")
 
 
 class Unpacked(NamedTuple):
-    files: dict[str, bytes]  # a zip that cannot be opened is among them, as it came
-    unopened: list[UnusableSubmission]  # why, for each such zip
-
-
-class _CannotOpen(Exception):
-    def __init__(self, reason: str, label: str, advice: str) -> None:
-        self.reason, self.label, self.advice = reason, label, advice
-
-    def about(self, name: str) -> UnusableSubmission:
-        return refusal(f"{name} {self.reason}, so it cannot be opened.", self.label, self.advice)
+    files: dict[str, bytes]  # an archive that cannot be opened is among them, as it came
+    unopened: list[UnusableSubmission]  # why, for each such archive
 
 
 def check_depth(path: str) -> None:
@@ -65,7 +61,7 @@ def check_depth(path: str) -> None:
 
 
 def unpack(files: Files) -> Unpacked:
-    """`files` with tidy names, in order, less the litter, and with each zip as a folder."""
+    """`files` with tidy names, in order, less the litter, and with each archive as a folder."""
     allowance = Allowance()
     allowance.take_entries(len(files))
     kept = {}
@@ -73,11 +69,7 @@ def unpack(files: Files) -> Unpacked:
         allowance.take_file(name, len(files[original]))
         kept[name] = files[original]
     unopened: list[UnusableSubmission] = []
-    return Unpacked(dict(sorted(_open_zips(kept, allowance, unopened, depth=1))), unopened)
-
-
-def _is_zip(name: str) -> bool:
-    return name.lower().endswith(".zip")
+    return Unpacked(dict(sorted(_open_archives(kept, allowance, unopened, depth=1))), unopened)
 
 
 def _tidy(path: str) -> str:
@@ -98,69 +90,43 @@ def _wanted(paths: Iterable[str]) -> dict[str, str]:
     return {name: originals[name] for name in without_litter(originals) if name}
 
 
-def _open_zips(
+def _open_archives(
     files: Files, allowance: Allowance, unopened: list[UnusableSubmission], depth: int
 ) -> Iterator[tuple[str, bytes]]:
     for name, data in files.items():
         check_depth(name)
-        if not _is_zip(name):
+        if not is_archive(name):
             yield name, data
             continue
         if depth > limits.MAX_ZIP_DEPTH:
             excess = f"has zips inside zips more than {limits.MAX_ZIP_DEPTH} deep"
             raise over_limit("too-deep", excess)
         try:
-            contents = _read_zip(data, allowance)
-        except _CannotOpen as problem:
-            unopened.append(problem.about(name))
+            contents = _read_archive(data, allowance)
+        except CannotOpen as problem:
+            summary = f"{name} {problem.reason}, so it cannot be opened."
+            unopened.append(refusal(summary, problem.label, problem.advice))
             yield name, data
             continue
-        # A zip that is the whole submission adds nothing to the names.
+        # An archive that is the whole submission adds nothing to the names.
         prefix = "" if len(files) == 1 else f"{name}/"
-        for inner, content in _open_zips(contents, allowance, unopened, depth + 1):
+        for inner, content in _open_archives(contents, allowance, unopened, depth + 1):
             check_depth(prefix + inner)
             yield prefix + inner, content
 
 
-def _read_zip(data: bytes, allowance: Allowance) -> Files:
-    import zipfile
-
-    allowance.take_entries(data.count(_ENTRY_SIGNATURE))  # before an object is built for each
+def _read_archive(data: bytes, allowance: Allowance) -> Files:
     files = {}
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            members = {_member_name(info): info for info in archive.infolist() if _is_file(info)}
-            for inner, original in _wanted(members).items():
-                info = members[original]
-                if info.flag_bits & _ENCRYPTED_FLAG:
-                    advice = "Hand in your files without one."
-                    raise _CannotOpen("is protected by a password", "encrypted-zip", advice)
-                # zipfile cannot bound what the other methods unpack to.
-                if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                    advice = "Zip it with the standard settings, or hand in the files themselves."
-                    raise _CannotOpen("is compressed in an unusual way", "unusual-zip", advice)
-                allowance.take_file(inner, info.file_size)
-                with archive.open(info) as member:
-                    files[inner] = member.read(info.file_size + 1)
-    except (UnusableSubmission, _CannotOpen):
+        listed = {each.name: each for each in members(io.BytesIO(data), allowance) if each.is_file}
+        for inner, original in _wanted(listed).items():
+            member = listed[original]
+            with member.open() as stream:
+                allowance.take_file(inner, member.size)
+                files[inner] = stream.read(member.size + 1)
+    except (UnusableSubmission, CannotOpen, MemoryError):
         raise
-    except Exception:  # a damaged zip raises almost anything, from EOFError to zlib.error
-        advice = "Make the zip again, or hand in the files themselves."
-        raise _CannotOpen("is damaged, or is not a zip", "damaged-zip", advice) from None
+    except Exception:  # a damaged archive raises almost anything, from EOFError to zlib.error
+        advice = "Make the archive again, or hand in the files themselves."
+        raise CannotOpen("is damaged, or is not an archive", "damaged-zip", advice) from None
     return files
-
-
-def _is_file(info: ZipInfo) -> bool:
-    kind = stat.S_IFMT(info.external_attr >> 16)
-    # `zip` marks what it read from a pipe as one, yet stores the content like any other.
-    return kind not in (stat.S_IFLNK, stat.S_IFDIR) and not info.filename.endswith(("/", "\\"))
-
-
-def _member_name(info: ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so."""
-    if info.flag_bits & _UTF8_FLAG:
-        return info.filename
-    try:
-        return info.filename.encode("cp437").decode()
-    except UnicodeError:
-        return info.filename

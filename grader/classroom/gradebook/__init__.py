@@ -1,0 +1,1 @@
+"""From records to grades: the roster, adjustments, class figures and the sheets."""

@@ -1,0 +1,205 @@
+"""The class as a whole, added up one record at a time so that no report is kept."""
+
+from __future__ import annotations
+
+import statistics
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from grader.classroom.exports.model import Student
+from grader.classroom.store.records import Record
+from grader.model.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
+
+Subjects = tuple[tuple[str, float], ...]
+_BANDS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    """One line of the gradebook."""
+
+    student: Student
+    name: str  # the roster's, where that is better than the export's
+    folder: str
+    late: bool | None
+    status: str
+    score: float | None = None
+    max_score: float | None = None
+    subjects: Subjects = ()
+    partner: str = ""
+    attention: str = ""  # why a person should look at this one
+    fault: str = ""  # in full, where the grader gave no report
+
+    @property
+    def who(self) -> str:
+        return self.name if self.name == self.student.id else f"{self.name} ({self.student.id})"
+
+
+@dataclass
+class RowTally:
+    row: Row
+    passed: int = 0
+    taken: int = 0
+
+
+@dataclass
+class Mistake:
+    """One cause, or without a known cause, one subject that went wrong in one way."""
+
+    title: str
+    explained: bool
+    example: Failure  # the one with the smallest input
+    example_from: Standing
+    students: list[Standing] = field(default_factory=list)
+    subjects: dict[str, None] = field(default_factory=dict)
+    points_lost: float = 0
+
+
+@dataclass(frozen=True)
+class Band:
+    label: str
+    count: int
+
+
+class Overview:
+    def __init__(self) -> None:
+        self.standings: list[Standing] = []
+        self.subjects: dict[str, None] = {}
+        self.rows: dict[tuple[str, ...], RowTally] = {}
+        self.checked_calls = 0
+        self._mistakes: dict[tuple[str, ...], Mistake] = {}
+        self._shared_subjects: dict[Subjects, Subjects] = {}
+
+    def add(self, standing: Standing, record: Record) -> None:
+        report = record.final
+        reasons = (_attention(record), standing.attention, *(report.worth_a_look if report else ()))
+        standing = replace(standing, attention=_sentences(reasons), fault=record.fault)
+        if report:
+            subjects = _points_by_subject(report)
+            standing = replace(
+                standing,
+                score=report.score,
+                max_score=report.max_score,
+                subjects=self._shared_subjects.setdefault(subjects, subjects),
+                partner=report.partner,
+            )
+            self.subjects.update((subject, None) for subject, _ in subjects)
+            self.checked_calls += report.checked_calls
+            self._tally(standing, report)
+        self.standings.append(standing)
+
+    def _tally(self, standing: Standing, report: Report) -> None:
+        for key, row in keyed_rows(report).items():
+            tally = self.rows.setdefault(key, RowTally(row))
+            tally.taken += 1
+            tally.passed += row.passed
+        for row in _root_failures(report):
+            self._count_mistake(standing, row)
+
+    def _count_mistake(self, standing: Standing, row: Row) -> None:
+        failure = row.failure or Failure()
+        key: tuple[str, ...]
+        if failure.cause:
+            key, title = (failure.cause.label,), failure.cause.label.replace("-", " ")
+        else:
+            what = row.subject if row.kind == "correct" else row.name
+            key, title = (what, row.verdict.value), f"{what}: {row.verdict.value}"
+        mistake = self._mistakes.setdefault(key, Mistake(title, len(key) == 1, failure, standing))
+        if not mistake.students or mistake.students[-1] is not standing:
+            mistake.students.append(standing)
+        if _size(failure) < _size(mistake.example):
+            mistake.example, mistake.example_from = failure, standing
+        mistake.subjects[row.subject or row.name] = None
+        mistake.points_lost += max(0, row.max_score - row.score)
+
+    def mistakes(self, *, explained: bool) -> list[Mistake]:
+        found = [mistake for mistake in self._mistakes.values() if mistake.explained == explained]
+        return sorted(found, key=lambda mistake: (-len(mistake.students), -mistake.points_lost))
+
+    @property
+    def scores(self) -> list[float]:
+        return [standing.score for standing in self.standings if standing.score is not None]
+
+    @property
+    def max_score(self) -> float | None:
+        """The commonest: a suite that is collected for each submission may vary."""
+        counts = Counter(each.max_score for each in self.standings if each.max_score is not None)
+        return counts.most_common(1)[0][0] if counts else None
+
+    def statistics(self) -> dict[str, float]:
+        if not (scores := self.scores):
+            return {}
+        return {
+            "median": statistics.median(scores),
+            "mean": round(statistics.fmean(scores), 1),
+            "lowest": min(scores),
+            "highest": max(scores),
+        }
+
+    def bands(self) -> list[Band]:
+        """Tenths of the maximum, and full marks on their own. The ends take what lies beyond."""
+        full = self.max_score or 1
+        tenths = (int(round(_BANDS * score / full, 9)) for score in self.scores)
+        counts = Counter(min(max(tenth, 0), _BANDS) for tenth in tenths)
+        labels = [f"{10 * band}\u2013{10 * band + 9}%" for band in range(_BANDS)] + ["100%"]
+        return [Band(label, counts[band]) for band, label in enumerate(labels)]
+
+
+def keyed_rows(report: Report) -> dict[tuple[str, ...], Row]:
+    """Rows by name and tags, since their numbers shift when a test is added."""
+    rows: dict[tuple[str, ...], Row] = {}
+    for row in report.rows:
+        key = (row.name, *row.tags)
+        while key in rows:
+            key = (*key, "")
+        rows[key] = row
+    return rows
+
+
+def _root_failures(report: Report) -> list[Row]:
+    """The failed rows, less those that only follow from another or repeat it without a cause."""
+    failed = [row for row in report.rows if not row.passed]
+    explained = {row.tags for row in failed if row.tags and row.failure and row.failure.cause}
+
+    def is_root(row: Row) -> bool:
+        if row.failure and row.failure.cause:
+            return row.failure.cause.label not in (USES_FAULTY, NOT_EARNED_YET)
+        return row.verdict is not Verdict.NOT_RUN and row.tags not in explained
+
+    return list(filter(is_root, failed)) or failed
+
+
+def _points_by_subject(report: Report) -> Subjects:
+    earned: dict[str, float] = {}
+    for row in report.rows:
+        earned[row.subject] = earned.get(row.subject, 0) + row.score
+    return tuple(earned.items())
+
+
+def _size(failure: Failure) -> tuple[bool, int]:
+    size = len(failure.call) + sum(len(text) for _, text in failure.inputs)
+    return size == 0, size
+
+
+def _attention(record: Record) -> str:
+    report = record.report
+    if report is None:
+        return record.problem or _last_line(record.fault)
+    for row in report.rows:
+        if row.verdict is Verdict.GRADER_FAULT:
+            detail = row.staff_detail or "".join(report.staff_notes)
+            return f"in {row.number} {row.name}: {_last_line(detail)}".rstrip(": ")
+    if not report.file and report.rows and (failure := report.rows[0].failure):
+        reason = failure.summary or (failure.cause.text if failure.cause else "")
+        return f"no file could be graded. {reason}".strip()
+    return ""
+
+
+def _sentences(reasons: Iterable[str]) -> str:
+    *others, last = [*filter(None, reasons)] or [""]
+    return " ".join([*(reason.rstrip(".") + "." for reason in others), last])
+
+
+def _last_line(text: str) -> str:
+    return text.strip().rpartition("\n")[2][:300]

@@ -1,0 +1,117 @@
+"""CSV as spreadsheets save it, and CSV that is safe to open in one."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from grader.formats.text import points
+from grader.model.errors import UsageError
+from grader.model.text import decode
+
+Cell = str | float | None
+Rows = Iterator[list[Cell]]
+
+_DELIMITERS = ",;\t|"
+_LINES_BEFORE_HEADER = 20
+# Where the list separator is `;`, Excel also starts a new cell after one, quoted or not.
+_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    path: Path
+    header: list[str]
+    rows: list[tuple[int, list[str]]]  # (line number, cells), none shorter than the header
+    delimiter: str
+
+    def column(self, *names: str) -> int | None:
+        """The one column with any of these headings."""
+        found = [index for index, title in enumerate(self.header) if heading(title) in names]
+        if len(found) > 1:
+            titles = " and ".join(repr(self.header[index]) for index in found)
+            raise UsageError(f"{self.path}: the columns {titles} mean the same. Keep one.")
+        return found[0] if found else None
+
+    def number(self, text: str) -> float:
+        """`text` with either decimal mark. ValueError says why it is not plainly one number."""
+        plain = re.sub(r"^([-+])\s+", r"\1", re.sub("[\u2212\u2013]", "-", _narrow(text)))
+        if plain.startswith("(") and plain.endswith(")"):
+            plain = "-" + plain[1:-1]
+        if not _NUMBER.fullmatch(plain) or len(plain) > 30:
+            raise ValueError(f"{text!r} is not a number; write one such as 2 or -1.5")
+        thousands = "[.,]" if self.delimiter == ";" else ","
+        if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}{thousands}\d{{3}}", plain):
+            raise ValueError(f"{text!r} could be thousands or decimals; use two decimals or none")
+        return float(plain.replace(",", "."))
+
+
+def _narrow(text: str) -> str:
+    """Undo the full-width digits and brackets that East Asian keyboards type."""
+    return re.sub("[\uff01-\uff5e]", lambda wide: chr(ord(wide[0]) - 0xFEE0), text)
+
+
+def heading(title: str) -> str:
+    return " ".join(title.replace("_", " ").casefold().split())
+
+
+def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str) -> Sheet:
+    """The table under the first line whose headings satisfy `is_header`."""
+    text = _decode(path)
+    for delimiter in _DELIMITERS:
+        reader = csv.reader(
+            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
+        )
+        try:
+            for cells in reader:
+                if is_header({heading(cell) for cell in cells}):
+                    header = _tidy([_narrow(cell) for cell in cells], 0)
+                    rows = [(reader.line_num, _tidy(row, len(header))) for row in reader]
+                    rows = [(line, row) for line, row in rows if any(row) and row != header]
+                    return Sheet(path, header, rows, delimiter)
+                if reader.line_num > _LINES_BEFORE_HEADER:
+                    break
+        except csv.Error as error:
+            raise UsageError(f"{path}, line {reader.line_num}: {error}") from None
+    raise UsageError(f"{path}: found no line of headings. {expected}")
+
+
+def _decode(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise UsageError(f"{path} is a workbook, not a CSV file. Save it as CSV UTF-8.")
+    # Only Excel's "CSV (Macintosh)" ends its lines with a bare CR.
+    return decode(data, "mac-roman" if b"\r" in data and b"\n" not in data else "")
+
+
+def _tidy(cells: list[str], width: int) -> list[str]:
+    """Without padding, the `="0042"` that keeps zeros in Excel, or the mark that forces text."""
+    tidy = [re.sub(r"^=\"(.*)\"$|^'(?=[-=+@\d])", r"\1", cell.strip()) for cell in cells]
+    while len(tidy) > width and not tidy[-1]:
+        tidy.pop()
+    return tidy + [""] * (width - len(tidy))
+
+
+def write_rows(file: TextIO, rows: Iterable[Sequence[Cell]], for_excel: bool = True) -> None:
+    """Write CSV in which no cell can be a formula. Excel needs the BOM to see UTF-8."""
+    if for_excel:
+        file.write("\ufeff")
+    csv.writer(file).writerows([_cell(value) for value in row] for row in rows)
+
+
+def _cell(value: Cell) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return _FORMULA_START.sub(r"\1'", _CONTROLS.sub("\ufffd", value))
+    return points(value)

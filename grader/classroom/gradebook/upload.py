@@ -1,0 +1,127 @@
+"""canvas.csv, and what staff should know before they import it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from grader.classroom.gradebook.overview import Overview
+from grader.classroom.gradebook.roster import Enrolled, Matches, Roster, may_be_named
+from grader.classroom.gradebook.spreadsheet import Cell, Rows
+from grader.formats.text import counted, points
+
+_EXCUSED = ("ex", "excused")
+
+
+@dataclass
+class Upload:
+    """What goes to Canvas, and what the instructor should know before importing it.
+
+    A blank cell erases a grade in Canvas, so a student without a score has no row at all.
+    """
+
+    column: str
+    max_score: float | None
+    graded: list[tuple[Enrolled, float]] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    lists: dict[str, list[str]] = field(default_factory=dict)  # people, under a heading
+
+    def note(self, heading: str, line: str) -> None:
+        self.lists.setdefault(heading, []).append(line)
+
+    def rows(self) -> Rows:
+        with_sis = any(student.sis_id or student.login for student, _ in self.graded)
+
+        def row(name: str, user: str, sis: str, login: str, section: str, last: Cell) -> list[Cell]:
+            return [name, user, *([sis, login] if with_sis else []), section, last]
+
+        yield row("Student", "ID", "SIS User ID", "SIS Login ID", "Section", self.column)
+        if self.max_score is not None:
+            yield row("Points Possible", "", "", "", "", self.max_score)
+        for who, score in self.graded:
+            yield row(who.name, who.id, who.sis_id, who.login, who.section, score)
+
+
+def upload_without_roster(overview: Overview, title: str, from_canvas: bool) -> Upload:
+    upload = Upload(title, overview.max_score)
+    namesakes = Counter(standing.name.casefold() for standing in overview.standings)
+    for each in overview.standings:
+        student = each.student
+        if each.score is None:
+            continue
+        # An id that two submitters share was replaced, and must not reach Canvas either.
+        sis_id = student.sis_id if student.sis_id == student.id else ""
+        name_will_do = not from_canvas and namesakes[each.name.casefold()] == 1
+        if student.canvas_id or sis_id or name_will_do:
+            enrolled = Enrolled(each.name, student.canvas_id, sis_id, "", "", "")
+            upload.graded.append((enrolled, each.score))
+        else:
+            upload.note("Not in canvas.csv, since Canvas could not tell who it is", each.who)
+    if nameless := sum(not (who.id or who.sis_id) for who, _ in upload.graded):
+        upload.warnings.append(
+            f"canvas.csv has only a name for {counted(nameless, 'student')}. "
+            "If you use Canvas, give --roster to fill in the ids."
+        )
+    return upload
+
+
+def upload_with_roster(overview: Overview, title: str, roster: Roster, matches: Matches) -> Upload:
+    upload = Upload(roster.column or title, overview.max_score)
+    if not roster.column:
+        upload.warnings.append(
+            f"The roster has no column for {title}, so Canvas will offer to make a new "
+            f"assignment. To use one of its own, give --column. It has: "
+            f"{'; '.join(roster.other_columns) or 'none'}."
+        )
+    theirs, ours = roster.points_possible, overview.max_score
+    if theirs is not None and ours is not None and theirs != ours:
+        upload.warnings.append(
+            f"{roster.column} is out of {points(theirs)} in the roster, but canvas.csv is out of "
+            f"{points(ours)}. Scores are not scaled: make the two agree before you import."
+        )
+    by_name = set(matches.by_name)
+    for each in overview.standings:
+        enrolled = matches.found.get(each.student.id)
+        if enrolled is None:
+            why = matches.unmatched[each.student.id]
+            upload.note("Could not be matched, so not in canvas.csv", f"{each.who}: {why}")
+        elif each.score is not None:
+            _add_grade(upload, roster, enrolled, each.score)
+            if each.student.id in by_name:
+                upload.note("Matched by name alone", f"{each.who} is {_enrolled(enrolled)}")
+    _list_absent(upload, overview, roster, matches)
+    return upload
+
+
+def _add_grade(upload: Upload, roster: Roster, enrolled: Enrolled, score: float) -> None:
+    if enrolled.grade.casefold() in _EXCUSED:
+        upload.note("Excused in the roster, so not in canvas.csv", _enrolled(enrolled))
+        return
+    upload.graded.append((enrolled, score))
+    try:
+        same = abs(roster.number(enrolled.grade) - score) < 0.0051  # Canvas shows two decimals
+    except ValueError:
+        same = enrolled.grade in ("", "-", "N/A")
+    if not same:
+        change = f"{_enrolled(enrolled)}: {enrolled.grade} becomes {points(score)}"
+        upload.note("Importing canvas.csv will replace a grade", change)
+
+
+def _list_absent(upload: Upload, overview: Overview, roster: Roster, matches: Matches) -> None:
+    submitted = set(matches.found.values())
+    with_partner = [standing for standing in overview.standings if standing.partner]
+    for enrolled in roster.students:
+        if enrolled in submitted:
+            continue
+        namers = [each.who for each in with_partner if may_be_named(enrolled, each.partner)]
+        if namers:
+            heading = "Did not submit, but named as a partner"
+            upload.note(heading, f"{_enrolled(enrolled)}: named by {', '.join(namers)}")
+        elif enrolled in matches.possible:
+            upload.note("Did not submit, unless among the unmatched", _enrolled(enrolled))
+        else:
+            upload.note("Did not submit", _enrolled(enrolled))
+
+
+def _enrolled(student: Enrolled) -> str:
+    return f"{student.name} (ID {student.id})"

@@ -1,0 +1,40 @@
+"""Dataclasses as JSON. Unknown keys are ignored and absent ones get defaults, so fields can be
+added freely."""
+
+from __future__ import annotations
+
+import json
+from enum import Enum
+from typing import Any, TypeVar
+
+from cattrs.preconf.json import make_converter
+
+T = TypeVar("T")
+
+
+def _as_it_is(value: Any, kind: type) -> Any:
+    """cattrs would coerce, and so make a damaged value look sound."""
+    if issubclass(kind, Enum):  # one that is also a str gets the hook for str
+        return kind(value)
+    if not isinstance(value, (int, float) if kind is float else kind):
+        raise TypeError(f"expected {kind.__name__}, not {type(value).__name__}")
+    return value
+
+
+_converter = make_converter(detailed_validation=False)
+for _kind in (str, bool, int, float):
+    _converter.register_structure_hook(_kind, _as_it_is)
+
+
+def encode(value: object) -> bytes:
+    return _converter.dumps(value, allow_nan=False, separators=(",", ":")).encode()
+
+
+def decode(kind: type[T], data: bytes) -> T:
+    """Raises ValueError unless `data` is the JSON of a `kind`."""
+    try:
+        if not isinstance(fields := json.loads(data), dict):
+            raise TypeError("not a JSON object")
+        return _converter.structure(fields, kind)
+    except (TypeError, AttributeError, KeyError, RecursionError) as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,229 @@
+"""The batch folder: which files in it are ours, and how they are read and replaced."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+import time
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+from grader.classroom.exports.model import Student
+from grader.classroom.store.codec import decode, encode
+from grader.classroom.store.fingerprint import digest
+from grader.classroom.store.records import Record
+from grader.model.errors import UsageError
+from grader.model.files import write_atomically
+from grader.model.report import Adjustment
+
+FORMAT = 1
+INDEX = "batch.json"
+LOCK = ".batch.lock"
+RECORDS = "records"
+STUDENTS = "students"
+RESULTS = "results.json"
+FEEDBACK = "feedback.html"
+STAFF_PAGE = "staff.html"  # the student's part of the class report
+_STAFF_PAGES = ".report_parts"  # kept apart from what is handed back, and from the records
+_FILES = (RESULTS, FEEDBACK, STAFF_PAGE)
+_PARTIAL = re.compile(r"\.(.+)\.\d+\.partial")
+_LOCK_WAIT_SECONDS = 2  # a batch that was just killed may take a moment to let go
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    name: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class StoredAdjustments:
+    id: str
+    adjustments: tuple[Adjustment, ...]
+
+
+@dataclass(frozen=True)
+class Index:
+    grader_batch_format: int
+    assignment: str
+    owned: tuple[str, ...] = ()  # the names in the folder that are ours to replace
+    students: tuple[Listed, ...] = ()
+    adjustments: tuple[StoredAdjustments, ...] = ()
+
+
+@dataclass(frozen=True)
+class Page:
+    """All that is stored for one student, ready to write."""
+
+    folder: str
+    record: bytes
+    files: Mapping[str, bytes]
+
+
+@dataclass(frozen=True)
+class BatchFolder:
+    path: Path
+
+    def index(self) -> Index | None:
+        """None if no batch has been started here."""
+        path = self.path / INDEX
+        try:
+            data = path.read_bytes()
+            version = json.loads(data)["grader_batch_format"]
+            if version > FORMAT:
+                raise UsageError(
+                    f"{self.path} was written by a newer grader, in format {version}; this one "
+                    f"reads format {FORMAT}. Upgrade grader, or use another folder."
+                )
+            index = decode(Index, data)
+            if not all(re.fullmatch(r"[\w-]+", student.folder) for student in index.students):
+                raise ValueError("not a folder's name")
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise UsageError(f"{path}: {error.strerror}") from None
+        except (ValueError, KeyError, TypeError):
+            raise UsageError(
+                f"{path} is damaged, or was not written by grader batch. Use another folder."
+            ) from None
+        return index
+
+    def write_index(self, index: Index) -> None:
+        write_atomically(self.path / INDEX, encode(index))
+
+    def refuse_strangers(self, names: Sequence[str], index: Index | None) -> None:
+        owned = index.owned if index else ()
+        if taken := [n for n in names if n not in owned and os.path.lexists(self.path / n)]:
+            raise UsageError(
+                f"{self.path} already has {', '.join(taken)}, which grader batch did not write "
+                "and will not replace. Move that away, or choose another --out."
+            )
+
+    def record(self, folder: str) -> Record | None:
+        """None if it is missing or damaged; either way that student is graded again."""
+        try:
+            return decode(Record, self._record_path(folder).read_bytes())
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def has_files_of(self, folder: str, record: Record) -> bool:
+        try:
+            return all(
+                digest(self._file(folder, name).read_bytes()) == expected
+                for name, expected in record.files
+            )
+        except FileNotFoundError:
+            return False
+
+    def staff_page(self, folder: str) -> str:
+        try:
+            return self._file(folder, STAFF_PAGE).read_text("utf-8", "replace")
+        except FileNotFoundError:
+            return ""
+
+    def save(self, page: Page) -> None:
+        """Old files go before the record changes, so that none is ever left to contradict it.
+
+        The new ones come last: they can be made again from the record, without grading.
+        """
+        self.withdraw(page.folder)
+        try:
+            write_atomically(self._record_path(page.folder), page.record)
+        except OSError:
+            self._record_path(page.folder).unlink(missing_ok=True)  # it is out of date
+            raise
+        for name, data in page.files.items():
+            write_atomically(self._file(page.folder, name), data)
+
+    def withdraw(self, folder: str) -> None:
+        """Remove a student's feedback, so that an old one cannot be handed back."""
+        for name in _FILES:
+            self._file(folder, name).unlink(missing_ok=True)
+        with suppress(OSError):  # it stays if the instructor put something in it
+            (self.path / STUDENTS / folder).rmdir()
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[TextIO]:
+        """Replace a file in one step, without holding all of it in memory."""
+        partial = self.path / f".{name}.{os.getpid()}.partial"
+        try:
+            with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                yield file
+            partial.replace(self.path / name)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def sweep(self, index: Index) -> None:
+        """Remove the half-written files that a killed run left."""
+        ours = {INDEX, RESULTS, FEEDBACK, *index.owned}
+        folders = (self.path / STUDENTS / student.folder for student in index.students)
+        wholly_ours = (self.path / RECORDS, self.path / _STAFF_PAGES)
+        for folder in (self.path, *wholly_ours, *folders):
+            with suppress(FileNotFoundError):
+                for name in os.listdir(folder):
+                    match = _PARTIAL.fullmatch(name)
+                    if match and (match[1] in ours or folder in wholly_ours):
+                        (folder / name).unlink()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops the lock when its holder dies, so none is ever left stale."""
+        self.path.mkdir(parents=True, exist_ok=True)
+        with (self.path / LOCK).open("ab") as file:
+            deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+            while not _try_lock(file.fileno()):
+                if time.monotonic() > deadline:
+                    raise UsageError(f"Another grader batch is running in {self.path}.")
+                time.sleep(0.05)
+            yield
+
+    def _file(self, folder: str, name: str) -> Path:
+        if name == STAFF_PAGE:
+            return self.path / _STAFF_PAGES / f"{folder}.html"
+        return self.path / STUDENTS / folder / name
+
+    def _record_path(self, folder: str) -> Path:
+        return self.path / RECORDS / f"{folder}.json"
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def folder_names(students: Sequence[Student]) -> dict[str, str]:
+    """A folder's name for each id: readable, and distinct even where case is ignored."""
+    names = {student.id: _folder_name(student) for student in students}
+    uses = Counter(unicodedata.normalize("NFKC", name).casefold() for name in names.values())
+    return {
+        key: name
+        if uses[unicodedata.normalize("NFKC", name).casefold()] == 1
+        else f"{name}-{digest(key.encode())[:8]}"
+        for key, name in names.items()
+    }
+
+
+def _folder_name(student: Student) -> str:
+    parts = [student.id] if student.name in student.id else [student.name, student.id]
+    safe = (re.sub(r"[^\w-]+", "_", part).strip("_-").encode()[:80] for part in parts)
+    name = b"_".join(safe).decode(errors="ignore").strip("_")
+    reserved_on_windows = re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", name, re.IGNORECASE)
+    return f"student_{name}" if reserved_on_windows or not name else name

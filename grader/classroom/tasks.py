@@ -1,0 +1,86 @@
+"""One submission's way through a grader process, on this machine or on a cluster."""
+
+from __future__ import annotations
+
+import errno
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from grader.classroom.pages.student import page_for
+from grader.classroom.store.folder import Page
+from grader.classroom.store.records import Record
+from grader.grading.pool import GraderProcess, ProcessLost
+
+if TYPE_CHECKING:
+    from grader.grading import Grader
+
+_ATTEMPTS = 2
+_MOST_PAUSES = 3
+_LEAST_FREE_BYTES = 1024 * 1024
+
+
+@dataclass(frozen=True)
+class Task:
+    """One submission to grade, or records that only need their pages made again."""
+
+    records: Mapping[str, Record]  # by student's folder; with `files`, they lack only the report
+    files: Mapping[str, bytes] | None = None
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    pages: tuple[Page, ...] = ()
+    fault: str = ""  # why there are no pages
+    grader_failed: bool = False  # on some row, so the pages have no score
+    lost_points: bool = False
+
+
+# Takes tasks only as processes come free, and yields them as they finish.
+TaskRunner = Callable[[Iterable[Task]], Iterator[tuple[Task, TaskResult]]]
+
+
+def carry_out(process: GraderProcess, task: Task) -> TaskResult:
+    """Whatever was not the student's doing is tried again, in a fresh process."""
+    failures = pauses = 0
+    while True:
+        try:
+            result = process.call(partial(_graded, task))
+        except ProcessLost as lost:
+            result = TaskResult(fault=str(lost))
+        if result.fault or result.grader_failed:
+            failures += 1
+            if failures == _ATTEMPTS:
+                return result
+        elif process.paused and result.lost_points:  # perhaps to a time limit
+            pauses += 1
+            if pauses == _MOST_PAUSES:
+                return TaskResult(fault="the machine stood still each time that this was graded")
+        else:
+            return result
+        process.refresh()
+
+
+def _graded(task: Task, grader: Grader) -> TaskResult:
+    """Runs in the grader process. Only the batch itself writes to its folder."""
+    if task.files is None:
+        return TaskResult(tuple(page_for(*pair) for pair in task.records.items()))
+    _require_room()
+    report = grader.grade(task.files)
+    _require_room()
+    return TaskResult(
+        tuple(page_for(at, replace(record, report=report)) for at, record in task.records.items()),
+        grader_failed=report.grader_failed,
+        lost_points=not all(row.passed for row in report.rows),
+    )
+
+
+def _require_room() -> None:
+    """On a full disk, right code fails to print or to write its files."""
+    folder = tempfile.gettempdir()
+    disk = shutil.disk_usage(folder)
+    if disk.total and disk.free < _LEAST_FREE_BYTES:
+        raise OSError(errno.ENOSPC, "Less than 1 MB is free for temporary files", folder)
