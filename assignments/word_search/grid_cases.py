@@ -50,38 +50,75 @@ def letters_at(grid, cells):
     return "".join([grid[row % len(grid)][column % len(grid)] for row, column in cells])
 
 
-def grid_with(size, filler, *placed):
+def grid_with(size, filler, *texts):
     """A grid of `filler`, with each (text, cells) written into it."""
     grid = [[filler] * size for _ in range(size)]
-    for text, cells in placed:
+    for text, cells in texts:
         for letter, (row, column) in zip(text, cells, strict=True):
             grid[row][column] = letter
     return grid
 
 
-def in_every_direction():
-    """Words that any search finds, whichever directions it knows."""
+def framed(grid, letter):
+    """With a border, which keeps every word of `grid` away from the edges."""
+    border = [letter] * (len(grid) + 2)
+    return [border, *([letter, *row, letter] for row in grid), border[:]]
+
+
+def placed(grid, cells, about):
+    start = cells[0][0] + 1, cells[0][1] + 1
+    return Case(grid, letters_at(grid, cells), returns=start, about=about)
+
+
+def found_anywhere():
+    """A word that any search finds, whichever directions it knows, and at whichever end."""
+    return Case(framed(grid_of("AAA/AAA/AAA"), "X"), "AA")
+
+
+def stars():
+    """Words that run in every direction from one cell, away from the edges."""
+    cases = []
+    for word, size, start in ("AB", 6, (2, 3)), ("ABC", 8, (4, 3)):
+        arms = [(word, cells_from(start, direction, len(word))) for direction in STEPS]
+        cases.append(placed(grid_with(size, "X", *arms), arms[0][1], "star"))
+    return cases
+
+
+def plainly_absent():
     return [
-        Case(grid_of("BBB/BAB/BBB"), "AB", returns=(2, 2), about="star"),
-        Case(grid_of("CXCXC/XBBBX/CBABC/XBBBX/CXCXC"), "ABC", returns=(3, 3), about="star"),
+        *(Case(alphabet_grid(3), word, returns=NOWHERE) for word in ("ZZ", "XYZ")),
+        found_anywhere(),
     ]
 
 
 def running(direction):
-    """Every placement in grids of up to 4 by 4, and some in one of 5 by 5."""
+    """Every placement that keeps away from the edges, in grids of up to 6 by 6."""
     cases = []
-    for size, lengths in (2, [2]), (3, [2, 3]), (4, [2, 3, 4]), (5, [2, 3, 5]):
-        grid = alphabet_grid(size)
-        for cells in (line for length in lengths for line in lines(size, length, [direction])):
-            if fits(cells, size):
-                start = cells[0][0] + 1, cells[0][1] + 1
-                cases.append(Case(grid, letters_at(grid, cells), returns=start, about=direction))
-    return [*cases, *in_every_direction()]
+    for size in 2, 3, 4:
+        grid = framed(alphabet_grid(size), "X")
+        for length in range(2, size + 1):
+            inside = [cells for cells in lines(size, length, [direction]) if fits(cells, size)]
+            cases += [
+                placed(grid, [(r + 1, c + 1) for r, c in cells], direction) for cells in inside
+            ]
+    return [*cases, found_anywhere()]
+
+
+def along_the_edges(directions):
+    """Every placement in grids of up to 4 by 4, and the longest in one of 5 by 5."""
+    return [
+        placed(alphabet_grid(size), cells, direction)
+        for size, lengths in ((2, [2]), (3, [2, 3]), (4, [2, 3, 4]), (5, [5]))
+        for length in lengths
+        for direction in directions
+        for cells in lines(size, length, [direction])
+        if fits(cells, size)
+    ]
 
 
 def near_misses():
-    small, large = alphabet_grid(3), alphabet_grid(5)
-    whole = [letters_at(small, cells) for cells in lines(3, 3) if fits(cells, 3)]
+    whole = [letters_at(alphabet_grid(3), cells) for cells in lines(3, 3) if fits(cells, 3)]
+    small, large = framed(alphabet_grid(3), "Q"), alphabet_grid(5)
     traps = [
         (small, "absent", ["ZZ", "XYZ", "WXYZ"]),
         (small, "wrong end", [word[:2] + "Z" for word in whole]),
@@ -95,8 +132,8 @@ def near_misses():
         for grid, trap, words in traps
         for word in words
     ]
-    found_in_another_grid = Case(grid_of("AX/XX"), "AB", returns=NOWHERE)
-    return [*cases, *in_every_direction(), found_in_another_grid]
+    found_in_another_grid = Case(framed(grid_of("AX/XX"), "X"), "AA", returns=NOWHERE)
+    return [*cases, found_anywhere(), found_in_another_grid]
 
 
 def over_the_edge():
@@ -112,23 +149,23 @@ def over_the_edge():
                     cut_off.append(Case(grid, word[:-1] + "Z", returns=NOWHERE, about="wrong end"))
     run_on = ["CDEF", "FEDC", "IMBF", "FBMI"]
     cut_off += [Case(alphabet_grid(4), word, returns=NOWHERE, about="runs on") for word in run_on]
-    return [*wrapped, *cut_off, *in_every_direction()]
+    return [*wrapped, *cut_off, found_anywhere()]
 
 
-def false_starts():
+def false_starts(directions):
     """Words beside something that begins as they do, and each direction without one."""
     cases = []
     for text, word in ("AAAB", "AAB"), ("AABC", "ABC"), ("ABABC", "ABC"), ("ABABAC", "ABAC"):
         size = len(text)
-        for direction in STEPS:
-            cells = next(line for line in lines(size, size, [direction]) if fits(line, size))
-            cases.append(Case(grid_with(size, "X", (text, cells)), word, about="false start"))
-    for direction in STEPS:
-        inner = "AB", cells_from((2, 2), direction, 2)  # tells a missed edge from a direction
-        cases.append(Case(grid_with(5, "X", inner), "AB", about=direction))
-        placed = "ABC", cells_from((2, 2), direction, 3)
-        cases.append(Case(grid_with(5, "X", placed), "ABC", about=direction))
-        cases += [Case(grid_with(5, decoy, placed), "ABC", about="false start") for decoy in "AB"]
+        for direction in directions:
+            line = next(line for line in lines(size, size, [direction]) if fits(line, size))
+            grid = framed(grid_with(size, "X", (text, line)), "X")
+            cells = [(row + 1, column + 1) for row, column in line[-len(word) :]]
+            cases.append(placed(grid, cells, "false start"))
+    for direction in directions:
+        cells = cells_from((3, 3), direction, 3)
+        for filler, about in ("X", direction), ("A", "false start"), ("B", "false start"):
+            cases.append(placed(grid_with(7, filler, ("ABC", cells)), cells, about))
     return cases
 
 

@@ -61,8 +61,8 @@ def _is_last_letter(call):
     (grid, word), (row, column) = call.args, call.returned
     distances = [max(abs(row - start[0]), abs(column - start[1])) for start in call.acceptable]
     ends_here = min(row, column) > 0 and grid[row - 1][column - 1] == word[-1]
-    # In a star the word ends on every side, so most wrong answers are an end by chance.
-    telling = any(not other.passed and other.about != "star" for other in call.table)
+    # A two-letter star ends on every side, so a near miss is one of its ends by chance.
+    telling = any(not c.passed and (c.about != "star" or len(c.args[1]) > 2) for c in call.table)
     return _is_there(call) and ends_here and len(word) - 1 in distances and telling
 
 

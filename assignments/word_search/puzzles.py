@@ -31,6 +31,13 @@ def grid_and_words(pair):
     return the_grid(pair), the_words(pair)
 
 
+def without_line_ends(pair):
+    """Line ends are left out here, since the tests of the grid and the words check them."""
+    grid, words = grid_and_words(pair)
+    rows = [[letter.rstrip("\n") for letter in row] if type(row) is list else row for row in grid]
+    return rows, [word.rstrip("\n") for word in words]
+
+
 def check_reading(student, oracle, puzzles, key, **layout):
     cases = [Case(stdin=as_input(grid, words, **layout)) for grid, words in puzzles]
     calls = check(student.read_input, cases, any_of=oracle.readings, key=key)
@@ -41,11 +48,11 @@ def check_reading(student, oracle, puzzles, key, **layout):
         )
 
 
-def check_output(student, oracle, grid, words, *, nothing_else=False, **layout):
-    """Any valid start will do. Other output is passed over, unless `nothing_else`."""
+def check_output(student, oracle, grid, words, *, exact=False, nothing_else=False, **layout):
+    """Any valid start will do. Punctuation counts if `exact`, other output if `nothing_else`."""
     choices = oracle.output_lines(grid, words)
     run = run_program(student, as_input(grid, words, **layout), about=choices)
-    lines = [line.rstrip() for line in run.stdout.splitlines()]
+    lines = [line.rstrip() if exact else _punctuated(line) for line in run.stdout.splitlines()]
     if nothing_else:
         right = len(lines) == len(words) and all(map(list.__contains__, choices, lines))
     else:
@@ -53,6 +60,11 @@ def check_output(student, oracle, grid, words, *, nothing_else=False, **layout):
     if not right:
         closest = [next((line for line in each if line in lines), each[0]) for each in choices]
         assert run.stdout == "\n".join(closest) + "\n"
+
+
+def _punctuated(line):
+    """An answer such as `COW : [1,1]` as the handout writes it."""
+    return re.sub(r"([A-Z]+)[\s:=(\[]+(\d+)[\s,]+(\d+)[\s)\]]*$", r"\1: (\2, \3)", line.rstrip())
 
 
 def _has_every_answer(lines, choices):
@@ -70,7 +82,7 @@ def _is_guessing(answers, allowed):
 
 
 def _reports_empty_word(output):
-    return re.search(r"^: \(\d+, \d+\)$", output, re.MULTILINE)
+    return re.search(r"^ ?: ?[(\[]\d+, ?\d+[)\]]$", output, re.MULTILINE)
 
 
 def _printed_every_answer(call):

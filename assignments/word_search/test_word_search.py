@@ -1,10 +1,16 @@
-"""The Word Search tests that students see at once."""
+"""The Word Search tests that students see at once.
 
+The directions, the edges and the form of an answer each have rows of their own.
+"""
+
+from answer_checks import check_form, check_known_directions, check_nowhere, check_search
 from gradescope_utils.autograder_utils.decorators import tags, weight
 from grid_cases import (
+    along_the_edges,
     alphabet_grid,
     false_starts,
     found_twice,
+    framed,
     grid_of,
     near_misses,
     over_the_edge,
@@ -23,12 +29,12 @@ from puzzles import (
     READING_HINTS,
     check_output,
     check_reading,
-    grid_and_words,
     the_grid,
     the_words,
+    without_line_ends,
 )
 
-from grader import check, hints
+from grader import hints
 
 
 def small_puzzles():
@@ -40,7 +46,7 @@ def small_puzzles():
     ]
 
 
-@weight(6)
+@weight(5)
 @tags("read_input", "correct")
 @hints(*READING_HINTS)
 def test_reads_grid(student, oracle):
@@ -48,7 +54,7 @@ def test_reads_grid(student, oracle):
     check_reading(student, oracle, small_puzzles(), the_grid)
 
 
-@weight(5)
+@weight(4)
 @tags("read_input", "correct")
 @hints(*READING_HINTS)
 def test_reads_words(student, oracle):
@@ -61,129 +67,182 @@ def test_reads_words(student, oracle):
 @hints(*READING_HINTS)
 def test_reads_sample_ending(student, oracle):
     """read_input copes with a space after n and a blank last line, as in word_grid.in"""
-    check_reading(student, oracle, small_puzzles()[:2], grid_and_words, like_the_sample=True)
+    check_reading(student, oracle, small_puzzles()[:2], without_line_ends, like_the_sample=True)
 
 
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_right(student):
-    """find_word finds words that run to the right"""
-    check(student.find_word, running("to the right"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_left(student):
-    """find_word finds words that run to the left"""
-    check(student.find_word, running("to the left"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_down(student):
-    """find_word finds words that run down"""
-    check(student.find_word, running("down"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_up(student):
-    """find_word finds words that run up"""
-    check(student.find_word, running("up"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_down_right(student):
-    """find_word finds words that run down and to the right"""
-    check(student.find_word, running("down and to the right"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_down_left(student):
-    """find_word finds words that run down and to the left"""
-    check(student.find_word, running("down and to the left"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_up_right(student):
-    """find_word finds words that run up and to the right"""
-    check(student.find_word, running("up and to the right"))
-
-
-@weight(3)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, MISSED_EDGE)
-def test_up_left(student):
-    """find_word finds words that run up and to the left"""
-    check(student.find_word, running("up and to the left"))
-
-
-@weight(5)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, *IMAGINED_WORD_HINTS)
-def test_absent(student):
-    """find_word returns (0, 0) for a word that is not quite there"""
-    check(student.find_word, near_misses())
-
-
-@weight(5)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, *IMAGINED_WORD_HINTS)
-def test_edges(student):
-    """find_word stays inside the grid"""
-    check(student.find_word, over_the_edge())
-
-
-@weight(4)
-@tags("find_word", "correct")
-@hints(*POSITION_HINTS, MISSING_DIRECTION, FALSE_START)
-def test_false_starts(student, oracle):
-    """find_word keeps looking after a false start"""
-    check(student.find_word, false_starts(), any_of=oracle.starts)
+@weight(2)
+@tags("read_input", "correct")
+@hints(*READING_HINTS)
+def test_reads_two_digits(student, oracle):
+    """read_input copes with ten or more rows, and ten or more words"""
+    puzzles = [
+        (grid_of("AB/CD"), [*"ABCDEFGHIJKL"]),
+        (grid_of("/".join(["ABCDEFGHIJ"] * 10)), ["HI"]),
+    ]
+    check_reading(student, oracle, puzzles, without_line_ends)
 
 
 @weight(3)
 @tags("find_word", "correct")
 @hints(*POSITION_HINTS)
-def test_found_twice(student, oracle):
-    """find_word gives one start for a word that is there more than once"""
-    check(student.find_word, found_twice(), any_of=oracle.starts)
+def test_form(student):
+    """find_word gives the first letter's (row, column) as a tuple, counted from 1"""
+    check_form(student)
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_right(student):
+    """find_word finds words that run to the right"""
+    check_search(student, running("to the right"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_left(student):
+    """find_word finds words that run to the left"""
+    check_search(student, running("to the left"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_down(student):
+    """find_word finds words that run down"""
+    check_search(student, running("down"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_up(student):
+    """find_word finds words that run up"""
+    check_search(student, running("up"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_down_right(student):
+    """find_word finds words that run down and to the right"""
+    check_search(student, running("down and to the right"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_down_left(student):
+    """find_word finds words that run down and to the left"""
+    check_search(student, running("down and to the left"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_up_right(student):
+    """find_word finds words that run up and to the right"""
+    check_search(student, running("up and to the right"))
+
+
+@weight(3.5)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSING_DIRECTION)
+def test_up_left(student):
+    """find_word finds words that run up and to the left"""
+    check_search(student, running("up and to the left"))
+
+
+@weight(1)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS)
+def test_nowhere(student):
+    """find_word returns (0, 0) for a word that is not there"""
+    check_nowhere(student)
 
 
 @weight(2)
 @tags("find_word", "correct")
+@hints(*POSITION_HINTS, *IMAGINED_WORD_HINTS)
+def test_absent(student):
+    """find_word is not fooled by a word that is not quite there"""
+    check_search(student, near_misses())
+
+
+@weight(2)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, MISSED_EDGE)
+def test_along_edges(student):
+    """find_word finds words at the edges and in the corners"""
+    check_known_directions(student, along_the_edges)
+
+
+@weight(3)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, *IMAGINED_WORD_HINTS)
+def test_edges(student):
+    """find_word stays inside the grid"""
+    check_search(student, over_the_edge())
+
+
+@weight(2)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS, FALSE_START)
+def test_false_starts(student):
+    """find_word keeps looking after a false start"""
+    check_known_directions(student, false_starts)
+
+
+@weight(1)
+@tags("find_word", "correct")
+@hints(*POSITION_HINTS)
+def test_found_twice(student, oracle):
+    """find_word gives one start for a word that is there more than once"""
+    check_search(student, found_twice(), oracle.starts)
+
+
+@weight(1)
+@tags("find_word", "correct")
 @hints(*POSITION_HINTS)
 def test_single_letters(student, oracle):
     """find_word copes with a word of one letter, and a grid of one letter"""
-    check(student.find_word, single_letters(), any_of=oracle.starts)
+    check_search(student, single_letters(), oracle.starts)
 
 
-@weight(5)
+@weight(2)
 @tags("program", "correct")
 @hints(*OUTPUT_HINTS)
 def test_program(student, oracle):
-    """The program prints a line for each word"""
-    check_output(student, oracle, grid_of("CAT/XOX/HEN"), ["HEN", "DOG", "AT"])
-    check_output(student, oracle, grid_of("XX/GO"), ["UP", "GO"])
+    """The program prints an answer for each word"""
+    check_output(student, oracle, grid_of("XXXXX/XHATX/XXOXX/XHENX/XXXXX"), ["HEN", "AT"])
+    check_output(student, oracle, grid_of("XXXX/XXXX/XGOX/XXXX"), ["GO"])
 
 
-@weight(5)
+@weight(3)
 @tags("program", "correct")
 @hints(*OUTPUT_HINTS)
 def test_program_directions(student, oracle):
-    """The program solves a puzzle with words in every direction"""
-    words = ["FGH", "PON", "BFJN", "OKG", "AFKP", "DGJ", "ZOO", "NKH", "LGB", "PON"]
-    check_output(student, oracle, alphabet_grid(4), words)
+    """The program solves a puzzle with words along its rows and columns"""
+    check_output(
+        student, oracle, framed(alphabet_grid(4), "X"), ["FGH", "PON", "BFJN", "OKG", "PON"]
+    )
+
+
+@weight(3)
+@tags("program", "correct")
+@hints(*OUTPUT_HINTS)
+def test_program_diagonals(student, oracle):
+    """The program solves a puzzle with words along its diagonals"""
+    check_output(student, oracle, framed(alphabet_grid(4), "X"), ["AFKP", "DGJ", "NKH", "LGB"])
+
+
+@weight(2)
+@tags("program", "correct")
+@hints(*OUTPUT_HINTS)
+def test_program_format(student, oracle):
+    """The program writes its lines as the handout does, with (0, 0) for a missing word"""
+    check_output(student, oracle, grid_of("CAT/XOX/HEN"), ["HEN", "DOG", "AT"], exact=True)
 
 
 @weight(2)
@@ -191,8 +250,8 @@ def test_program_directions(student, oracle):
 @hints(*OUTPUT_HINTS)
 def test_program_prints_nothing_else(student, oracle):
     """The program prints nothing but the answers"""
-    grid = grid_of("XXX/EYE/XOX")
-    check_output(student, oracle, grid, ["OX", "EYE", "PIG"], nothing_else=True)
+    grid = framed(grid_of("XXX/PIG/XOX"), "Q")
+    check_output(student, oracle, grid, ["OX", "PIG"], nothing_else=True)
 
 
 @weight(2)
@@ -200,4 +259,5 @@ def test_program_prints_nothing_else(student, oracle):
 @hints(*OUTPUT_HINTS)
 def test_program_sample_ending(student, oracle):
     """The program copes with a space after n and a blank last line, as in word_grid.in"""
-    check_output(student, oracle, grid_of("XXX/XUP/BEE"), ["BEE", "UP"], like_the_sample=True)
+    grid = framed(grid_of("XXX/XUP/BEE"), "X")
+    check_output(student, oracle, grid, ["BEE", "UP"], like_the_sample=True)

@@ -5,9 +5,15 @@ from square_checks import (
     CAPITALS,
     OTHER_CASES,
     cells,
+    check_bools,
+    check_index_error,
+    check_layout,
     check_lengths,
     check_method,
+    check_printing,
+    check_square_error,
     check_text,
+    check_valid,
     each_left_out,
     indexes,
     invalid_index,
@@ -20,7 +26,7 @@ from grader import Case, check, hints
 SIZES = ((1, 1), (2, 3), (3, 6), (4, 10), (5, 15))
 
 
-@weight(5)
+@weight(4)
 @tags("init", "correct")
 @hints(*ERROR_HINTS)
 def test_too_few_letters(student):
@@ -28,13 +34,21 @@ def test_too_few_letters(student):
     check_lengths(student, SIZES, [(n, fewer) for n, size in SIZES for fewer in range(size)])
 
 
-@weight(5)
+@weight(4)
 @tags("init", "correct")
 @hints(*ERROR_HINTS)
 def test_too_many_letters(student):
     """WordSquare accepts the right number of letters, and refuses too many"""
     too_many = [(n, more) for n, size in SIZES for more in range(size + 1, n * n + 3)]
     check_lengths(student, SIZES, too_many)
+
+
+@weight(2)
+@tags("init", "correct")
+@hints(*ERROR_HINTS)
+def test_square_error(student):
+    """WordSquare's error is AssertionError('invalid square')"""
+    check_square_error(student)
 
 
 @weight(6)
@@ -48,7 +62,7 @@ def test_letter_below_diagonal(student, reference):
     check_method(student, reference, "letter", CAPITALS, cases)
 
 
-@weight(5)
+@weight(4)
 @tags("letter", "correct")
 def test_letter_above_diagonal(student, reference):
     """letter gives the letters above the diagonal"""
@@ -59,7 +73,7 @@ def test_letter_above_diagonal(student, reference):
     check_method(student, reference, "letter", CAPITALS[1:], cases)
 
 
-@weight(3)
+@weight(2)
 @tags("letter", "correct")
 @hints(NOT_UPPER)
 def test_letter_upper_case(student, reference):
@@ -93,6 +107,14 @@ def test_letter_negative_index(student, reference):
     check_method(student, reference, "letter", CAPITALS[1:4], cases)
 
 
+@weight(2)
+@tags("letter", "correct")
+@hints(*ERROR_HINTS)
+def test_letter_error(student):
+    """letter's error is AssertionError('invalid index')"""
+    check_index_error(student, "letter")
+
+
 @weight(3)
 @tags("letter", "correct")
 @hints(SHARED)
@@ -105,14 +127,14 @@ def test_several_squares(student):
         check(square.letter, [Case(1, 1, returns=letters[1], about=later)])
 
 
-@weight(8)
+@weight(7)
 @tags("word", "correct")
 def test_word(student, reference):
     """word gives the word in each row"""
     check_method(student, reference, "word", CAPITALS, indexes)
 
 
-@weight(3)
+@weight(2)
 @tags("word", "correct")
 @hints(NOT_UPPER)
 def test_word_upper_case(student, reference):
@@ -132,7 +154,7 @@ def test_word_large_index(student, reference):
     check_method(student, reference, "word", CAPITALS[:4], cases)
 
 
-@weight(3)
+@weight(2)
 @tags("word", "correct")
 @hints(*ERROR_HINTS)
 def test_word_negative_index(student, reference):
@@ -144,56 +166,115 @@ def test_word_negative_index(student, reference):
     check_method(student, reference, "word", CAPITALS[:4], cases)
 
 
-@weight(8)
+@weight(2)
+@tags("word", "correct")
+@hints(*ERROR_HINTS)
+def test_word_error(student):
+    """word's error is AssertionError('invalid index')"""
+    check_index_error(student, "word")
+
+
+@weight(1)
+@tags("word", "correct")
+def test_word_several_squares(student):
+    """word still gives a square's own words after other squares are made"""
+    first, second = student.WordSquare(2, "ABC"), student.WordSquare(3, "UVWXYZ")
+    for square, words in [(first, ["AB", "BC"]), (second, ["UVX", "VWY"])] * 2:
+        check(square.word, [Case(1, returns=words[1]), Case(0, returns=words[0])])
+
+
+@weight(6)
 @tags("valid", "correct")
 def test_valid(student):
     """valid says whether every word is in the file"""
     square, words = student.WordSquare(3, "bicten"), ["bit", "ice", "ten"]
     shuffled = ["ten", "zoo", "bit", "an", "ice", "apple"]
-    check(square.valid, word_files((words, True), *each_left_out(words), (shuffled, True)))
-    check(square.valid, [Case("words.txt", returns=True)])
-    check(student.WordSquare(4, "abcdefghij").valid, [Case("words.txt", returns=False)])
+    check_valid(student, square, word_files((words, True), *each_left_out(words), (shuffled, True)))
+    check_valid(student, square, [Case("words.txt", returns=True)])
+    check_valid(student, student.WordSquare(4, "abcdefghij"), [Case("words.txt", returns=False)])
 
 
-@weight(5)
+@weight(2)
+@tags("valid", "correct")
+def test_valid_returns_a_bool(student):
+    """valid returns True or False itself"""
+    check_bools(student)
+
+
+@weight(3)
 @tags("valid", "correct")
 @hints(*FILE_HINTS)
 def test_valid_ignores_case(student):
     """valid ignores case, in the square and in the file"""
     spellings = ["bit ice ten", "BIT ICE TEN", "Bit Ice Ten", "biT ICE tEn"]
-    lists = [*((words.split(), True) for words in spellings), (["BIT", "ice", "Tan"], False)]
-    check(student.WordSquare(3, "bicten").valid, word_files(*lists, about="case of file"))
+    lists = [*((words.split(), True) for words in spellings), (["BAT", "ace", "Tan"], False)]
+    check_valid(student, student.WordSquare(3, "bicten"), word_files(*lists, about="case of file"))
     for letters in "BICTEN", "BicTeN":
-        check(student.WordSquare(3, letters).valid, word_files(*lists, about="case of square"))
+        cases = word_files(*lists, about="case of square")
+        check_valid(student, student.WordSquare(3, letters), cases)
 
 
-@weight(4)
+@weight(3)
 @tags("valid", "correct")
 @hints(*FILE_HINTS)
 def test_valid_whole_lines(student):
     """valid compares whole lines, the last one included"""
-    inside = ["bite ice ten", "bit mice ten", "bit ice attend", "biticeten"]
+    inside = ["bite iced tens", "orbit mice often", "biticeten"]
     cases = word_files(*((words.split(), False) for words in inside), about="part")
-    cases += word_files((["bit", "ic", "ten"], False), ([], False), (["bit", "ice", "ten"], True))
+    cases += word_files((["bi", "ic", "te"], False), ([], False), (["bit", "ice", "ten"], True))
     cases += word_files((["bit", "ice", "ten"], True), ending="")
-    cases += word_files((["bit", "ice", "tens"], False), ending="", about="part")
-    cases += word_files(*each_left_out(["bit", "ice", "ten"]))  # a word that is never looked for
-    check(student.WordSquare(3, "bicten").valid, cases)
+    check_valid(student, student.WordSquare(3, "bicten"), cases)
 
 
-@weight(8)
+@weight(2)
+@tags("valid", "correct")
+@hints(*FILE_HINTS)
+def test_valid_word_twice(student):
+    """valid copes with a word that is twice in the file, or in the square"""
+    twice = word_files((["an", "no", "an"], True), (["an", "an"], False))
+    check_valid(student, student.WordSquare(2, "ano"), twice)
+    check_valid(student, student.WordSquare(2, "ooo"), word_files((["oo"], True), (["o"], False)))
+
+
+@weight(1)
+@tags("valid", "correct")
+@hints(*FILE_HINTS)
+def test_valid_several_squares(student):
+    """valid still checks a square's own words after other squares are made"""
+    first, second = student.WordSquare(2, "ano"), student.WordSquare(1, "i")
+    check_valid(student, first, word_files((["an", "no"], True), (["i"], False)))
+    check_valid(student, second, word_files((["an", "no"], False), (["i"], True)))
+
+
+@weight(6)
 @tags("str", "correct")
 @hints(*TEXT_HINTS)
 def test_print(student, reference):
     """print shows the square row by row"""
-    for order, letters in (*CAPITALS[1:], CAPITALS[0]):
-        check_text(student.WordSquare(order, letters), reference, order, letters)
+    check_printing(student, reference, (*CAPITALS[1:], CAPITALS[0]))
 
 
-@weight(3)
+@weight(2)
+@tags("str", "correct")
+@hints(*TEXT_HINTS)
+def test_print_layout(student):
+    """print shows no spaces, and no blank line after the square"""
+    check_layout(student)
+
+
+@weight(2)
 @tags("str", "correct")
 @hints(*TEXT_HINTS)
 def test_print_upper_case(student, reference):
     """print shows the square in upper case"""
-    for order, letters in OTHER_CASES[1:]:
-        check_text(student.WordSquare(order, letters), reference, order, letters)
+    check_printing(student, reference, OTHER_CASES[1:])
+
+
+@weight(1)
+@tags("str", "correct")
+@hints(*TEXT_HINTS)
+def test_print_several_squares(student):
+    """print shows each of several squares, as often as it is asked"""
+    first, second = student.WordSquare(2, "ABC"), student.WordSquare(2, "XYZ")
+    for square, text in [(first, "AB\nBC"), (second, "XY\nYZ")] * 2:
+        check_text(student, square, text)

@@ -69,3 +69,5 @@ def _show(check: Check) -> None:
     for label, colour, text in lines:
         body = textwrap.indent(printable(text), " " * 11).lstrip()
         click.echo(f"  {click.style(f'{label:7}', fg=colour)}  {body}")
+    for line in check.details:
+        click.echo(" " * 13 + printable(line))

@@ -42,6 +42,30 @@ def test_ignoring_the_word_count_costs_one_row_of_each_subject(tmp_path):
     assert [row["tags"][0] for row in rows] == ["read_input", "program"]
 
 
+@pytest.mark.parametrize(
+    ("answer", "lost"),
+    [
+        ("(row + 1, col + 1) if step != (-1, 0) else (col + 1, row + 1)", "words that run up"),
+        ("(row + 1, col + 1) if len(word) > 1 else [row + 1, col + 1]", "grid of one letter"),
+    ],
+)
+def test_a_wrong_form_is_forgiven_only_when_its_own_row_has_paid(tmp_path, answer, lost):
+    solution = source("word_search", "two_directions")
+    solution = edited(solution, "(1, 0)]", "(1, 0), (0, -1), (-1, 0)]")
+    solution = edited(solution, "return (row + 1, col + 1)", f"return {answer}")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    assert any(row["name"].endswith(lost) for row in failing(graded))
+    assert graded.row("counted from 1")["status"] == "passed"
+
+
+def test_a_wrong_form_costs_find_word_one_row_and_is_noted_in_the_rest(tmp_path):
+    solution = source("word_search", "counts_from_zero")
+    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    (row,) = [row for row in failing(graded) if row["tags"][0] == "find_word"]
+    assert "counted from 1" in row["name"]
+    assert "not counted against this test" in graded.row("that run to the left")["output"]
+
+
 def test_rows_as_strings_get_a_note_and_full_marks(tmp_path):
     solution = source("word_search", "correct_string_search")
     graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
@@ -59,7 +83,7 @@ def test_a_search_that_finds_nothing_is_not_told_that_it_lacks_a_direction(tmp_p
 def test_answers_in_the_wrong_order_are_not_mistaken_for_extra_output(tmp_path):
     solution = edited(source("word_search", "correct_last_match"), "in words:", "in sorted(words):")
     graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
-    assert graded.row("prints a line for each word")["score"] == 0
+    assert graded.row("prints an answer for each word")["score"] == 0
     assert "something else is printed" not in graded.shown
 
 
@@ -95,7 +119,7 @@ def test_a_search_that_skips_the_first_row_is_told_of_the_edge_and_not_of_a_dire
     solution = edited(source("word_search", "correct_last_match"), "if r < 0", "if r <= 0")
     graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     assert causes(graded) == {"misses-an-edge"}
-    assert "letter in the first row" in graded.row("that run to the right")["output"]
+    assert "letter in the first row" in graded.row("at the edges")["output"]
 
 
 def test_opening_the_sample_by_name_is_explained(tmp_path):

@@ -13,11 +13,12 @@ def assert_fully_verified(name, course):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "no mutant survives" in done.stdout
     assert "  skipped  " not in done.stdout
+    return done.stdout
 
 
 @pytest.mark.parametrize("name", ["word_square", "word_search", "word_wrangler"])
 def test_bundled_assignment(name):
-    assert_fully_verified(name, ROOT)
+    assert "all of it in hidden rows" not in assert_fully_verified(name, ROOT)
 
 
 @pytest.fixture

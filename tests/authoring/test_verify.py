@@ -131,6 +131,24 @@ class TestExamples:
         assert problem.endswith(f"would be true:\n    {true_line}")
 
 
+def test_score_ranges_are_checked_and_losses_are_shown(tmp_path):
+    ranges = {"in": "0.5 to 1", "exact": "1", "dash": "1-2", "low": "2 to 3", "high": "0"}
+    ranges |= {"backwards": "2 to 1", "words": "about half"}
+    opening = "# fails: double/correct\n# hint: squares\n# Score range: "
+    files = {f"{name}.py": f"{opening}{text}\n{SQUARES}" for name, text in ranges.items()}
+    files["zero.py"] = "# fails: double/edges\n# hint: none\ndouble = lambda x: 2 * x or 1\n"
+    course = make_course(tmp_path, SOUND, reference=REFERENCE)
+    write(course / "assignments/task/examples", files)
+    done = run_grader("verify", "task", "--course", course)
+    shown = " ".join(done.stdout.split())
+    assert done.returncode == 1
+    assert "Found 4 problems" in shown
+    assert "low.py is not graded as it declares: It scores 1, and should score 2 to 3." in shown
+    assert "high.py is not graded as it declares: It scores 1, and should score 0." in shown
+    assert "`2 to 1` is not a range" in shown and "`about half` is not a range" in shown
+    assert "examples/words.py loses 2 examples/zero.py loses 1, all of it in hidden rows" in shown
+
+
 def test_what_makes_a_suite_unrepeatable(tmp_path):
     suite = """
     import itertools, random

@@ -1,5 +1,6 @@
 # fails: find_word/correct, program/correct
 # hint: row-column-swapped
+# score range: 75 to 90
 # Returns (column, row).
 
 #  File: WordSearch.py

@@ -1,5 +1,6 @@
 # fails: find_word/correct, program/correct
 # hint: zero-based
+# score range: 75 to 90
 # Returns Python's indexes.
 
 #  File: WordSearch.py

@@ -1,5 +1,6 @@
 # fails: find_word/correct, program/correct, test_up_right
 # hint: missing-direction
+# score range: 82 to 92
 # Knows seven directions.
 
 #  File: WordSearch.py

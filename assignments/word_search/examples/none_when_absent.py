@@ -1,5 +1,6 @@
 # fails: find_word/correct, program/correct
 # hint: no-answer-when-absent
+# score range: 90 to 98
 # Falls off the end of find_word.
 
 #  File: WordSearch.py

@@ -1,5 +1,6 @@
 # fails: find_word/correct, program/correct
 # hint: list-for-tuple, output-format
+# score range: 90 to 97
 # Returns [row, column].
 
 #  File: WordSearch.py

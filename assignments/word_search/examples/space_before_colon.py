@@ -1,5 +1,6 @@
 # fails: program/correct
 # hint: output-format
+# score range: 95 to 99
 # print puts a space between its arguments.
 
 #  File: WordSearch.py

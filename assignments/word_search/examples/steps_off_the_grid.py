@@ -1,5 +1,6 @@
-# fails: find_word/correct, program/correct
+# fails: find_word/correct
 # hint: past-the-edge
+# score range: 75 to 90
 # The check on the far edges is out by one.
 
 #  File: WordSearch.py

@@ -1,4 +1,4 @@
-# fails: find_word/correct, program/correct
+# fails: find_word/correct
 # hint: accepts-part-of-word
 # A word that runs off the edge counts as found.
 

@@ -1,5 +1,6 @@
 # fails: valid/correct
 # hint: none
+# score range: 82 to 92
 # One known word makes the square valid.
 
 class WordSquare:

@@ -1,5 +1,6 @@
 # fails: letter/correct, word/correct
 # hint: wrong-message
+# score range: 94 to 98
 # The message is not quite the handout's.
 
 class WordSquare:

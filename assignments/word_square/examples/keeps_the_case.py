@@ -1,5 +1,6 @@
 # fails: letter/correct, word/correct, str/correct
 # hint: not-upper-case
+# score range: 90 to 96
 # Never converts to upper case.
 
 class WordSquare:

@@ -1,5 +1,6 @@
 # fails: str/correct
 # hint: extra-newline
+# score range: 95 to 99
 # print shows a blank line after the square.
 
 class WordSquare:

@@ -1,5 +1,6 @@
 # fails: init/correct
 # hint: wrong-error
+# score range: 95 to 99
 # The right message in the wrong exception.
 
 class WordSquare:

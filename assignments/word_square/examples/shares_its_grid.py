@@ -1,5 +1,6 @@
 # fails: letter/correct, word/correct, valid/correct, str/correct
 # hint: shared-between-squares
+# score range: 88 to 96
 # The grid belongs to the class, so each new square replaces it.
 
 class WordSquare:

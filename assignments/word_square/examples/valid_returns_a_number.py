@@ -1,5 +1,6 @@
 # fails: valid/correct
 # hint: not-a-bool
+# score range: 95 to 99
 # Returns 1 or 0.
 
 class WordSquare:

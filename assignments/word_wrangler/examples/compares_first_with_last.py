@@ -1,4 +1,4 @@
-# fails: remove_duplicates/correct, remove_duplicates/no-mutation, remove_duplicates/new-list
+# fails: remove_duplicates/correct
 # hint: loses-the-only-value
 # At index 0, list1[i - 1] is the last item, so a list of equal items comes out empty.
 

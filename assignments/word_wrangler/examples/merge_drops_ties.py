@@ -1,5 +1,6 @@
-# fails: merge/correct, merge/no-mutation, merge_sort/correct, merge_sort/no-mutation
+# fails: merge/correct, merge_sort/correct
 # hint: drops-duplicates
+# score range: 88 to 95
 # merge keeps one of two equal items.
 
 def remove_duplicates(list1):

@@ -1,5 +1,6 @@
-# fails: merge_sort/correct, merge_sort/no-mutation, merge_sort/new-list
+# fails: merge_sort/correct
 # hint: runaway-recursion
+# score range: 96 to 99
 # merge_sort stops at one item, and never at none.
 
 def remove_duplicates(list1):

@@ -1,5 +1,6 @@
 # fails: merge_sort/efficiency
 # hint: too-many-comparisons
+# score range: 88 to 95
 # merge_sort splits off one item, which makes it an insertion sort.
 
 def remove_duplicates(list1):

@@ -1,5 +1,6 @@
 # fails: merge_sort/recursion
 # hint: does-not-call
+# score range: 88 to 95
 # merge_sort is really a quicksort.
 
 def remove_duplicates(list1):

@@ -1,4 +1,4 @@
-# fails: remove_duplicates/correct, remove_duplicates/no-mutation
+# fails: remove_duplicates/correct
 # hint: keeps-duplicates
 # Skips one copy, and so misses the third of three.
 

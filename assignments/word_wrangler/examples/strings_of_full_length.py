@@ -1,5 +1,5 @@
 # fails: gen_all_strings/correct, gen_all_strings/recursion
-# hint: only-full-length
+# hint: no-empty-string, only-full-length
 # gen_all_strings leaves out the strings that do not use the first letter.
 
 def remove_duplicates(list1):

@@ -1,5 +1,6 @@
-# fails: gen_all_strings/correct, gen_all_strings/recursion
+# fails: gen_all_strings/correct
 # hint: no-empty-string
+# score range: 96 to 99
 # gen_all_strings never makes the empty string.
 
 def remove_duplicates(list1):

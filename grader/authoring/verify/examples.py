@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.authoring.verify.findings import describe_row, grader_faults, listed, rows_with_tests
+from grader.formats.text import points
 from grader.model.assignment import Assignment
 from grader.model.report import NOT_STARTED, Report, Row
 from grader.model.text import decode
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from grader.runners.specs import Spec
 
 _DECLARATION = re.compile(r"#\s*(fails|hint)s?\s*:(.*)", re.IGNORECASE)
+_RANGE_DECLARATION = re.compile(r"#\s*score[ _-]range\s*:(.*)", re.IGNORECASE)
+_RANGE = re.compile(r"(\d+(?:\.\d+)?)(?:\s*(?:to|-|\u2013|\.\.)\s*(\d+(?:\.\d+)?))?")
 _EMPTY = {"fails": "nothing", "hint": "none"}
 # These follow from other rows' failures, and say nothing about the mistake.
 _NOT_HINTS = {"uses-faulty", "not-earned-yet", NOT_STARTED}
@@ -30,6 +34,7 @@ class Example:
     files: Files
     fails: frozenset[str] | None  # None when it does not say
     hints: frozenset[str] | None
+    score_range: str | None = None  # as written
 
     @property
     def correct(self) -> bool:
@@ -53,20 +58,27 @@ def read_examples(assignment: Assignment) -> tuple[list[Example], list[str]]:
 def _read(name: str, path: Path, main: str) -> Example:
     files = read_files(path) if path.is_dir() else {main: path.read_bytes()}
     sources = sorted((file for file in files if ".py" in file), key=lambda file: file != main)
-    declared = next(filter(None, (_declarations(decode(files[file])) for file in sources)), {})
-    return Example(name, files, declared.get("fails"), declared.get("hint"))
+    openings = (_opening_comments(decode(files[file])) for file in sources)
+    comments = next(filter(_declarations, openings), [])
+    declared = _declarations(comments)
+    ranges = [match[1].strip() for match in map(_RANGE_DECLARATION.match, comments) if match]
+    score_range = ", ".join(ranges) if ranges else None
+    return Example(name, files, declared.get("fails"), declared.get("hint"), score_range)
 
 
-def _declarations(text: str) -> dict[str, frozenset[str]]:
+def _opening_comments(text: str) -> list[str]:
+    lines = filter(None, map(str.strip, text.splitlines()))
+    return list(takewhile(lambda line: line.startswith("#"), lines))
+
+
+def _declarations(comments: list[str]) -> dict[str, frozenset[str]]:
     """A list goes on to the next line after a comma, or under the same heading again."""
     declared: dict[str, frozenset[str]] = {}
     unfinished = ""
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if not line.startswith("#"):
-            break
+    for line in comments:
         if match := _DECLARATION.match(line):
             key, rest = match[1].lower(), match[2]
-        elif unfinished:
+        elif unfinished and not _RANGE_DECLARATION.match(line):
             key, rest = unfinished, line[1:]
         else:
             continue
@@ -120,11 +132,41 @@ def judge_example(example: Example, report: Report, specs: Sequence[Spec]) -> It
     elif (example.hints or set()) != set(hints):
         true_lines.append(_line("hint", hints))
         faults.append(f"It declares `{_line('hint', sorted(example.hints or ()))}`.")
+    if fault := _outside_range(example.score_range, report.score):
+        true_lines.append(f"# score range: {points(report.score)}")
+        faults.append(fault)
     if faults:
         what = listed(f"{example.name} is not graded as it declares:", faults)
         yield f"{what}\n  As it is graded now, this would be true:\n    " + "\n    ".join(
             true_lines
         )
+
+
+def _outside_range(declared: str | None, score: float) -> str:
+    if declared is None:
+        return ""
+    match = _RANGE.fullmatch(declared)
+    if not match or (lowest := float(match[1])) > (highest := float(match[2] or match[1])):
+        return f"`{declared}` is not a range of scores. Write one as `50 to 60`, lowest first."
+    if lowest <= score <= highest:
+        return ""
+    return f"It scores {points(score)}, and should score {declared}."
+
+
+def losses(reports: Mapping[str, Report]) -> Iterator[str]:
+    """A line for each example that loses points, the dearest first."""
+    lost = {
+        name: report.max_score - report.score
+        for name, report in reports.items()
+        if report.score < report.max_score and not report.grader_failed
+    }
+    width = max(map(len, lost), default=0)
+    for name in sorted(lost, key=lambda name: -lost[name]):
+        rows = reports[name].rows
+        unseen = sum(row.max_score - row.score for row in rows if not row.visible)
+        share = "all" if all(row.passed for row in rows if row.visible) else points(unseen)
+        aside = f", {share} of it in hidden rows" if unseen > 0 else ""
+        yield f"{name:{width}}  loses {points(lost[name])}{aside}"
 
 
 def _unmet(words: Sequence[str], rows: Sequence[tuple[Row, Spec | None]]) -> Iterator[str]:

@@ -21,6 +21,7 @@ class Check:
     claim: str  # what holds if there are no problems, or why nothing was checked
     problems: tuple[str, ...] = ()
     skipped: bool = False
+    details: tuple[str, ...] = ()  # lines to show either way
 
 
 def checked(claim: str, problems: Iterable[str]) -> Check:

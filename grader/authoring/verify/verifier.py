@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from grader.authoring.verify import empty_submissions, repeatability
-from grader.authoring.verify.examples import judge_example, read_examples
+from grader.authoring.verify.examples import judge_example, losses, read_examples
 from grader.authoring.verify.findings import (
     Check,
     checked,
@@ -156,7 +156,9 @@ class _Verifier:
             problems += judge_example(example, self._graded[example.name].report, self._specs)
         correct = sum(example.correct for example in self._examples)
         count = f"{correct} correct, {len(self._examples) - correct} wrong"
-        return checked(f"the examples are graded as they declare: {count}", problems)
+        details = losses({each.name: self._graded[each.name].report for each in self._examples})
+        claim = f"the examples are graded as they declare: {count}"
+        return Check(claim, tuple(problems), details=tuple(details))
 
     def _repeatable(self) -> Check:
         collections = [process.specs for process in self._processes]

@@ -1,0 +1,45 @@
+# fails: merge/efficiency
+# hint: ignores-order
+# score range: 95 to 98
+# merge searches for the smallest item each time. merge_sort halves, and keeps its points.
+
+def remove_duplicates(list1):
+    result = []
+    for i in range(len(list1)):
+        if i == 0 or list1[i] != list1[i - 1]:
+            result.append(list1[i])
+    return result
+
+
+def intersect(list1, list2):
+    result = []
+    j = 0
+    for item in list1:
+        while j < len(list2) and list2[j] < item:
+            j += 1
+        if j < len(list2) and list2[j] == item:
+            result.append(item)
+    return result
+
+
+def merge(list1, list2):
+    rest = list1 + list2
+    result = []
+    while rest:
+        result.append(min(rest))
+        rest.remove(result[-1])
+    return result
+
+
+def merge_sort(list1):
+    if len(list1) < 2:
+        return list1[:]
+    half = len(list1) // 2
+    return merge(merge_sort(list1[:half]), merge_sort(list1[half:]))
+
+
+def gen_all_strings(word):
+    if word == "":
+        return [""]
+    rest = gen_all_strings(word[1:])
+    return rest + [s[:i] + word[0] + s[i:] for s in rest for i in range(len(s) + 1)]
