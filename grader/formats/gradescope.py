@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader import __version__
+from grader.formats.faults import cause_label, failure_of
 from grader.formats.layout import Layout, Lines, indented, spaced
-from grader.formats.text import place
-from grader.formats.view import Entry, cause_label, explain, failure_of, view_of
+from grader.formats.view import view_of
 from grader.model.files import write_atomically
-from grader.model.report import Failure, LeaderboardEntry, Report
+from grader.model.report import LeaderboardEntry, Report, Row
 
 if TYPE_CHECKING:
     from jsonschema import Draft7Validator
@@ -40,7 +40,7 @@ def to_results(report: Report) -> Results:
         "test_name_format": "text",
         "visibility": "visible",
         "stdout_visibility": "hidden",
-        "tests": [_test(entry) for entry in explain(report.rows)],
+        "tests": [_test(row) for row in report.rows],
         "extra_data": {
             "format": FORMAT,
             "grader_version": __version__,
@@ -100,15 +100,14 @@ def _output(lines: Lines) -> str:
 def _overview(report: Report) -> Lines:
     view = view_of(report, student_view=True)
     blocks = [_PLAIN.prose("\n".join((view.heading, view.score, *view.score_notes)))]
-    if view.first:
-        blocks.append(_PLAIN.prose(f"Fix this first: {view.first.title}"))
-        blocks.append(indented(_PLAIN.failure(view.first.failure or Failure())))
-        blocks.append(indented(_PLAIN.prose(view.reach)))
+    for fault in view.faults:
+        blocks.append(_PLAIN.prose("Fix this first: " * (fault is view.first) + fault.heading))
+        blocks.append(indented(_PLAIN.failure(fault.failure)))
     return spaced([*blocks, _PLAIN.notes(view.notes)])
 
 
-def _test(entry: Entry) -> Results:
-    row = entry.row
+def _test(row: Row) -> Results:
+    """Rows are read one at a time here, so each has the whole of its own failure."""
     location = row.failure.location if row.failure else None
     extra = {
         "verdict": row.verdict.value,
@@ -129,37 +128,10 @@ def _test(entry: Entry) -> Results:
         "visibility": row.visibility,
         "extra_data": extra,
     }
-    if output := _output(spaced([_explanation(entry), _PLAIN.notes(row.notes)])):
+    explanation = _PLAIN.failure(failure) if (failure := failure_of(row)) else []
+    if output := _output(spaced([explanation, _PLAIN.notes(row.notes)])):
         test["output"] = output
     return test
-
-
-def _explanation(entry: Entry) -> Lines:
-    """Rows are read one at a time here, so one that points elsewhere still says what happened."""
-    whole = failure_of(entry.row)
-    if whole is None:
-        return []
-    if entry.see is None:
-        return _PLAIN.failure(whole)
-    if entry.failure:
-        return spaced([_PLAIN.failure(entry.failure), _PLAIN.prose(entry.pointer)])
-    gist = _gist(whole)
-    if gist == whole:
-        return _PLAIN.failure(whole)
-    return spaced([_PLAIN.failure(gist), _PLAIN.prose(f"See {entry.see.reference} for more.")])
-
-
-def _gist(failure: Failure) -> Failure:
-    if failure.summary:
-        return Failure(failure.summary)
-    if failure.expected or failure.got:
-        return Failure(
-            "", failure.call, failure.inputs, failure.expected, failure.got, failure.got_label
-        )
-    if failure.cause:
-        where = f"{place(failure.location)}: " if failure.location else ""
-        return Failure(where + re.split(r"(?<=\.)\s", failure.cause.text, maxsplit=1)[0])
-    return failure
 
 
 def _column(entry: LeaderboardEntry) -> Results:

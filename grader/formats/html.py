@@ -14,7 +14,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from grader.formats import text
-from grader.formats.view import WHEN_SHOWN, Entry, View, view_of
+from grader.formats.faults import Fault, is_not_started
+from grader.formats.view import WHEN_SHOWN, View, view_of
 from grader.model.report import Failure, Location, Report
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -24,8 +25,7 @@ class Remark(NamedTuple):
     """What is said beside a line of source."""
 
     message: str
-    entry: Entry | None
-    is_fault: bool
+    fault: Fault | None  # None for a note, which costs nothing
 
 
 @dataclass(frozen=True)
@@ -90,18 +90,17 @@ def listings(sources: Sequence[tuple[str, str]], view: View) -> list[Listing]:
 
 
 def _remarks(view: View) -> Iterator[tuple[Location | None, Remark]]:
-    for entry in sorted(view.entries, key=lambda entry: entry is not view.first):
-        if failure := entry.failure:
-            if failure.frames:
-                yield failure.frames[-1], Remark(_what_happened(failure), entry, True)
-            if failure.cause:
-                yield failure.cause.location, Remark(failure.cause.text, entry, True)
-            for finding in (*failure.findings, *failure.observations):
-                yield finding.location, Remark(finding.message, entry, True)
-        for note in entry.notes:
-            yield note.location, Remark(note.message, entry, False)
-    for note in view.notes:
-        yield note.location, Remark(note.message, None, False)
+    for fault in view.faults:
+        failure = fault.failure
+        # The frame in which the code stopped is left out of a failure whose cause points there.
+        if fault.row.failure and fault.row.failure.frames and not is_not_started(fault.row):
+            yield fault.row.failure.frames[-1], Remark(_what_happened(failure), fault)
+        for finding in (*failure.findings, *failure.observations):
+            yield finding.location, Remark(finding.message, fault)
+        if failure.cause:
+            yield failure.cause.location, Remark(failure.cause.text, fault)
+    for note in (*(note for entry in view.entries for note in entry.notes), *view.notes):
+        yield note.location, Remark(note.message, None)
 
 
 def _what_happened(failure: Failure) -> str:

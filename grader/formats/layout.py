@@ -18,7 +18,6 @@ from grader.formats.text import (
     shortened,
     source_line,
 )
-from grader.formats.view import Entry
 from grader.model.report import Excerpt, Failure, Finding, Location
 
 Lines = list[str]
@@ -54,10 +53,6 @@ class Layout:
     def prose(self, text: str, **look: Any) -> Lines:
         lines = self.verbatim(text.rstrip("\n"))
         return [self.style(part, **look) for line in lines for part in self._wrapped(line)]
-
-    def entry(self, entry: Entry) -> Lines:
-        failure = self.failure(entry.failure) if entry.failure else []
-        return spaced([failure, self.prose(entry.pointer, fg="yellow"), self.notes(entry.notes)])
 
     def failure(self, failure: Failure) -> Lines:
         return spaced(self._blocks(failure))

@@ -5,15 +5,18 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import IO, Any
 
+from grader.formats.faults import Fault
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.view import Entry, View, view_of
 from grader.model.report import Report
 
 _HUES = {"PASSED": "green", "FAILED": "red", "PENALTY": "red", "NOT GRADED": "magenta"}
 _WIDEST = 100
+_LONGEST_FULL_LIST = 24  # a screenful
 
 
 def wants_colour(stream: IO[Any]) -> bool:
@@ -41,13 +44,14 @@ def _sections(title: str, view: View, layout: Layout) -> Iterator[Lines]:
     yield [layout.line(title, bold=True), layout.line(view.heading)]
     if view.first:
         yield [layout.line("Fix this first", bold=True, underline=True)]
-        yield [_headline(view.first, layout)]
-        yield indented(spaced([_details(view.first, layout), layout.prose(view.reach)]))
+        yield _block(view.first, layout)
+    yield from (_block(fault, layout) for fault in view.others)
     yield layout.notes(view.notes)
     listed = not _one_problem_stops_everything(view)
     if listed:
         yield [layout.line("All tests", bold=True, underline=True)]
-        yield _listing(view, layout)
+        is_long = view.faults and len(view.entries) > _LONGEST_FULL_LIST
+        yield _listing(_folded(view.entries) if is_long else view.entries, layout)
     yield [line for note in view.staff_notes for line in layout.prose(f"For staff: {note}")]
     # The end is what stays on the screen, so it has the score and the way back to the top.
     closing = [layout.line(view.score, bold=True)]
@@ -57,58 +61,55 @@ def _sections(title: str, view: View, layout: Layout) -> Iterator[Lines]:
     yield closing
 
 
+def _block(fault: Fault, layout: Layout) -> Lines:
+    heading = layout.prose(("" if fault.row.visible else "[hidden]  ") + fault.heading, bold=True)
+    body = spaced([layout.failure(fault.failure), _for_staff(fault.staff_advice, layout)])
+    return spaced([heading, indented(body)])
+
+
 def _one_problem_stops_everything(view: View) -> bool:
     return view.first is not None and all(
-        entry is view.first
-        or (
-            entry.see is not None
-            and entry.see.index == view.first.index
-            and not (entry.failure or entry.notes or entry.for_staff)
-        )
+        entry.fault is view.first
+        and not (entry.own_failure or entry.notes or entry.row.staff_detail)
         for entry in view.entries
     )
 
 
-def _listing(view: View, layout: Layout) -> Lines:
-    status_width = max((len(entry.status) for entry in view.entries), default=0)
-    marks_width = max((len(entry.marks) for entry in view.entries), default=0)
+def _folded(entries: Sequence[Entry]) -> list[Entry]:
+    """With one line for a subject's passes, or for all its rows if one fault costs them all."""
+    fates: dict[str, set[object]] = {}
+    for entry in entries:
+        fates.setdefault(entry.row.subject, set()).add((entry.status, id(entry.fault)))
+    folded: dict[object, Entry] = {}
+    for index, entry in enumerate(entries):
+        row = entry.row
+        alike = row.passed or len(fates[row.subject]) == 1
+        is_plain = alike and row.kind and not (entry.notes or row.staff_detail)
+        key = (row.subject, row.visible) if is_plain else index
+        folded[key] = replace(entry, rows=folded[key].rows + entry.rows) if key in folded else entry
+    return list(folded.values())
+
+
+def _listing(entries: Sequence[Entry], layout: Layout) -> Lines:
+    status_width = max((len(entry.status) for entry in entries), default=0)
+    marks_width = max((len(entry.marks) for entry in entries), default=0)
     lines: Lines = []
-    for entry in view.entries:
-        headline = _headline(entry, layout, status_width, marks_width)
-        if entry is view.first:
-            lines.append(headline + layout.line("  (see above)", dim=True))
-            continue
-        if entry.see and not entry.failure:
-            headline += layout.line(f"  (see {entry.see.reference})", dim=True)
-        details = _details(entry, layout) if entry.failure else _asides(entry, layout)
-        if details:
-            gap = [""] if lines and lines[-1] else []
-            lines += [*gap, headline, "", *indented(details), ""]
-        else:
-            lines.append(headline)
-    return lines[:-1] if lines and not lines[-1] else lines
+    for entry in entries:
+        hue = _HUES.get(entry.status, "yellow")
+        parts = (
+            layout.line(entry.status.ljust(status_width), fg=hue, bold=True),
+            entry.marks.rjust(marks_width),
+            "" if entry.row.visible else layout.line("[hidden]", fg="magenta"),
+            layout.line(entry.title),
+        )
+        lines.append("  ".join(filter(None, parts)))
+        lines += indented(layout.notes(entry.notes) + _for_staff(entry.row.staff_detail, layout))
+    return lines
 
 
-def _headline(entry: Entry, layout: Layout, status_width: int = 0, marks_width: int = 0) -> str:
-    parts = (
-        layout.line(
-            entry.status.ljust(status_width), fg=_HUES.get(entry.status, "yellow"), bold=True
-        ),
-        entry.marks.rjust(marks_width),
-        "" if entry.row.visible else layout.line("[hidden]", fg="magenta"),
-        layout.line(entry.title),
-    )
-    return "  ".join(filter(None, parts))
-
-
-def _details(entry: Entry, layout: Layout) -> Lines:
-    return spaced([layout.entry(entry), _staff_detail(entry, layout)])
-
-
-def _asides(entry: Entry, layout: Layout) -> Lines:
-    return spaced([layout.notes(entry.notes), _staff_detail(entry, layout)])
-
-
-def _staff_detail(entry: Entry, layout: Layout) -> Lines:
-    detail = layout.verbatim(entry.for_staff)
-    return [layout.line("For staff:", fg="magenta"), *indented(detail, "    ")] if detail else []
+def _for_staff(text: str, layout: Layout) -> Lines:
+    lines = layout.verbatim(text.rstrip("\n"))
+    label = layout.line("For staff:", fg="magenta")
+    if len(lines) == 1:
+        return [f"{label} {lines[0]}"]
+    return [label, *indented(lines, "    ")] if lines else []

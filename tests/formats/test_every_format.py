@@ -92,13 +92,49 @@ def test_advice_for_staff_reaches_no_student(make, student_sees):
     assert "SECRET" not in student_sees(make.report(*rows, worth_a_look=("SECRET",)))
 
 
-def test_a_shared_cause_is_explained_once(make, student_sees):
+def test_a_fault_says_which_rows_and_points_it_costs(make, student_sees):
     cause = Cause("wraps", "It wraps round.")
-    rows = [make.row(str(n), call=f"find({n})", cause=cause) for n in (2, 3, 4)]
+    rows = [make.row(str(n), call=f"find({n})", cause=cause) for n in (2, 3, 4, 7)]
     seen = student_sees(make.report(make.row("1", summary="other"), *rows))
-    assert seen.count("It wraps round.") == 1
-    assert seen.count("Same likely cause as test 2.") == 2
-    assert all(f"find({n})" in seen for n in (2, 3, 4))
+    assert "16 points lost (tests 2-4, 7)" in seen
+
+
+def faults_among(make, *rows):
+    faults = view_of(make.report(*rows), student_view=True).faults
+    return [" ".join(row.number for row in fault.rows) for fault in faults]
+
+
+def test_rows_are_one_fault_when_they_point_at_one_line_and_two_when_at_two(make):
+    here, there = PLACE, replace(PLACE, line=9)
+    assert faults_among(
+        make,
+        make.row("1", call="f(1)", cause=Cause("edit", "Look here.", here)),
+        make.row("2", call="f(2)", cause=Cause("edit", "Look here.", there)),
+        make.row("3", "sort correct", Verdict.RAISED, call="g(3)", frames=(there, here)),
+    ) == ["1 3", "2"]
+
+
+def test_a_row_joins_the_function_that_it_blames_or_else_its_own_subject(make):
+    assert faults_among(
+        make,
+        make.row("1", "sort correct", call="sort()", cause=Cause("uses-faulty", "Fix merge.")),
+        make.row("2", call="merge(2)", cause=Cause("ties", "Ties are lost.")),
+        make.row("3", call="merge(3)"),
+        make.row("4", "merge no-mutation", call="merge(4)", cause=Cause("mutates", "It mutates.")),
+        make.row("5", "split correct", call="split(5)"),
+    ) == ["2 3 1", "5", "4"]
+
+
+def test_tests_without_a_kind_keep_their_own_failures(make):
+    rows = [make.row(str(n), "week1", call=f"f({n})", summary=f"Message {n}") for n in (1, 2)]
+    assert faults_among(make, *rows) == ["1", "2"]
+
+
+def test_what_rows_add_to_one_hint_is_kept(make):
+    causes = [Cause("way", f"No word runs {way}. There are eight ways.") for way in ("up", "left")]
+    rows = [make.row(str(n), call=f"f({n})", cause=cause) for n, cause in enumerate(causes)]
+    (fault,) = view_of(make.report(*rows), student_view=True).faults
+    assert fault.failure.cause.text == "No word runs up. There are eight ways.\nNo word runs left."
 
 
 def test_a_failure_shows_its_parts_in_order(make, student_sees):

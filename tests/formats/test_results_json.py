@@ -66,7 +66,7 @@ def test_rows_with_one_failure_each_say_what_happened(make):
     }
     rows = make.row("1", **failure), make.row("2", "file loads", **failure)
     other, loads = to_results(make.report(*rows))["tests"]
-    assert other["output"] == "Python cannot read demo.py.\n\nSee test 2 for more."
+    assert other["output"] == loads["output"]
     assert "A colon is missing." in loads["output"]
 
 

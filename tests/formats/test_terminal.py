@@ -35,7 +35,7 @@ def test_a_whole_report(make):
         "",
         "Fix this first",
         "",
-        "FAILED  0/4  2) row 2",
+        "2) row 2: 4 points lost",
         "",
         "  find([['A', 'B'],",
         "        ['C', 'D']], 'AD')",
@@ -50,7 +50,7 @@ def test_a_whole_report(make):
         "All tests",
         "",
         "PASSED  4/4  1) row 1",
-        "FAILED  0/4  2) row 2  (see above)",
+        "FAILED  0/4  2) row 2",
         "",
         "Score: 4/8",
         "Start at the top of this report, with: 2) row 2",
@@ -133,8 +133,25 @@ def test_a_problem_that_stops_everything_is_not_buried_under_the_rows(make):
     rows = [make.row(str(n), summary="It does not parse.") for n in range(30)]
     text = plain(make.report(*rows))
     assert text.count("It does not parse.") == 1
-    assert "29 other tests" in text
+    assert "merge: 120 points lost (tests 0-29)" in text
     assert len(text.split("\n")) < 15
+
+
+def test_a_long_list_folds_passes_and_subjects_that_fail_as_one(make):
+    rows = [make.row(str(n), "intersect correct") for n in range(1, 11)]
+    rows += [make.row(str(n), call=f"merge({n})") for n in range(11, 21)]
+    rows += [
+        make.row(str(n), "sort correct", **{"call": "sort()"} if n == 23 else {})
+        for n in range(21, 31)
+    ]
+    assert plain(make.report(*rows)).partition("All tests\n\n")[2].split("\n")[:5] == [
+        "PASSED  40/40  intersect: tests 1-10",
+        "FAILED   0/40  merge: tests 11-20",
+        "PASSED  36/36  sort: tests 21, 22, 24-30",
+        "FAILED    0/4  23) row 23",
+        "",
+    ]
+    assert plain(make.report(*(row.passing() for row in rows))).count("PASSED") == 30
 
 
 def test_partial_credit_notes_and_rows_without_points(make):
@@ -147,7 +164,7 @@ def test_partial_credit_notes_and_rows_without_points(make):
         )
     )
     assert "PARTIAL  2.5/4  1) row 1" in text
-    assert "PASSED          unweighted\n\n  Note: Rows are strings." in text
+    assert "PASSED          unweighted\n  Note: Rows are strings." in text
     assert text.count("Rows are strings.") == 1
 
 

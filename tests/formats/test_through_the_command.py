@@ -51,7 +51,8 @@ def test_piped_to_an_ascii_console_it_is_plain_and_staff_see_everything(tmp_path
     graded = grade(tmp_path, WRONG, env={**NO_PREFERENCE, "PYTHONIOENCODING": "ascii"})
     assert "\x1b" not in graded.shown
     assert r"<img src=x> \x1b[2J \u65e5 -3" in graded.shown
-    assert "double(-98765)" in graded.shown
+    assert "double: 4 points lost (tests 2, 3)" in graded.shown
+    assert "[hidden]  3) a secret case" in graded.shown
     assert "Score: 6/10" in graded.shown
 
 

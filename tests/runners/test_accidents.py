@@ -285,5 +285,5 @@ def test_a_repeated_failure_points_to_the_test_that_shows_it(tmp_path):
     )
     make_course(tmp_path, suite)
     shown = grade(tmp_path, "def f(): input()\ndef g(): input()").shown
-    assert "test_2  (see test 2)" in shown
-    assert "affects 2 other tests" in shown
+    assert "2) test_1, and 1 other test: 2 points lost (tests 2, 3)" in shown
+    assert shown.count("def g(): input()") == 1

@@ -39,7 +39,10 @@ from grader.sandbox.job import STAND_INS
 _TOOLS = ".check"  # a submission's dot folders are ignored, should a student hand in the whole kit
 _HARNESS = (
     *("__init__.py", "cli/__init__.py", "cli/selfcheck.py"),
-    *(f"formats/{name}.py" for name in ("__init__", "layout", "terminal", "text", "view")),
+    *(
+        f"formats/{name}.py"
+        for name in ("__init__", "faults", "layout", "terminal", "text", "view")
+    ),
     *GRADING_FOLDERS,
 )
 _LIBRARIES = (

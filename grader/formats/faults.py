@@ -1,0 +1,211 @@
+"""Sorting the rows that lost points into faults, so that each mistake is explained once."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from grader.formats.text import counted
+from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Location, Row, Verdict
+
+NOT_YOUR_FAULT = (
+    "The grader itself failed on this test. This is not your fault. Please tell the course staff."
+)
+_PLAIN_VERDICTS = {
+    Verdict.RAISED: "Your code stopped with an error.",
+    Verdict.OUT_OF_TIME: "Your code ran out of time.",
+    Verdict.OUT_OF_MEMORY: "Your code ran out of memory.",
+    Verdict.TOO_MUCH_OUTPUT: "Your code printed too much.",
+    Verdict.CRASHED: "Python stopped while it was running your code.",
+    Verdict.MISSING: "Something that this test needs is not in your file.",
+    Verdict.RULE_BROKEN: "Your code breaks one of the assignment's rules.",
+    Verdict.NOT_RUN: "This test was not run.",
+}
+_MOST_SUBJECTS_NAMED = 3
+_MOST_CAUSES_JOINED = 10
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Rows that fail for one reason, as far as the report can tell. The first stands for all."""
+
+    indexes: tuple[int, ...]  # in the rows that it was found among
+    rows: tuple[Row, ...]
+
+    @property
+    def row(self) -> Row:
+        return self.rows[0]
+
+    @property
+    def failure(self) -> Failure:
+        """The first row's, with whatever the others add to the same unplaced cause."""
+        failure = failure_of(self.row) or Failure()
+        if not (cause := failure.cause) or cause.location:
+            return failure
+        text = cause.text
+        for row in self.rows[1:_MOST_CAUSES_JOINED]:
+            if row.failure and row.failure.cause and row.failure.cause.label == cause.label:
+                sentences = re.split(r"(?<=\.)\s", row.failure.cause.text)
+                if new := " ".join(each for each in sentences if each not in text):
+                    text += f"\n{new}"
+        return replace(failure, cause=replace(cause, text=text))
+
+    @property
+    def staff_advice(self) -> str:
+        advice = (row.failure.staff_advice for row in self.rows if row.failure)
+        return next(filter(None, advice), "")
+
+    @property
+    def title(self) -> str:
+        if is_not_started(self.row) and self.row.subject:
+            return f"{self.row.subject} is not started"
+        subjects = list(dict.fromkeys(row.subject for row in self.rows))
+        if len(self.rows) == 1:
+            return title_of(self.row)
+        if all(subjects) and len(subjects) <= _MOST_SUBJECTS_NAMED:
+            return ", ".join(subjects)
+        return f"{title_of(self.row)}, and {counted(len(self.rows) - 1, 'other test')}"
+
+    @property
+    def cost(self) -> str:
+        """Such as `15 points lost (tests 13-15, 17)`. A title already names a single test."""
+        lost = sum(max(row.max_score - row.score, 0) for row in self.rows)
+        in_order = [row for _, row in sorted(zip(self.indexes, self.rows, strict=True))]
+        tests = numbers_of(in_order) if len(self.rows) > 1 else ""
+        if not lost:
+            return tests
+        return f"{counted(lost, 'point')} lost" + (f" ({tests})" if tests else "")
+
+    @property
+    def heading(self) -> str:
+        return ": ".join(filter(None, (self.title, self.cost)))
+
+
+def find_faults(rows: Sequence[Row]) -> list[Fault]:
+    """In the order to fix them in. Hidden rows change nothing about how visible ones are sorted."""
+    failing = [index for index, row in enumerate(rows) if not row.passed]
+    failing.sort(key=lambda index: (not rows[index].visible, _urgency(rows[index])))
+    groups: list[list[int]] = []
+    group_with: dict[Hashable, list[int]] = {}
+    for index in failing:
+        row = rows[index]
+        signs = _signs(row)
+        sought = [*signs, *(("answers", name) for name in _blamed(row))]
+        if _is_unexplained(row):
+            sought.append(("answers", row.subject))
+        group = next((group_with[sign] for sign in sought if sign in group_with), None)
+        if group is None:
+            groups.append(group := [])
+        group.append(index)
+        if row.kind == "correct" and row.verdict in (Verdict.WRONG, Verdict.RAISED):
+            signs.append(("answers", row.subject))
+        for sign in signs:
+            group_with.setdefault(sign, group)
+    return [Fault(tuple(group), tuple(rows[index] for index in group)) for group in groups]
+
+
+def _is_unexplained(row: Row) -> bool:
+    """A wrong answer, about which there is no more to say than about its subject's first."""
+    failure = row.failure
+    if failure is None or failure.cause or failure.frames:
+        return False
+    return row.verdict is Verdict.WRONG and bool(row.kind and failure.call)
+
+
+def _blamed(row: Row) -> list[str]:
+    """A cause that blames another function names it, among other words."""
+    cause = row.failure.cause if row.failure else None
+    words = re.findall(r"\w+", cause.text) if cause and cause.label == USES_FAULTY else []
+    return [word.strip("_") for word in words if word.strip("_") != row.subject]
+
+
+def _signs(row: Row) -> list[Hashable]:
+    """Rows that share one of these are taken to show one fault."""
+    failure = failure_of(row)
+    if is_not_started(row):
+        return [(NOT_STARTED, row.subject or failure)]
+    if row.verdict is Verdict.GRADER_FAULT or row.failure is None:
+        return [failure]
+    cause, place = row.failure.cause, row.failure.location
+    if place and (row.verdict is Verdict.RAISED or (cause and cause.location)):
+        return [_line(place)]
+    function = place and place.function  # code that is stopped may be anywhere in its loop
+    signs: list[Hashable] = [(cause, function, row.failure.findings) if cause else failure]
+    if row.kind and row.failure.call:
+        signs.append((row.subject, row.verdict, cause_label(row), function))
+    return signs
+
+
+def _urgency(row: Row) -> int:
+    """Lower comes first: what blocks everything, then answers, then how they are reached."""
+    if row.verdict is Verdict.GRADER_FAULT:
+        return 9
+    if is_not_started(row):
+        return 4
+    if row.verdict is Verdict.NOT_RUN:  # it is waiting for something else
+        return 7 if row.kind == "loads" else 8
+    if row.subject == "program" or cause_label(row) == USES_FAULTY:  # it needs other functions
+        return 5
+    by_kind = {"loads": 0, "forbidden": 1, "correct": 2, "": 2, "header": 6, "style": 6}
+    return by_kind.get(row.kind, 3)
+
+
+def failure_of(row: Row) -> Failure | None:
+    """What to tell a student about a row that did not pass. It is never blank."""
+    if row.verdict is Verdict.GRADER_FAULT:
+        return Failure(NOT_YOUR_FAULT)
+    if row.failure and row.failure.cause and is_not_started(row):
+        return Failure(row.failure.cause.text)
+    if row.failure and (told := _for_students(row.failure)) != Failure():
+        return told
+    if row.passed:
+        return None
+    return Failure(_PLAIN_VERDICTS.get(row.verdict, "This test did not pass."))
+
+
+def _for_students(failure: Failure) -> Failure:
+    """Without what is for staff, and with each line of code quoted once."""
+    frames, looked_at = failure.frames, failure.cause.location if failure.cause else None
+    if frames and _line(frames[-1]) == _line(looked_at):
+        frames = frames[:-1]
+    quoted = {_line(each) for each in (*frames, looked_at)}
+    observations = []
+    for seen in failure.observations:
+        if seen.location and _line(seen.location) in quoted:
+            observations.append(replace(seen, location=replace(seen.location, source="")))
+        else:
+            observations.append(seen)
+            quoted.add(_line(seen.location))
+    return replace(failure, frames=frames, observations=tuple(observations), staff_advice="")
+
+
+def _line(location: Location | None) -> tuple[str, int] | None:
+    return (location.file, location.line) if location else None
+
+
+def cause_label(row: Row) -> str:
+    return row.failure.cause.label if row.failure and row.failure.cause else ""
+
+
+def is_not_started(row: Row) -> bool:
+    return cause_label(row) == NOT_STARTED
+
+
+def title_of(row: Row) -> str:
+    return f"{row.number}) {row.name}" if row.number else row.name
+
+
+def numbers_of(rows: Sequence[Row]) -> str:
+    """Such as `tests 3, 5-9, 2.1`."""
+
+    def run_of(pair: tuple[int, str]) -> Hashable:
+        position, number = pair
+        return int(number) - position if re.fullmatch("[0-9]{1,9}", number) else pair
+
+    parts = []
+    for _, run in groupby(enumerate(row.number or f'"{row.name}"' for row in rows), run_of):
+        numbers = [number for _, number in run]
+        parts += [f"{numbers[0]}-{numbers[-1]}"] if len(numbers) > 2 else numbers
+    return f"test{'s' * (len(rows) > 1)} {', '.join(parts)}"
