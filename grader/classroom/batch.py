@@ -3,99 +3,117 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grader.classroom.exports import Export, canvas, open_export
-from grader.classroom.gradebook.adjustments import Adjustments, read_adjustments
+from grader.classroom.exports import Export, canvas, moodle, open_export, resubmissions
 from grader.classroom.gradebook.changes import Comparison
+from grader.classroom.gradebook.matching import match_students
 from grader.classroom.gradebook.overview import Overview, Standing
-from grader.classroom.gradebook.roster import Roster, match_students, read_roster
+from grader.classroom.gradebook.roster import Roster
 from grader.classroom.gradebook.upload import upload_with_roster, upload_without_roster
+from grader.classroom.inputs import Inputs, Options
 from grader.classroom.pages import outputs
 from grader.classroom.preflight import require_confinement
 from grader.classroom.store.fingerprint import course_files, digest_of_files, harness_digest
-from grader.classroom.store.folder import (
-    FORMAT,
-    RECORDS,
-    STUDENTS,
-    BatchFolder,
-    Index,
-    Listed,
-    StoredAdjustments,
-    folder_names,
-)
+from grader.classroom.store.folder import RECORDS, REMOVED, STUDENTS, BatchFolder, folder_names
+from grader.classroom.store.index import Index, Listed, read_index, write_index
 from grader.classroom.store.records import Fingerprint, Record
 from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
 from grader.formats.text import counted
 from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
-from grader.model.errors import UsageError
+from grader.model.errors import UsageError, is_machine_trouble
 
 # Given the number of submissions, it gives a function to call as each is finished.
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 _SUMMARIES = (outputs.GRADES, outputs.CANVAS, outputs.ENTRIES, outputs.REPORT, outputs.CHANGES)
 
 
-@dataclass(frozen=True)
-class Options:
-    export: Path
-    out: Path
-    jobs: int | None = None
-    roster: Path | None = None
-    column: str | None = None
-    adjust: Path | None = None
-    against: Path | None = None
-    scheduler: str | None = None
-    unconfined: bool = False
-    published: bool = False
-
-
 def run_batch(assignment: Assignment, options: Options, progress: Progress) -> outputs.Outcome:
     """Whatever is wrong with the call is found before the folder is changed."""
     store = BatchFolder(options.out.resolve())
-    _check_folder(store, assignment, options)
-    roster = read_roster(options.roster, assignment, options.column) if options.roster else None
+    try:
+        with ExitStack() as stack:
+            return _run(assignment, options, progress, store, stack)
+    except OSError as error:
+        raise UsageError(f"{error.filename or store.path}: {error.strerror or error}") from None
+
+
+def _run(
+    assignment: Assignment,
+    options: Options,
+    progress: Progress,
+    store: BatchFolder,
+    stack: ExitStack,
+) -> outputs.Outcome:
+    earlier = _check_folder(store, assignment, options)
+    inputs = Inputs(store, earlier, assignment, options)
     comparison = (
         Comparison(options.against, assignment.name, store.path) if options.against else None
     )
-    given = (options.out, options.against, options.roster, options.adjust)
-    not_work = [path.resolve() for path in given if path]
-    roster_ids = {student.id for student in roster.students} if roster else set()
+    not_work = [path.resolve() for path in (options.out, options.against, *options.sheets) if path]
+    roster_ids = {student.id for student in inputs.roster.students} if inputs.roster else set()
+    export = stack.enter_context(
+        open_export(options.export, assignment, not_work, roster_ids, inputs.teams)
+    )
+    if options.groups and export.contents.kind != moodle.KIND:
+        raise UsageError(f"--groups is for Moodle's teams, and this is a {export.contents.kind}.")
+    if inputs.roster:
+        _take_back_ids(export, inputs.roster)
+    folders = folder_names([student for student, _ in export.students()])
+    inputs.read_for(export, folders)
 
-    with ExitStack() as stack:
-        export = stack.enter_context(open_export(options.export, assignment, not_work, roster_ids))
-        folders = folder_names([student for student, _ in export.students()])
-        adjustments = read_adjustments(options.adjust, folders) if options.adjust else None
-        private = (options.export.resolve(), *not_work)
-        course = course_files(assignment, private)
-        fingerprint = Fingerprint("", digest_of_files(course), harness_digest())
-        blank = Record(fingerprint, not options.unconfined, published=options.published)
-        runner = stack.enter_context(
-            _runner(assignment, course, fingerprint.harness, private, options)
-        )
+    private = (options.export.resolve(), *not_work)
+    course = course_files(assignment, private)
+    fingerprint = Fingerprint("", digest_of_files(course), harness_digest())
+    runner = stack.enter_context(_runner(assignment, course, fingerprint.harness, private, options))
+    stack.enter_context(store.locked())
+    if _check_folder(store, assignment, options) != earlier:
+        raise UsageError(f"Another grader batch has just changed {store.path}. Run this one again.")
+    students = tuple(Listed(who.id, who.name, folders[who.id]) for who, _ in export.students())
+    index = replace(inputs.index, owned=tuple(_names_written(options)), students=students)
+    _claim(store, earlier, index, inputs)
 
-        try:
-            stack.enter_context(store.locked())
-            earlier = _check_folder(store, assignment, options)
-            warnings = list(export.contents.warnings)
-            if adjustments is None:
-                adjustments = _remembered_adjustments(earlier, folders, warnings)
-            index = _claim(
-                store, earlier, _index(assignment, export, folders, adjustments, options)
-            )
-            with progress(len(export.contents.hand_ins)) as advance:
-                update = Update(export, store, folders, adjustments, blank, advance)
-                update.run(runner)
-            warnings += _tidy_up(store, index, earlier, options)
-            outcome = _sum_up(assignment, update, roster, comparison, warnings)
-            outputs.write_outputs(store, outcome)
-        except OSError as error:
-            raise UsageError(f"{error.filename or store.path}: {error.strerror or error}") from None
+    blank = Record(fingerprint, not options.unconfined, published=options.published)
+    update = Update(export, store, folders, inputs.adjustments, inputs.decisions, blank)
+    with _no_stale_summaries(store, index):
+        with progress(sum(1 for _ in update.work())) as advance:
+            update.run(runner, advance)
+        left = _tidy_up(store, index, earlier, options)
+        warnings = [*export.contents.warnings, *inputs.warnings, *left]
+        outcome = _sum_up(assignment, update, inputs.roster, comparison, warnings)
+        outcome.upload.lists.update(inputs.lists)
+        outputs.write_outputs(store, outcome)
     return outcome
+
+
+def _take_back_ids(export: Export, roster: Roster) -> None:
+    """So that no sheet has one student's grade beside a classmate's id."""
+    students = [who for who, _ in export.students()]
+    disputed, taken = match_students(roster, students).disputed, {who.id for who in students}
+    for hand_in in export.contents.hand_ins:
+        for at, who in enumerate(hand_in.students):
+            if who.id in disputed and who.id == who.sis_id:
+                own = who.email if who.email and who.email not in taken else f"{who.id} {who.name}"
+                taken.add(own)
+                hand_in.students[at] = replace(who, id=own)
+
+
+@contextmanager
+def _no_stale_summaries(store: BatchFolder, index: Index) -> Iterator[None]:
+    """When the machine stops a run, an earlier run's grades must not pass for this one's."""
+    try:
+        yield
+    except Exception as error:
+        if is_machine_trouble(error) or not isinstance(error, UsageError):
+            for name in set(_SUMMARIES).intersection(index.owned):
+                with suppress(OSError):
+                    (store.path / name).unlink()
+        raise
 
 
 @contextmanager
@@ -127,63 +145,32 @@ def _names_written(options: Options) -> list[str]:
 def _check_folder(store: BatchFolder, assignment: Assignment, options: Options) -> Index | None:
     if options.export.resolve() == store.path:
         raise UsageError("--out is the export's own folder. Choose another.")
-    index = store.index()
+    index = read_index(store)
     if index and index.assignment != assignment.name:
         raise UsageError(f"{store.path} holds grades for {index.assignment}. Choose another --out.")
-    store.refuse_strangers(_names_written(options), index)
+    store.refuse_strangers(_names_written(options), index.owned if index else ())
     ours = [
         store.path / name for name in (*_names_written(options), *(index.owned if index else ()))
     ]
-    for path in (options.export, options.roster, options.adjust):
-        if path and any(path.resolve().is_relative_to(output) for output in ours):
+    for path in (options.export, *options.sheets):
+        if path.resolve().parent == store.path / REMOVED:
+            continue
+        if any(path.resolve().is_relative_to(output) for output in ours):
             raise UsageError(f"{path} would be replaced by this batch. Use a copy of it.")
     return index
 
 
-def _remembered_adjustments(
-    earlier: Index | None, folders: Mapping[str, str], warnings: list[str]
-) -> Adjustments:
-    kept = {each.id: each.adjustments for each in earlier.adjustments} if earlier else {}
-    if kept:
-        warnings.append(
-            f"Kept the earlier adjustments for {counted(len(kept), 'student')}. To change them, "
-            "give --adjust again; a file with only its headings removes them all."
-        )
-    warnings += [
-        f"The adjustment for {student} is not used: that id is not in this export."
-        for student in kept
-        if student not in folders
-    ]
-    return kept
-
-
-def _index(
-    assignment: Assignment,
-    export: Export,
-    folders: Mapping[str, str],
-    adjustments: Adjustments,
-    options: Options,
-) -> Index:
-    return Index(
-        FORMAT,
-        assignment.name,
-        tuple(_names_written(options)),
-        tuple(Listed(who.id, who.name, folders[who.id]) for who, _ in export.students()),
-        tuple(StoredAdjustments(*pair) for pair in adjustments.items()),
-    )
-
-
-def _claim(store: BatchFolder, earlier: Index | None, index: Index) -> Index:
+def _claim(store: BatchFolder, earlier: Index | None, index: Index, inputs: Inputs) -> None:
     """Say what is ours before writing any of it. What was ours stays so until it is removed."""
     if earlier is None:
-        store.write_index(index)
-        return index
-    store.sweep(earlier)
+        earlier = Index(index.grader_batch_format, index.assignment, index.owned)
+        write_index(store, earlier)
+    store.sweep(earlier.owned, (student.folder for student in earlier.students))
+    inputs.save()
     owned = tuple(dict.fromkeys(earlier.owned + index.owned))
     current = {student.folder for student in index.students}
     leaving = tuple(student for student in earlier.students if student.folder not in current)
-    store.write_index(replace(index, owned=owned, students=leaving + index.students))
-    return index
+    write_index(store, replace(index, owned=owned, students=leaving + index.students))
 
 
 def _tidy_up(
@@ -198,7 +185,7 @@ def _tidy_up(
     for student in earlier.students:
         if student.folder not in folders:
             store.withdraw(student.folder)
-    store.write_index(index)
+    write_index(store, index)
     gone = [student.name for student in earlier.students if student.id not in ids]
     warning = (
         f"{counted(len(gone), 'student')} from an earlier run (such as {''.join(gone[:1])}) left "
@@ -224,9 +211,10 @@ def _sum_up(
         # Canvas runs names together in its file names.
         enrolled = matches.found.get(student.id) if matches and from_canvas else None
         standing = Standing(student, (enrolled or student).name, folder, late, record.status)
-        if from_canvas and record.report:
-            doubt = canvas.newer_work(hand_ins[student.id], record.report, assignment.provided)
-            standing = replace(standing, attention=doubt)
+        if from_canvas and record.final and not record.decided:
+            hand_in = hand_ins[student.id]
+            newer = resubmissions.newer_work(hand_in, record.final, assignment.provided)
+            standing = replace(standing, attention="; ".join(filter(None, (hand_in.remark, newer))))
         overview.add(standing, record)
         if student.id in update.adjustments and not record.final:
             warnings.append(f"The adjustment for {standing.who} is not used: there is no score.")

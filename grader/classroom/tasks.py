@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 from grader.classroom.pages.student import page_for
 from grader.classroom.store.folder import Page
 from grader.classroom.store.records import Record
+from grader.classroom.unread import why_unread
 from grader.grading.pool import GraderProcess, ProcessLost
+from grader.model.report import Failure, Report, Row, Verdict
 
 if TYPE_CHECKING:
     from grader.grading import Grader
@@ -69,13 +71,26 @@ def _graded(task: Task, grader: Grader) -> TaskResult:
     if task.files is None:
         return TaskResult(tuple(page_for(*pair) for pair in task.records.items()))
     _require_room()
-    report = grader.grade(task.files)
+    score = next(iter(task.records.values())).given_score
+    report = grader.grade(task.files) if score is None else _scored_by_staff(score, grader)
     _require_room()
+    problem = why_unread(report, task.files) if score is None else ""
+    graded = {
+        at: replace(each, report=report, problem=problem) for at, each in task.records.items()
+    }
     return TaskResult(
-        tuple(page_for(at, replace(record, report=report)) for at, record in task.records.items()),
+        tuple(page_for(*pair) for pair in graded.items()),
         grader_failed=report.grader_failed,
         lost_points=not all(row.passed for row in report.rows),
     )
+
+
+def _scored_by_staff(score: float, grader: Grader) -> Report:
+    most = sum(row.max_score for row in grader.rows)
+    why = Failure("The course's staff gave this score, in place of the tests.")
+    row = Row("1", "Scored by staff", (), most, id="staff")
+    row = row.passing() if score >= most else row.failing(Verdict.NOT_RUN, why)
+    return Report(grader.assignment.name, grader.assignment.title, (replace(row, score=score),))
 
 
 def _require_room() -> None:

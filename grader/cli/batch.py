@@ -13,7 +13,7 @@ from typing import Any
 import click
 
 from grader.cli import EXIT_GRADER_FAULT, course_option
-from grader.model.errors import UsageError
+from grader.model.errors import UsageError, is_machine_trouble
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _EXIT_INTERRUPTED = 130
@@ -36,8 +36,23 @@ _EXIT_INTERRUPTED = 130
     help="Submissions at once. Default: all cores.",
 )
 @click.option("--roster", type=_FILE, metavar="CSV", help="Your gradebook, exported from Canvas.")
-@click.option("--column", metavar="TITLE", help="The roster's column for these grades.")
-@click.option("--adjust", type=_FILE, metavar="CSV", help="Your own changes: id, points, reason.")
+@click.option("--no-roster", is_flag=True, help="Forget the roster that an earlier run was given.")
+@click.option("--column", metavar="TITLE", help="The roster's column for these grades, or new.")
+@click.option("--groups", type=_FILE, metavar="CSV", help="Moodle's grading worksheet, for teams.")
+@click.option(
+    "--adjust",
+    type=_FILE,
+    metavar="CSV",
+    multiple=True,
+    help="Your own changes: id, points, reason. Repeatable.",
+)
+@click.option(
+    "--decide",
+    nargs=2,
+    multiple=True,
+    metavar="ID SCORE|PATH|undo",
+    help="Give a student a score, or grade PATH in place of their submission. Repeatable.",
+)
 @click.option(
     "--against",
     metavar="OLD_DIR",
@@ -53,10 +68,11 @@ _EXIT_INTERRUPTED = 130
 def command(name: str, course: Path | None, **given: Any) -> None:
     """Grade a whole class.
 
-    EXPORT is a download from Canvas, Gradescope or Moodle, zipped or unpacked, or a folder with
+    EXPORT is a download from Canvas, Gradescope or Moodle, packed or not, or a folder with
     one file or folder for each student.
     """
-    from grader.classroom.batch import Options, run_batch
+    from grader.classroom.batch import run_batch
+    from grader.classroom.inputs import Options
     from grader.classroom.pages.summary import summary_lines
     from grader.classroom.store.records import GRADER_FAULT
     from grader.formats.layout import Layout
@@ -64,13 +80,20 @@ def command(name: str, course: Path | None, **given: Any) -> None:
 
     started = time.monotonic()
     options = Options(**given)
-    if options.column is not None and not options.roster:
-        raise UsageError("--column names a column of the roster, so it needs --roster.")
     try:
         outcome = run_batch(find_assignment(name, course), options, _progress)
     except KeyboardInterrupt:
         click.echo("Stopped. Run the same command again to resume.", err=True)
         sys.exit(_EXIT_INTERRUPTED)
+    except (UsageError, MemoryError) as error:
+        if not is_machine_trouble(error):
+            raise
+        click.echo(
+            f"Error: {str(error) or 'out of memory'}\nThis machine stopped the batch. Finished "
+            "work is kept; mend that, and run the same command again to resume.",
+            err=True,
+        )
+        sys.exit(EXIT_GRADER_FAULT)
 
     on_screen = sys.stdout.isatty()
     width = shutil.get_terminal_size().columns - 2 if on_screen else None

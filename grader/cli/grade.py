@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,6 +16,9 @@ from grader.model.course import find_assignment
 from grader.model.errors import BrokenSuite, UsageError
 from grader.model.files import write_atomically
 from grader.model.report import Report
+
+if TYPE_CHECKING:
+    from grader.gradescope.ledger import Ledger
 
 _file = click.Path(dir_okay=False, path_type=Path)
 
@@ -48,22 +52,23 @@ def command(
     for output in filter(None, (json_path, html_path)):
         if output.resolve() == path.resolve():
             raise UsageError(f"{output} is the submission. Name another file for the results.")
-    policy = None
+    ledger = None
     if metadata:
-        from grader import policy as course_policy
+        from grader import policy
+        from grader.gradescope.ledger import Ledger
 
-        policy = course_policy.read_metadata(metadata)
-        if (earlier := course_policy.over_the_limit(assignment, policy)) is not None:
-            _write_json(json_path, lambda: earlier)
+        ledger = Ledger(policy.read_metadata(metadata))
+        if (earlier := policy.over_the_limit(assignment, ledger.metadata)) is not None:
+            _write_json(json_path, partial(ledger.entered_in, earlier, counted=True))
             click.echo(text.printable(str(earlier.get("output", ""))))
             return
-    report = _grade(assignment, path, only, metadata, json_path)
-    if policy is not None:
-        report = course_policy.apply_policy(report, assignment, policy)
+    report = _grade(assignment, path, only, metadata, json_path, ledger)
+    if ledger:
+        report = policy.apply_policy(report, assignment, ledger.metadata)
     colour = terminal.wants_colour(sys.stdout)
     shown = terminal.render(report, student_view=student_view, colour=colour)
     try:
-        _write_files(report, json_path, html_path, student_view)
+        _write_files(report, json_path, html_path, student_view, ledger)
     finally:
         click.echo(shown.rstrip("\n"), color=colour)
     if report.grader_failed:
@@ -71,7 +76,12 @@ def command(
 
 
 def _grade(
-    assignment: Assignment, path: Path, only: str | None, metadata: Path | None, out: Path | None
+    assignment: Assignment,
+    path: Path,
+    only: str | None,
+    metadata: Path | None,
+    out: Path | None,
+    ledger: Ledger | None,
 ) -> Report:
     from grader.grading import Grader, fault_report
     from grader.sandbox.jail.protections import missing_protections
@@ -81,7 +91,9 @@ def _grade(
         with Grader(assignment, private) as grader:
             report = grader.grade_path(path.resolve(), only)
     except BrokenSuite as error:
-        _write_files(fault_report(assignment.name, assignment.title, str(error)), out, None, True)
+        _write_files(
+            fault_report(assignment.name, assignment.title, str(error)), out, None, True, ledger
+        )
         raise
     if missing := missing_protections([assignment.folder, assignment.reference, *private]):
         warning = f"Student code is not fully confined here ({'; '.join(missing)})."
@@ -89,11 +101,18 @@ def _grade(
     return report
 
 
-def _write_files(report: Report, json: Path | None, html: Path | None, student_view: bool) -> None:
+def _write_files(
+    report: Report, json: Path | None, html: Path | None, student_view: bool, ledger: Ledger | None
+) -> None:
     if json:
         from grader.formats.gradescope import to_results
 
-        _write_json(json, lambda: to_results(report))
+        results = to_results(report)
+        if ledger:  # the next attempt learns from these which of the earlier ones counted
+            from grader.gradescope.ledger import counts_as_attempt
+
+            results = ledger.entered_in(results, counted=counts_as_attempt(report))
+        _write_json(json, lambda: results)
     if html:
         from grader.formats.html import render_page
 

@@ -9,20 +9,28 @@ from dataclasses import replace
 from typing import Any
 
 from grader.formats.gradescope import Results
+from grader.model.report import Report, Verdict
 from grader.policy import Metadata
+from grader.policy.attempts import shows_graders_fault
 
 _KEY = "attempts"
 
 
 class Ledger:
     def __init__(self, metadata: Metadata) -> None:
-        self._uncounted = _uncounted(metadata)
+        faulty = (a.time.timestamp() for a in metadata.attempts if shows_graders_fault(a.results))
+        self._uncounted = sorted({*_uncounted(metadata), *faulty})
         counted = (a for a in metadata.attempts if a.time.timestamp() not in self._uncounted)
         self.metadata = replace(metadata, attempts=tuple(counted))
 
     def entered_in(self, results: Results, *, counted: bool) -> Results:
         entry = {"counted": counted, "uncounted": self._uncounted}
         return {**results, "extra_data": {**results["extra_data"], _KEY: entry}}
+
+
+def counts_as_attempt(report: Report) -> bool:
+    """A fault in a hidden row counts, since a free attempt would show how that row went."""
+    return not any(row.visible and row.verdict is Verdict.GRADER_FAULT for row in report.rows)
 
 
 def _uncounted(metadata: Metadata) -> list[float]:

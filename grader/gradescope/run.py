@@ -11,7 +11,7 @@ from pathlib import Path
 from grader.formats.gradescope import Results, to_results, write_results
 from grader.formats.text import points, printable
 from grader.gradescope.container import Container
-from grader.gradescope.ledger import Ledger
+from grader.gradescope.ledger import Ledger, counts_as_attempt
 from grader.gradescope.supervisor import BROKEN_ASSIGNMENT, FALLBACK, GRADED
 from grader.model.assignment import Assignment
 from grader.model.course import assignment_names, find_assignment, find_course
@@ -47,9 +47,7 @@ class _Run:
             print("This attempt is over the limit, so the previous results were given again.")
             return
         report = apply_policy(self._report(assignment, deadline), assignment, self._ledger.metadata)
-        # A fault in a hidden row counts, since a free attempt would show how that row went.
-        faulty = any(row.visible and row.verdict is Verdict.GRADER_FAULT for row in report.rows)
-        self._write(to_results(report), counted=not faulty)
+        self._write(to_results(report), counted=counts_as_attempt(report))
         _tell_staff(report)
 
     def _report(self, assignment: Assignment, deadline: float) -> Report:

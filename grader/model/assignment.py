@@ -65,6 +65,7 @@ class LatePolicy:
     percent_per_day: float
     grace_minutes: float = 0
     max_percent: float = 100
+    timezone: str = ""  # the students' own, so that a change of their clocks is known
 
 
 @dataclass(frozen=True)

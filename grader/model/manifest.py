@@ -114,6 +114,13 @@ def _consistency_problems(assignment: Assignment) -> Iterator[str]:
                 yield f"header.{key}: {getattr(header, key)!r} is not one of header.fields"
     if assignment.policy.check_partner and not (header and header.partner_name):
         yield "policy.check_partner: this needs header.partner_name"
+    if (late := assignment.policy.late) and late.timezone:
+        from zoneinfo import ZoneInfo
+
+        try:
+            ZoneInfo(late.timezone)
+        except (KeyError, ValueError, OSError):
+            yield f"policy.late.timezone: {late.timezone!r} is not a zone such as 'Europe/Berlin'"
 
 
 def _frozen(table: dict[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def over_the_limit(assignment: Assignment, metadata: Metadata) -> Results | None
     if wait <= 0:
         return None
     results = _reusable(earlier[-1].results)
-    if results is None or _grader_failed(results):
+    if results is None or shows_graders_fault(results):
         return None
     output = results.get("output", "")
     while output.startswith(_NOTICE_OPENING):
@@ -91,8 +91,9 @@ def _known(table: object, fields: dict[str, Any]) -> Results:
     }
 
 
-def _grader_failed(results: Results) -> bool:
+def shows_graders_fault(previous: object) -> bool:
     """Only visible rows count, since a free attempt would show how a hidden one went."""
+    results = _reusable(previous) or {}
     return any(
         test.get("extra_data", {}).get("verdict") == Verdict.GRADER_FAULT.value
         for test in results.get("tests", ())

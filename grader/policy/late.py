@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from grader.formats.text import counted, duration, points
 from grader.model.assignment import LatePolicy
 from grader.model.report import Adjustment, Finding, Report
 from grader.policy.metadata import Metadata
 
-_DAY = 24 * 60 * 60
+_HOUR = 60 * 60
+_DAY = 24 * _HOUR
 
 
 def with_late_penalty(report: Report, policy: LatePolicy, metadata: Metadata) -> Report:
@@ -24,7 +27,10 @@ def with_late_penalty(report: Report, policy: LatePolicy, metadata: Metadata) ->
     if past_grace <= 0:
         note = Finding(f"{when}, which is within the grace period. There is no late penalty.")
         return replace(report, notes=(*report.notes, note))
-    days = math.ceil(past_grace / _DAY)
+    gained = _hour_gained(metadata.due, metadata.created_at, policy.timezone)
+    days = max(1, math.ceil((past_grace - gained) / _DAY))
+    if gained and days < math.ceil(past_grace / _DAY):
+        when += " (the clocks went back meanwhile)"
     percent = min(days * policy.percent_per_day, policy.max_percent, 100)
     if percent <= 0:
         return report
@@ -37,3 +43,20 @@ def with_late_penalty(report: Report, policy: LatePolicy, metadata: Metadata) ->
         reveals_total=not all(row.visible for row in report.rows),
     )
     return replace(report, adjustments=(*report.adjustments, penalty))
+
+
+def _hour_gained(due: datetime, sent: datetime, zone: str) -> float:
+    """The seconds by which the clocks went back between the two. Going forward costs nothing."""
+    pairs = [(due, sent)]  # in whatever zone Gradescope wrote them
+    if zone:
+        from zoneinfo import ZoneInfo
+
+        with suppress(OverflowError):
+            pairs.append((due.astimezone(ZoneInfo(zone)), sent.astimezone(ZoneInfo(zone))))
+    shifts = (_offset(before) - _offset(after) for before, after in pairs)
+    # A larger shift is two different zones, not a change of the clocks.
+    return max((shift for shift in shifts if 0 < shift <= _HOUR), default=0)
+
+
+def _offset(time: datetime) -> float:
+    return (time.utcoffset() or timedelta()).total_seconds()

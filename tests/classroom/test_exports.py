@@ -9,6 +9,7 @@ from submission.zips import tarred
 from support import write
 
 from grader.classroom.exports import Unreadable, open_export
+from grader.classroom.exports.model import Student
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 
@@ -294,3 +295,14 @@ def test_what_is_no_export_is_refused(tmp_path):
         read(whole)
     with pytest.raises(UsageError, match="no submissions"):
         read(write(tmp_path / "empty", {".DS_Store": ""}))
+
+
+def test_a_worksheet_does_not_make_a_students_own_folder_a_teams(tmp_path):
+    folders = ["Test Ann_1", "Larks_2", "Wrens_3"]
+    path = make_zip(tmp_path / "e", {f"{name}_assignsubmission_file/a.py": "" for name in folders})
+    teams = {"Larks": [Student("Test Ann", "1"), Student("Test Bo", "7")]}
+    with open_export(path, ASSIGNMENT, (), (), teams) as export:
+        found = [
+            ([who.id for who in h.students], bool(h.problem)) for h in export.contents.hand_ins
+        ]
+    assert found == [(["1"], False), (["7"], False), (["team-3"], True)]

@@ -20,6 +20,7 @@ from support import write
 from grader.classroom.exports.model import Student
 from grader.classroom.store.codec import decode
 from grader.classroom.store.folder import BatchFolder, folder_names
+from grader.classroom.store.index import read_index
 from grader.classroom.store.records import Record, encode_record
 
 FORMAT_1 = Path(__file__).with_name("data") / "batch_format_1"
@@ -45,7 +46,7 @@ def test_a_folder_of_format_1_opens(folder):
 
 def test_a_class_graded_by_the_first_release_opens_whole(tmp_path):
     """The data is that release's own output. Never regenerate it."""
-    for listed in BatchFolder(RELEASED / "out").index().students:
+    for listed in read_index(BatchFolder(RELEASED / "out")).students:
         stored = json.loads((RELEASED / f"out/records/{listed.folder}.json").read_bytes())
         del stored["detail"]  # a part of report.html, which is made again
         loaded = BatchFolder(RELEASED / "out").record(listed.folder)
@@ -87,7 +88,7 @@ def test_a_record_survives_being_stored():
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"batch.json": '{"grader_batch_format": 2}'}, "written by a newer grader"),
+        ({"batch.json": '{"grader_batch_format": 99}'}, "written by a newer grader"),
         ({"batch.json": "[1]"}, "not written by grader batch"),
         ({"batch.json": '{"grader_batch_format": 1, "assignment": "x"}'}, "holds grades for x"),
         ({"grades.csv": "mine", "students/list.txt": "mine"}, "has students, grades.csv"),

@@ -160,27 +160,11 @@ def test_each_students_results_are_checked_against_the_schema():
         page_of(Row("1", "odd", (), 1, visibility="sometimes"))
 
 
-def test_later_code_that_was_passed_over_is_flagged(tmp_path):
-    make_course(tmp_path)
-    export = {
-        "testann_11_101_sums.py": PRINTS,
-        "testann_LATE_11_102_sums_final.py": RIGHT,
-        "testbo_12_103_sums.py": "import helper\n" + RIGHT,
-        "testbo_12_104_helper.py": "ONE = 1\n",
-        "testbo_12_105_notes.pdf": "",
-        "testcy_13_106_draft.py": PRINTS,
-        "testcy_13_107_sums.py": RIGHT,
-    }
-    make_zip(tmp_path / "export", export)
-    flagged = "worth a look (1)\n  testann (11): sums.py was graded, but sums_final.py came later"
-    assert flagged in batch(tmp_path).stdout
-
-
-def test_adjustments_survive_a_regrade_and_change_without_one(again):
+def test_adjustments_survive_a_regrade_and_change_without_one(graded, again):
     make_zip(again / "export", {**EXPORT, "testbo_LATE_12_108_sums-1.py": RIGHT})
     assert "Kept the earlier adjustments for 1 student" in batch(again).stdout
     assert scores(again / "out")["12"] == "8.5"
-    assert rows_of(again / "out/canvas.csv")[0] == ["Student", "ID", "Section", "Sums"]
+    assert rows_of(again / "out/canvas.csv")[0] == rows_of(graded / "out/canvas.csv")[0]
 
     write(again, {"adjust.csv": "id,points,reason\n13,2,Bonus\n"})
     assert "0 graded now" in batch(again, "--adjust", "adjust.csv").stdout

@@ -7,7 +7,9 @@ import pytest
 
 from grader.classroom.exports.model import Student
 from grader.classroom.gradebook.adjustments import read_adjustments
-from grader.classroom.gradebook.roster import match_students, may_be_named, read_roster
+from grader.classroom.gradebook.matching import match_students
+from grader.classroom.gradebook.names import may_be_named
+from grader.classroom.gradebook.roster import read_roster
 from grader.classroom.gradebook.spreadsheet import write_rows
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
@@ -68,6 +70,10 @@ def test_a_roster_however_it_was_saved(saved, content):
         ("Student,ID\nTest,1.23E+11\n", "line 2: '1.23E\\+11' is not a Canvas ID"),
         ("Student,ID\nTest A,1\nTest B,1\n", "line 3: Test A has the ID 1 too"),
         ("Student,ID,Section\nTest,,A\n", "line 2: Test has no ID"),
+        ("Student,ID,Word Sums Reflection (1)\nTest,1\n", "Say which with --column"),
+        ("Student,ID,Quiz 2: WordSums (1)\nTest,1\n", "Say which with --column"),
+        ("Student,ID,Word Sums 2 (1)\nTest,1\n", "Say which with --column"),
+        ("Student,ID,HW 1: Word Sums (1),Word Sums demo (2)\nTest,1\n", "Say which"),
         ("Student,ID,A Word Sums (1),B Word Sums (2)\nTest,1\n", "Say which with --column"),
     ],
 )
@@ -81,6 +87,7 @@ def test_a_roster_that_cannot_be_trusted_is_refused(saved, content, message):
     [
         ("Word Sums redo (1),WordSums (2)", None, "WordSums (2)"),
         ("Quiz (1),HW 3: word_sums (2)", None, "HW 3: word_sums (2)"),
+        ("Word Sums Reflection (1)", "new", ""),
         ("Quiz (1),Password Sums (2)", None, ""),
         ("Quiz (1),Word Sums (2)", "quiz", "Quiz (1)"),
         ("Word Sums (1),Word Sums (2)", "2", "Word Sums (2)"),
@@ -96,7 +103,13 @@ def test_the_assignments_column(saved, titles, chosen, expected):
     [
         (Student("x", "12", canvas_id="12"), "12"),
         (Student("testzoë", "99", canvas_id="99"), None),
-        (Student("x", "43", sis_id="43"), "12"),
+        (Student("Sam Twin", "43", sis_id="43"), "12"),
+        (Student("Samuel Twin", "43", sis_id="43", email="s@home.example"), "12"),
+        (Student("Chip", "43", sis_id="43", email="sam1@example.edu"), "12"),
+        (Student("Sam Twin", "43", sis_id="43", email="sam2@example.edu"), None),
+        (Student("Zoe M. Test", "43", sis_id="43"), None),
+        (Student("Not Enrolled", "43", sis_id="43", email="new@example.edu"), None),
+        (Student("Zoe Test", "team-1", is_team=True), None),
         (Student("x", "e", email="ZOE@example.edu"), "11"),
         (Student("Zoe Test", "12"), "11"),  # a Moodle participant's id says nothing
         (Student("Zoe Test", "77", sis_id="77"), None),
@@ -122,7 +135,7 @@ def test_two_submitters_never_share_a_line_of_the_roster(saved):
 )
 def test_a_partners_name(saved, typed, fits):
     roster = read_roster(saved(as_csv(ROSTER)), ASSIGNMENT, None)
-    assert may_be_named(roster.students[0], typed) == fits
+    assert may_be_named(roster.students[0].name, typed) == fits
 
 
 @pytest.mark.parametrize(
@@ -131,13 +144,15 @@ def test_a_partners_name(saved, typed, fits):
         "id,points,reason\n0042,-1.5,Late\n",
         "id,points,reason\n0042,-1.5E+00,Late\n",
         "id,points,reason\n0042,\uff0d\uff11.\uff15,Late\n",
+        "id,points,reason\n42.0,-1.5,Late\n",
+        "id;points;reason\n42,00;-1,5;Late\n",
         "Reason;ID;Points\r\nLate;42;-1,5\r\n",
         'student,id,points,reason\nTest,0042,"\u22121,50",Late\nOther,7,,\n',
         "id,points,reason\n'0042,(1.5), Late \n",
     ],
 )
 def test_adjustments_however_they_were_typed(saved, content):
-    found = read_adjustments(saved(content), {"0042", "7"})
+    found = read_adjustments([saved(content)], {"0042", "7"})
     assert found == {"0042": (Adjustment(-1.5, "Late"),)}
 
 
@@ -155,7 +170,7 @@ def test_every_doubtful_adjustment_is_named(saved):
     }
     path = saved("id,points,reason\n7,2,twice\n" + "\n".join(lines))
     with pytest.raises(UsageError) as caught:
-        read_adjustments(path, {"7", "05", "005"})
+        read_adjustments([path], {"7", "05", "005"})
     messages = str(caught.value).splitlines()
     for line, (message, expected) in enumerate(zip(messages, lines.values(), strict=True), 3):
         assert f"line {line}: " in message

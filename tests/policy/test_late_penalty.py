@@ -134,3 +134,19 @@ def test_no_damage_to_one_value_raises_or_costs_a_student_who_was_on_time(tmp_pa
         assert over_the_limit(assignment, metadata) is None
         repeated = over_the_limit(with_policy(attempts=AttemptsPolicy(1)), metadata)
         assert repeated is None or "reached the limit" in repeated["output"]
+
+
+@pytest.mark.parametrize(
+    ("due", "sent", "score"),
+    [
+        ("2030-11-02T20:00-07:00", "2030-11-03T19:30-08:00", 72),  # the clocks go back
+        ("2030-11-02T20:00-07:00", "2030-11-03T20:30-08:00", 64),
+        ("2030-11-01T20:00-07:00", "2030-11-03T19:30-08:00", 64),
+        ("2030-11-03T01:30-07:00", "2030-11-03T01:10-08:00", 72),
+        ("2030-03-09T20:00-08:00", "2030-03-10T20:30-07:00", 72),  # and forward
+        ("2030-02-03T20:00Z", "2030-02-04T13:00-08:00", 64),  # two zones
+    ],
+)
+def test_a_change_of_the_clocks_costs_nothing(metadata, with_policy, due, sent, score):
+    late = metadata(created_at=sent, users=[user(due)])
+    assert apply_policy(REPORT, with_policy(late=LATE), late).score == score

@@ -5,12 +5,14 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from grader.classroom.exports import canvas, resubmissions
 from grader.classroom.exports.containers import ArchiveContainer, FolderContainer
 from grader.classroom.exports.layouts import contents_of
-from grader.classroom.exports.model import Contents, HandIn, Student
+from grader.classroom.exports.model import Contents, HandIn, Student, Teams
+from grader.classroom.store.fingerprint import digest_of_files
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError, is_machine_trouble
 from grader.submission import limits
@@ -53,22 +55,45 @@ class Export:
                 raise Unreadable(f"{entry.path} cannot be read: {reason}") from None
         return files
 
+    def read_if_sound(self, hand_in: HandIn) -> dict[str, bytes]:
+        try:
+            return self.read(hand_in)
+        except Unreadable as error:
+            if is_machine_trouble(error):
+                raise UsageError(str(error)) from error
+            return {}
+
+    def identity(self, hand_in: HandIn) -> str:
+        """A digest that changes with the submission, even with one that cannot be read."""
+        sizes = {name: str(entry.size).encode() for name, entry in hand_in.files}
+        return digest_of_files(self.read_if_sound(replace(hand_in, problem="")) or sizes)
+
 
 @contextmanager
 def open_export(
-    path: Path, assignment: Assignment, ignored: Collection[Path], roster_ids: Collection[str]
+    path: Path,
+    assignment: Assignment,
+    ignored: Collection[Path],
+    roster_ids: Collection[str],
+    teams: Teams | None = None,
 ) -> Iterator[Export]:
     """`ignored` are the instructor's own files, which may lie in an unpacked export."""
     with ExitStack() as stack:
         container: FolderContainer | ArchiveContainer
         try:
             container = FolderContainer(path, ignored) if path.is_dir() else _archive(path, stack)
-            contents = contents_of(container.entries(), container.open, assignment, roster_ids)
+            contents = contents_of(
+                container.entries(), container.open, assignment, roster_ids, teams or {}
+            )
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror or error}") from None
         if not contents.hand_ins:
             raise UsageError(f"{path}: there are no submissions in it")
-        yield Export(contents, container)
+        export = Export(contents, container)
+        for hand_in in contents.hand_ins if contents.kind == canvas.KIND else ():
+            if len(hand_in.files) > 1 and (files := export.read_if_sound(hand_in)):
+                resubmissions.keep_the_newest(hand_in, files, assignment, contents)
+        yield export
 
 
 def _archive(path: Path, stack: ExitStack) -> ArchiveContainer:

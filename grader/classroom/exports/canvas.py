@@ -8,8 +8,6 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from grader.classroom.exports.model import Contents, Entry, HandIn, Student
-from grader.model.report import Report
-from grader.submission.find.names import listed, original_stem, says_python
 
 KIND = "Canvas export"
 _NUMBER = r"[1-9][0-9]{0,19}"
@@ -81,25 +79,6 @@ def read(
         known = (bool(name) or ids_are_users) and (name, user_id) not in guessed
         student = Student(name or f"anon_{user_id}", user_id, canvas_id=user_id if known else "")
         contents.hand_ins.append(_hand_in(student, own, wanted, contents))
-
-
-def newer_work(hand_in: HandIn, report: Report, provided: Collection[str]) -> str:
-    """A remark if code was uploaded after the graded file and played no part in the grade.
-
-    It may be a resubmission under another name, or just an extra file. Only a person can tell.
-    """
-    uploads = [name for name, _ in hand_in.files]  # newest first
-    if report.file not in uploads:
-        return ""
-    accounted_for = {original_stem(name) for name in (*dict(report.sources), *provided)}
-    accounted_for.discard(original_stem(report.file))
-    newer = [
-        name
-        for name in uploads[: uploads.index(report.file)]
-        if (says_python(name) or name.lower().endswith(".zip"))
-        and original_stem(name) not in accounted_for
-    ]
-    return f"{report.file} was graded, but {listed(newer)} came later" if newer else ""
 
 
 def _readings(path: str) -> list[_Reading]:

@@ -10,7 +10,7 @@ from typing import IO
 
 from grader.classroom.exports import canvas, gradescope, moodle, plain
 from grader.classroom.exports.containers import LEAVES, masked
-from grader.classroom.exports.model import Contents, Entry, HandIn
+from grader.classroom.exports.model import Contents, Entry, HandIn, Teams
 from grader.model.assignment import Assignment
 from grader.model.text import decode
 from grader.submission.find.litter import without_litter
@@ -23,6 +23,7 @@ def contents_of(
     open_entry: Callable[[Entry], IO[bytes]],
     assignment: Assignment,
     roster_ids: Collection[str],
+    teams: Teams,
 ) -> Contents:
     contents = Contents()
     entries = _unwrapped(_usable(listing, contents), assignment.file, contents)
@@ -31,7 +32,7 @@ def contents_of(
     if metadata or 2 * sum(map(gradescope.claims, tops)) > len(tops):
         gradescope.read(entries, _lines(metadata, open_entry, contents), contents)
     elif any(map(moodle.claims, tops)):
-        moodle.read(entries, contents)
+        moodle.read(entries, teams, contents)
     elif canvas.recognises(tops):
         canvas.read(entries, assignment.file, roster_ids, contents)
     else:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,6 +26,10 @@ class Student:
     sis_id: str = ""
     email: str = ""
     self_named: bool = False  # `id` is only a file's name, so it may be any kind of id
+    is_team: bool = False  # it stands for a team whose members are not known
+
+
+Teams = Mapping[str, Sequence[Student]]  # the members, by the team's name
 
 
 @dataclass(slots=True)
@@ -35,6 +40,7 @@ class HandIn:
     files: list[tuple[str, Entry]] = field(default_factory=list)  # (its name when graded, entry)
     late: bool | None = None  # None where the export does not say
     problem: str = ""  # why there is nothing to grade
+    remark: str = ""  # why a person should look at the grade
 
 
 class SetAside(NamedTuple):

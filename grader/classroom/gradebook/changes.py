@@ -9,6 +9,7 @@ from pathlib import Path
 from grader.classroom.gradebook.overview import Standing, keyed_rows
 from grader.classroom.gradebook.spreadsheet import Rows
 from grader.classroom.store.folder import INDEX, BatchFolder
+from grader.classroom.store.index import read_index
 from grader.classroom.store.records import Record
 from grader.formats.text import points
 from grader.model.errors import UsageError
@@ -47,9 +48,9 @@ class Comparison:
                 "scores. Give a new --out."
             )
         self.folder = BatchFolder(path)
-        index = self.folder.index()
-        if index is None:
-            raise UsageError(f"{path} is not a batch folder: it has no {INDEX}")
+        index = read_index(self.folder)
+        if index is None or not index.students:
+            raise UsageError(f"{path} is not a batch folder: it has no sound {INDEX}")
         if index.assignment != assignment:
             raise UsageError(f"{path} holds grades for {index.assignment}, not {assignment}")
         self.has_adjustments = bool(index.adjustments)
@@ -66,6 +67,8 @@ class Comparison:
             rows = tuple(self._shared_rows.setdefault(r, r) for r in _row_changes(before, after))
             resubmitted = old.fingerprint.submission != new.fingerprint.submission
             note = "the submission changed" if resubmitted else ""
+            if resubmitted and (old.decided or new.decided):
+                note = "staff decided"
         elif after:
             note = f"before: {old.status}" if old else "not in the earlier batch"
         else:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from grader.classroom.exports.model import Student
 from grader.classroom.store.records import Record
+from grader.formats.text import points
 from grader.model.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
 
 Subjects = tuple[tuple[str, float], ...]
@@ -73,10 +74,12 @@ class Overview:
 
     def add(self, standing: Standing, record: Record) -> None:
         report = record.final
-        reasons = (_attention(record), standing.attention, *(report.worth_a_look if report else ()))
+        noticed = report.worth_a_look if report else ()
+        reasons = (_attention(record), standing.attention, *noticed, _out_of_range(report))
         standing = replace(standing, attention=_sentences(reasons), fault=record.fault)
         if report:
-            subjects = _points_by_subject(report)
+            tested = record.given_score is None
+            subjects = _points_by_subject(report) if tested else ()
             standing = replace(
                 standing,
                 score=report.score,
@@ -86,7 +89,8 @@ class Overview:
             )
             self.subjects.update((subject, None) for subject, _ in subjects)
             self.checked_calls += report.checked_calls
-            self._tally(standing, report)
+            if tested:
+                self._tally(standing, report)
         self.standings.append(standing)
 
     def _tally(self, standing: Standing, report: Report) -> None:
@@ -184,16 +188,23 @@ def _size(failure: Failure) -> tuple[bool, int]:
 
 def _attention(record: Record) -> str:
     report = record.report
-    if report is None:
+    if report is None or record.problem:
         return record.problem or _last_line(record.fault)
     for row in report.rows:
         if row.verdict is Verdict.GRADER_FAULT:
             detail = row.staff_detail or "".join(report.staff_notes)
             return f"in {row.number} {row.name}: {_last_line(detail)}".rstrip(": ")
-    if not report.file and report.rows and (failure := report.rows[0].failure):
-        reason = failure.summary or (failure.cause.text if failure.cause else "")
-        return f"no file could be graded. {reason}".strip()
     return ""
+
+
+def _out_of_range(report: Report | None) -> str:
+    if report and report.score > report.max_score:
+        return (
+            f"the total, {points(report.score)}, is above the maximum of {points(report.max_score)}"
+        )
+    return (
+        f"the total, {points(report.score)}, is below zero" if report and report.score < 0 else ""
+    )
 
 
 def _sentences(reasons: Iterable[str]) -> str:

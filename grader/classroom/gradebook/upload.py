@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
+from grader.classroom.gradebook.matching import Matches
+from grader.classroom.gradebook.names import may_be_named
 from grader.classroom.gradebook.overview import Overview
-from grader.classroom.gradebook.roster import Enrolled, Matches, Roster, may_be_named
+from grader.classroom.gradebook.roster import Enrolled, Roster
 from grader.classroom.gradebook.spreadsheet import Cell, Rows
 from grader.formats.text import counted, points
 
@@ -52,7 +54,7 @@ def upload_without_roster(overview: Overview, title: str, from_canvas: bool) -> 
         # An id that two submitters share was replaced, and must not reach Canvas either.
         sis_id = student.sis_id if student.sis_id == student.id else ""
         name_will_do = not from_canvas and namesakes[each.name.casefold()] == 1
-        if student.canvas_id or sis_id or name_will_do:
+        if student.canvas_id or sis_id or (name_will_do and not student.is_team):
             enrolled = Enrolled(each.name, student.canvas_id, sis_id, "", "", "")
             upload.graded.append((enrolled, each.score))
         else:
@@ -61,6 +63,11 @@ def upload_without_roster(overview: Overview, title: str, from_canvas: bool) -> 
         upload.warnings.append(
             f"canvas.csv has only a name for {counted(nameless, 'student')}. "
             "If you use Canvas, give --roster to fill in the ids."
+        )
+    if any(who.sis_id for who, _ in upload.graded):
+        upload.warnings.append(
+            "The student ids in canvas.csv are as they were typed into Gradescope, and a wrong one "
+            "would give a classmate the grade. Give --roster to check them before you import."
         )
     return upload
 
@@ -79,7 +86,6 @@ def upload_with_roster(overview: Overview, title: str, roster: Roster, matches: 
             f"{roster.column} is out of {points(theirs)} in the roster, but canvas.csv is out of "
             f"{points(ours)}. Scores are not scaled: make the two agree before you import."
         )
-    by_name = set(matches.by_name)
     for each in overview.standings:
         enrolled = matches.found.get(each.student.id)
         if enrolled is None:
@@ -87,15 +93,17 @@ def upload_with_roster(overview: Overview, title: str, roster: Roster, matches: 
             upload.note("Could not be matched, so not in canvas.csv", f"{each.who}: {why}")
         elif each.score is not None:
             _add_grade(upload, roster, enrolled, each.score)
-            if each.student.id in by_name:
-                upload.note("Matched by name alone", f"{each.who} is {_enrolled(enrolled)}")
+            if each.student.id in matches.by_name:
+                upload.note("Matched by name alone", f"{each.who} is {enrolled.who}")
+            elif each.student.id in matches.renamed:
+                upload.note("Matched by id, under a similar name", f"{each.who} is {enrolled.who}")
     _list_absent(upload, overview, roster, matches)
     return upload
 
 
 def _add_grade(upload: Upload, roster: Roster, enrolled: Enrolled, score: float) -> None:
     if enrolled.grade.casefold() in _EXCUSED:
-        upload.note("Excused in the roster, so not in canvas.csv", _enrolled(enrolled))
+        upload.note("Excused in the roster, so not in canvas.csv", enrolled.who)
         return
     upload.graded.append((enrolled, score))
     try:
@@ -103,7 +111,7 @@ def _add_grade(upload: Upload, roster: Roster, enrolled: Enrolled, score: float)
     except ValueError:
         same = enrolled.grade in ("", "-", "N/A")
     if not same:
-        change = f"{_enrolled(enrolled)}: {enrolled.grade} becomes {points(score)}"
+        change = f"{enrolled.who}: {enrolled.grade} becomes {points(score)}"
         upload.note("Importing canvas.csv will replace a grade", change)
 
 
@@ -111,17 +119,13 @@ def _list_absent(upload: Upload, overview: Overview, roster: Roster, matches: Ma
     submitted = set(matches.found.values())
     with_partner = [standing for standing in overview.standings if standing.partner]
     for enrolled in roster.students:
-        if enrolled in submitted:
+        if enrolled in submitted or enrolled.is_test_student:
             continue
-        namers = [each.who for each in with_partner if may_be_named(enrolled, each.partner)]
+        namers = [each.who for each in with_partner if may_be_named(enrolled.name, each.partner)]
         if namers:
             heading = "Did not submit, but named as a partner"
-            upload.note(heading, f"{_enrolled(enrolled)}: named by {', '.join(namers)}")
+            upload.note(heading, f"{enrolled.who}: named by {', '.join(namers)}")
         elif enrolled in matches.possible:
-            upload.note("Did not submit, unless among the unmatched", _enrolled(enrolled))
+            upload.note("Did not submit, unless among the unmatched", enrolled.who)
         else:
-            upload.note("Did not submit", _enrolled(enrolled))
-
-
-def _enrolled(student: Enrolled) -> str:
-    return f"{student.name} (ID {student.id})"
+            upload.note("Did not submit", enrolled.who)

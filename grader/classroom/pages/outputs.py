@@ -19,6 +19,10 @@ CANVAS = "canvas.csv"
 ENTRIES = "entries.csv"
 CHANGES = "changes.csv"
 REPORT = "report.html"
+HOW_TO_DECIDE = (
+    "To settle one, run again with --decide ID SCORE, or with --decide ID PATH to grade a file or "
+    "folder in its place."
+)
 TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -57,4 +61,6 @@ def _class_report(store: BatchFolder, outcome: Outcome) -> Iterator[str]:
 
     pages = ((each, store.staff_page(each.folder)) for each in outcome.overview.standings)
     template = environment(TEMPLATES).get_template("class.html")
-    return template.generate(outcome=outcome, overview=outcome.overview, pages=pages)
+    return template.generate(
+        outcome=outcome, overview=outcome.overview, pages=pages, how_to_decide=HOW_TO_DECIDE
+    )

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from grader.classroom.pages import outputs
 from grader.classroom.store.folder import STUDENTS
-from grader.classroom.store.records import ADJUSTED, GRADER_FAULT, NOT_GRADED
+from grader.classroom.store.records import ADJUSTED, DECIDED, GRADER_FAULT, NOT_GRADED
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.text import counted, points
 
 _MOST_LISTED = 10
 _MOST_MISTAKES = 3
+_NOT_GRADED = "Not graded, and not in canvas.csv"
 
 
 def summary_lines(outcome: outputs.Outcome, out: Path, seconds: float, layout: Layout) -> Lines:
@@ -23,6 +24,8 @@ def summary_lines(outcome: outputs.Outcome, out: Path, seconds: float, layout: L
             shown = [line for item in items[:_MOST_LISTED] for line in layout.prose(item)]
             if more := len(items[_MOST_LISTED:]):
                 shown.append(f"and {more} more, in {outputs.REPORT}")
+            if heading.startswith(_NOT_GRADED):
+                shown += layout.prose(outputs.HOW_TO_DECIDE)
             blocks.append([layout.line(heading, fg=colour, bold=True), *indented(shown)])
     blocks.append(
         [layout.line(f"In {out}", bold=True), *indented(map(layout.line, _files(outcome)))]
@@ -48,6 +51,8 @@ def _figures(outcome: outputs.Outcome, seconds: float) -> Iterator[str]:
         yield f"Late: {late}, flagged and not penalised."
     if statuses[ADJUSTED]:
         yield f"Adjusted: {statuses[ADJUSTED]}."
+    if statuses[DECIDED]:
+        yield f"Decided by staff: {statuses[DECIDED]}."
 
 
 def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | None]]:
@@ -65,7 +70,7 @@ def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | Non
     flagged = [standing for standing in outcome.overview.standings if standing.attention]
     for heading, status, colour in (
         ("Graded, but worth a look", None, "yellow"),
-        ("Not graded, and not in canvas.csv", NOT_GRADED, "yellow"),
+        (_NOT_GRADED, NOT_GRADED, "yellow"),
         ("The grader failed: no score, and the next run tries again", GRADER_FAULT, "red"),
     ):
         people = [

@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-import json
+import itertools
 import os
 import re
 import sys
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 from grader.classroom.exports.model import Student
-from grader.classroom.store.codec import decode, encode
+from grader.classroom.store.codec import decode
 from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.records import Record
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
-from grader.model.report import Adjustment
 
-FORMAT = 1
 INDEX = "batch.json"
 LOCK = ".batch.lock"
 RECORDS = "records"
 STUDENTS = "students"
+REMOVED = f"{RECORDS}/removed"  # adjustments that a run took away
+_KEPT = f"{RECORDS}/kept"  # copies of what staff gave, each named by its digest
 RESULTS = "results.json"
 FEEDBACK = "feedback.html"
 STAFF_PAGE = "staff.html"  # the student's part of the class report
@@ -35,28 +35,6 @@ _STAFF_PAGES = ".report_parts"  # kept apart from what is handed back, and from 
 _FILES = (RESULTS, FEEDBACK, STAFF_PAGE)
 _PARTIAL = re.compile(r"\.(.+)\.\d+\.partial")
 _LOCK_WAIT_SECONDS = 2  # a batch that was just killed may take a moment to let go
-
-
-@dataclass(frozen=True)
-class Listed:
-    id: str
-    name: str
-    folder: str
-
-
-@dataclass(frozen=True)
-class StoredAdjustments:
-    id: str
-    adjustments: tuple[Adjustment, ...]
-
-
-@dataclass(frozen=True)
-class Index:
-    grader_batch_format: int
-    assignment: str
-    owned: tuple[str, ...] = ()  # the names in the folder that are ours to replace
-    students: tuple[Listed, ...] = ()
-    adjustments: tuple[StoredAdjustments, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,35 +50,7 @@ class Page:
 class BatchFolder:
     path: Path
 
-    def index(self) -> Index | None:
-        """None if no batch has been started here."""
-        path = self.path / INDEX
-        try:
-            data = path.read_bytes()
-            version = json.loads(data)["grader_batch_format"]
-            if version > FORMAT:
-                raise UsageError(
-                    f"{self.path} was written by a newer grader, in format {version}; this one "
-                    f"reads format {FORMAT}. Upgrade grader, or use another folder."
-                )
-            index = decode(Index, data)
-            if not all(re.fullmatch(r"[\w-]+", student.folder) for student in index.students):
-                raise ValueError("not a folder's name")
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except OSError as error:
-            raise UsageError(f"{path}: {error.strerror}") from None
-        except (ValueError, KeyError, TypeError):
-            raise UsageError(
-                f"{path} is damaged, or was not written by grader batch. Use another folder."
-            ) from None
-        return index
-
-    def write_index(self, index: Index) -> None:
-        write_atomically(self.path / INDEX, encode(index))
-
-    def refuse_strangers(self, names: Sequence[str], index: Index | None) -> None:
-        owned = index.owned if index else ()
+    def refuse_strangers(self, names: Sequence[str], owned: Sequence[str]) -> None:
         if taken := [n for n in names if n not in owned and os.path.lexists(self.path / n)]:
             raise UsageError(
                 f"{self.path} already has {', '.join(taken)}, which grader batch did not write "
@@ -113,6 +63,28 @@ class BatchFolder:
             return decode(Record, self._record_path(folder).read_bytes())
         except (FileNotFoundError, ValueError):
             return None
+
+    def records(self) -> Iterator[tuple[str, Record]]:
+        """Every sound one, by its student's folder."""
+        for path in sorted((self.path / RECORDS).glob("*.json")):
+            if "." not in path.stem and path.is_file() and (record := self.record(path.stem)):
+                yield path.stem, record
+
+    def keep(self, name: str, data: bytes) -> None:
+        if not self.kept(name):
+            write_atomically(self.path / _KEPT / name, data)
+
+    def kept(self, name: str) -> Path | None:
+        """None if it is missing, or is no longer what was kept."""
+        path = self.path / _KEPT / name
+        return path if path.is_file() and digest(path.read_bytes()) == path.stem else None
+
+    def keep_removed(self, data: bytes) -> str:
+        """Returns the new file's place in the folder."""
+        names = (f"{REMOVED}/adjustments-{number}.csv" for number in itertools.count(1))
+        name = next(name for name in names if not (self.path / name).exists())
+        write_atomically(self.path / name, data)
+        return name
 
     def has_files_of(self, folder: str, record: Record) -> bool:
         try:
@@ -161,11 +133,11 @@ class BatchFolder:
         finally:
             partial.unlink(missing_ok=True)
 
-    def sweep(self, index: Index) -> None:
+    def sweep(self, owned: Sequence[str], students: Iterable[str]) -> None:
         """Remove the half-written files that a killed run left."""
-        ours = {INDEX, RESULTS, FEEDBACK, *index.owned}
-        folders = (self.path / STUDENTS / student.folder for student in index.students)
-        wholly_ours = (self.path / RECORDS, self.path / _STAFF_PAGES)
+        ours = {INDEX, RESULTS, FEEDBACK, *owned}
+        folders = (self.path / STUDENTS / student for student in students)
+        wholly_ours = [self.path / name for name in (RECORDS, _KEPT, REMOVED, _STAFF_PAGES)]
         for folder in (self.path, *wholly_ours, *folders):
             with suppress(FileNotFoundError):
                 for name in os.listdir(folder):
@@ -192,6 +164,10 @@ class BatchFolder:
 
     def _record_path(self, folder: str) -> Path:
         return self.path / RECORDS / f"{folder}.json"
+
+
+def kept_name(data: bytes, suffix: str) -> str:
+    return f"{digest(data)}.{suffix}"
 
 
 def _try_lock(descriptor: int) -> bool:

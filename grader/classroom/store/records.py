@@ -10,6 +10,7 @@ from grader.model.report import Adjustment, Report
 
 GRADED = "graded"
 ADJUSTED = "adjusted"
+DECIDED = "decided"
 NOT_GRADED = "not graded"
 GRADER_FAULT = "grader's fault"
 
@@ -29,10 +30,12 @@ class Record:
     confined: bool = True
     report: Report | None = None  # as graded, before `adjustments`
     adjustments: tuple[Adjustment, ...] = ()
-    problem: str = ""  # why the export gave nothing to grade
+    problem: str = ""  # why the work could not be read
     fault: str = ""  # why grading gave no report
     files: tuple[tuple[str, str], ...] = ()  # (name, digest) of each file made from this
     published: bool = False  # whether the feedback shows the rows that wait for publication
+    decided: bool = False  # staff gave other files, or a score, in place of the submission
+    given_score: float | None = None
 
     @property
     def adjusted(self) -> Report | None:
@@ -42,14 +45,16 @@ class Record:
 
     @property
     def final(self) -> Report | None:
-        """The report whose score is a grade. One with a grader's fault in it is not."""
-        return None if self.report and self.report.grader_failed else self.adjusted
+        """The report whose score is a grade: the work was read, and the grader did not fail."""
+        return (
+            None if self.problem or (self.report and self.report.grader_failed) else self.adjusted
+        )
 
     @property
     def status(self) -> str:
         if self.final:
-            return ADJUSTED if self.adjustments else GRADED
-        return GRADER_FAULT if self.fault or self.report else NOT_GRADED
+            return DECIDED if self.decided else ADJUSTED if self.adjustments else GRADED
+        return GRADER_FAULT if self.fault or (self.report and not self.problem) else NOT_GRADED
 
     def will_do_for(self, wanted: Record) -> bool:
         """Whether this holds the report that grading would give `wanted`."""

@@ -1,0 +1,123 @@
+"""Telling a resubmission under another name from a file that goes with an earlier one.
+
+Only Canvas's export says in which order a student's files came.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from itertools import combinations
+from typing import NamedTuple
+
+from grader.classroom.exports.model import Contents, HandIn
+from grader.model.assignment import Assignment
+from grader.model.report import Report
+from grader.model.text import decode
+from grader.submission.find.archives import is_archive
+from grader.submission.find.names import (
+    base_name,
+    listed,
+    may_be_code,
+    original_stem,
+    resembles,
+    says_python,
+)
+from grader.submission.find.unpacking import unpack
+from grader.submission.limits import MAX_SOURCE_BYTES
+from grader.submission.model import Files, UnusableSubmission
+
+_DEFINITION = re.compile(r"^(?:(?:async )?def|class) +(\w+)|^(\w+) *=", re.MULTILINE)
+_IMPORT = re.compile(r"^[ \t]*(?:import|from) (.*)", re.MULTILINE)
+_NOT_THE_WORK = re.compile(
+    r"(?<![a-z])(?:old|backup|bak|draft|scratch|tests?|starter|template)(?![a-z])", re.IGNORECASE
+)
+
+
+class _Solution(NamedTuple):
+    """The file in one upload that is most like a solution."""
+
+    upload: str
+    file: str
+    defines: set[str]
+    imports: set[str]
+    beside: set[str]  # the other modules in the upload
+
+
+def keep_the_newest(
+    hand_in: HandIn, files: Files, assignment: Assignment, contents: Contents
+) -> None:
+    """Set aside each solution that a later upload replaces. In doubt, staff must decide."""
+    uploads = dict.fromkeys(_upload(name) for name, _ in hand_in.files)  # newest first
+    found = (_solution(upload, files, assignment) for upload in uploads)
+    replaced: dict[str, str] = {}
+    for new, old in combinations(filter(None, found), 2):
+        related = original_stem(new.file) in old.imports or original_stem(old.file) in new.imports
+        if related or {new.upload, old.upload} & replaced.keys() or not old.defines & new.defines:
+            continue
+        has_the_name = base_name(new.file) == base_name(assignment.file)
+        if not has_the_name and _NOT_THE_WORK.search(base_name(new.file)):
+            continue
+        needs_the_old = new.imports & (old.beside - new.beside)
+        if needs_the_old or not (has_the_name or old.defines <= new.defines):
+            hand_in.problem = (
+                f"{new.upload} came after {old.upload}, and either may be the solution"
+            )
+            return
+        replaced[old.upload] = new.upload
+        if not has_the_name and resembles(old.file, assignment.file):
+            hand_in.remark = f"{new.upload} was graded, since it came after {old.upload}"
+    for name, entry in hand_in.files:
+        if newer := replaced.get(_upload(name)):
+            contents.supersede(entry, newer, hand_in.students[0].name)
+    hand_in.files = [
+        (name, entry) for name, entry in hand_in.files if _upload(name) not in replaced
+    ]
+
+
+def newer_work(hand_in: HandIn, report: Report, provided: Collection[str]) -> str:
+    """A remark if code was uploaded after the graded file and played no part in the grade."""
+    uploads = [name for name, _ in hand_in.files]  # newest first
+    if report.file not in uploads:
+        return ""
+    accounted_for = {original_stem(name) for name in (*dict(report.sources), *provided)}
+    accounted_for.discard(original_stem(report.file))
+    newer = [
+        name
+        for name in uploads[: uploads.index(report.file)]
+        if (says_python(name) or is_archive(name) or name.lower().endswith(".ipynb"))
+        and original_stem(name) not in accounted_for
+    ]
+    return f"{report.file} was graded, but {listed(newer)} came later" if newer else ""
+
+
+def _upload(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def _solution(upload: str, files: Files, assignment: Assignment) -> _Solution | None:
+    try:
+        own = unpack({name: data for name, data in files.items() if _upload(name) == upload}).files
+    except UnusableSubmission:
+        return None
+    template = assignment.template / assignment.file
+    untouched = decode(template.read_bytes()).strip() if template.is_file() else ""
+    other_uses = set(map(base_name, (*assignment.other_files, *assignment.provided)))
+    required = {item.top_level_name for item in assignment.required}
+    modules = {original_stem(name) for name in own if says_python(name)}
+    found = []
+    for name in filter(may_be_code, own):
+        text = decode(own[name][:MAX_SOURCE_BYTES]).strip()
+        pairs = _DEFINITION.findall(text)
+        if required:
+            defines = required & {function or variable for function, variable in pairs}
+        else:
+            defines = {function for function, _ in pairs} - {"", "main"}
+        if defines and text != untouched and base_name(name) not in other_uses:
+            imports = set(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
+            found.append(_Solution(upload, name, defines, imports, modules - {original_stem(name)}))
+    return max(
+        found,
+        key=lambda one: (resembles(one.file, assignment.file), len(one.defines)),
+        default=None,
+    )

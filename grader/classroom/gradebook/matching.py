@@ -1,0 +1,114 @@
+"""Which student in the roster a submitter is. Wherever there is doubt, there is no match."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from grader.classroom.exports.model import Student
+from grader.classroom.gradebook.names import may_be_named, spellings
+from grader.classroom.gradebook.roster import Enrolled, Roster
+from grader.policy.partner import same_person
+
+
+@dataclass
+class Matches:
+    """Submitters are given by their ids."""
+
+    found: dict[str, Enrolled] = field(default_factory=dict)
+    by_name: set[str] = field(default_factory=set)  # a name was all there was to go on
+    renamed: set[str] = field(default_factory=set)  # the id fits, and the name only roughly
+    unmatched: dict[str, str] = field(default_factory=dict)  # and why
+    disputed: set[str] = field(default_factory=set)  # unmatched, for having someone else's id
+    possible: set[Enrolled] = field(default_factory=set)  # any may be one of the unmatched
+
+
+def match_students(roster: Roster, submitters: Iterable[Student]) -> Matches:
+    finder, matches = _Finder(roster), Matches()
+    claims: dict[Enrolled, list[Student]] = defaultdict(list)
+    for student in submitters:
+        candidates = _candidates(student, finder, matches)
+        if len(candidates) == 1:
+            claims[candidates.pop()].append(student)
+        elif candidates:
+            matches.unmatched[student.id] = f"could be {_either(candidates)}"
+            matches.possible |= candidates
+        else:
+            matches.unmatched.setdefault(student.id, "not found in the roster")
+
+    for enrolled, claimants in claims.items():
+        if len(claimants) == 1:
+            matches.found[claimants[0].id] = enrolled
+            continue
+        matches.possible.add(enrolled)
+        for student in claimants:
+            why = f"one of {len(claimants)} submitters who fit {enrolled.who}"
+            matches.unmatched[student.id] = why
+    return matches
+
+
+class _Finder:
+    def __init__(self, roster: Roster) -> None:
+        self.students = roster.students
+        self._index: dict[tuple[str, str], set[Enrolled]] = defaultdict(set)
+        for each in roster.students:
+            keys = [("id", each.id), ("sis", _sis(each.sis_id)), ("login", each.login.casefold())]
+            for key in keys + [("name", spelling) for spelling in spellings(each.name)]:
+                if key[1]:
+                    self._index[key].add(each)
+
+    def by(self, kind: str, *values: str) -> set[Enrolled]:
+        return {found for value in values for found in self._index.get((kind, value), ())}
+
+
+def _candidates(student: Student, finder: _Finder, matches: Matches) -> set[Enrolled]:
+    if student.is_team:
+        matches.unmatched[student.id] = "a team; --groups would name its members"
+        return set()
+    own = student.name if student.self_named else ""
+    by_sis = finder.by("sis", _sis(own or student.sis_id))
+    if student.sis_id and len(by_sis) == 1:
+        return _checked(student, next(iter(by_sis)), finder, matches)
+    found = by_sis | finder.by("id", own or student.canvas_id)
+    found |= finder.by("login", (own or student.email).casefold())
+    if found or student.canvas_id:
+        return found
+    named = finder.by("name", *spellings(student.name))
+    matches.possible |= named
+    matches.by_name.add(student.id)
+    return {each for each in named if not (student.sis_id and each.sis_id.isdigit())}
+
+
+def _checked(student: Student, owner: Enrolled, finder: _Finder, matches: Matches) -> set[Enrolled]:
+    """Gradescope's student id is typed by hand, so the name and the email must bear it out."""
+    email = student.email.casefold()
+    by_email = finder.by("login", email) or finder.by("login", email.partition("@")[0])
+    by_name = finder.by("name", *spellings(student.name)) or {
+        each for each in finder.students if may_be_named(each.name, student.name)
+    }
+    if by_email and owner not in by_email:
+        doubt = f"the email is that of {_either(by_email)}"
+    elif by_name and owner not in by_name:
+        doubt = f"the name is that of {_either(by_name)}"
+    elif by_email or by_name or (student.name == student.sis_id and not email):
+        return {owner}
+    elif student.name != student.email and same_person(student.name, owner.name):
+        matches.renamed.add(student.id)
+        return {owner}
+    else:
+        doubt = "neither the name nor the email is theirs"
+    matches.unmatched[student.id] = f"the id {student.sis_id} is that of {owner.who}, but {doubt}"
+    matches.disputed.add(student.id)
+    matches.possible |= {owner, *by_email, *by_name}
+    return set()
+
+
+def _either(students: set[Enrolled]) -> str:
+    return " or ".join(sorted(each.who for each in students))
+
+
+def _sis(text: str) -> str:
+    """A spreadsheet drops the leading zeros, and may add decimals."""
+    return re.sub(r"^(\d+)[.,]00?$", r"\1", text.casefold()).lstrip("0")

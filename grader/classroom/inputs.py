@@ -1,0 +1,237 @@
+"""What staff tell a batch. The folder remembers it, so a later run need not say it again."""
+
+from __future__ import annotations
+
+import io
+import math
+import zipfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from grader.classroom.exports import Export
+from grader.classroom.exports.model import Teams
+from grader.classroom.gradebook.adjustments import (
+    Adjustments,
+    as_csv,
+    known_id,
+    read_adjustments,
+    without,
+)
+from grader.classroom.gradebook.columns import NEW_COLUMN
+from grader.classroom.gradebook.roster import Roster, read_roster
+from grader.classroom.gradebook.teams import read_teams
+from grader.classroom.pages.outputs import CANVAS
+from grader.classroom.store.folder import INDEX, BatchFolder, kept_name
+from grader.classroom.store.index import FORMAT, Decision, Index, StoredAdjustments
+from grader.formats.text import counted, points
+from grader.model.assignment import Assignment
+from grader.model.errors import UsageError
+from grader.submission import UnusableSubmission, read_files
+
+_UNDO = "undo"
+
+
+@dataclass(frozen=True)
+class Options:
+    export: Path
+    out: Path
+    jobs: int | None = None
+    roster: Path | None = None
+    no_roster: bool = False
+    column: str | None = None
+    groups: Path | None = None
+    adjust: tuple[Path, ...] = ()
+    decide: tuple[tuple[str, str], ...] = ()
+    against: Path | None = None
+    scheduler: str | None = None
+    unconfined: bool = False
+    published: bool = False
+
+    @property
+    def sheets(self) -> list[Path]:
+        return [path for path in (self.roster, self.groups, *self.adjust) if path]
+
+
+class Inputs:
+    """This run's options over the earlier runs'. Nothing is written until `save`."""
+
+    def __init__(
+        self, store: BatchFolder, earlier: Index | None, assignment: Assignment, options: Options
+    ) -> None:
+        self._store, self._options = store, options
+        self._earlier = earlier or Index(FORMAT, assignment.name)
+        self._to_keep: dict[str, bytes] = {}
+        self.index = replace(self._earlier, grader_batch_format=FORMAT)
+        self.warnings: list[str] = []
+        self.lists: dict[str, list[str]] = {}  # what this run takes away, under a heading
+        self.adjustments: Adjustments = {}
+        self.decisions: dict[str, Decision] = {}  # those that hold, by id
+        self._removed: Adjustments = {}
+        if self._earlier.recovered:
+            self._note_recovery()
+        self.roster = self._roster(assignment)
+        self.teams = self._teams()
+
+    def read_for(self, export: Export, folders: Mapping[str, str]) -> None:
+        """The part that names students, and so needs the export."""
+        self._read_adjustments(folders)
+        self._read_decisions(export)
+
+    def save(self) -> None:
+        """Call this before the index is replaced, so that what it drops is safe by then."""
+        for name, data in self._to_keep.items():
+            self._store.keep(name, data)
+        if self._removed:
+            path = self._options.out / self._store.keep_removed(as_csv(self._removed))
+            self.lists[f"Adjustments removed; to bring them back, add --adjust {path}"] = [
+                f"{student}: {points(each.points)}, {each.reason}"
+                for student, own in self._removed.items()
+                for each in own
+            ]
+
+    def _keep(self, data: bytes, suffix: str) -> str:
+        name = kept_name(data, suffix)
+        self._to_keep[name] = data
+        return name
+
+    def _kept(self, name: str, option: str) -> Path:
+        if (path := self._store.kept(name)) is None:
+            raise UsageError(f"{self._store.path} has lost a file it kept. Give {option} again.")
+        return path
+
+    def _note_recovery(self) -> None:
+        with suppress(FileNotFoundError):
+            self._keep((self._store.path / INDEX).read_bytes(), "damaged")
+        source = "the students' records" if self._earlier.grader_batch_format == 1 else "its copy"
+        self.warnings.append(f"{INDEX} was damaged or missing, and is made again from {source}.")
+
+    def _roster(self, assignment: Assignment) -> Roster | None:
+        options, earlier = self._options, self._earlier
+        path, partial = options.roster, False
+        if options.no_roster:
+            if path:
+                raise UsageError("Give --roster or --no-roster, not both.")
+        elif not path and earlier.roster:
+            path, partial = self._kept(earlier.roster, "--roster"), earlier.roster_is_partial
+        elif not path and earlier.grader_batch_format == 1:
+            path, partial = self._earlier_upload(assignment), True
+        if not path:
+            if options.column is not None:
+                raise UsageError("--column names a column of the roster, so it needs --roster.")
+            self.index = replace(self.index, roster="", roster_is_partial=False, column="")
+            return None
+
+        roster = read_roster(path, assignment, options.column, earlier.column, lone_column=partial)
+        wants_new = (options.column or earlier.column) == NEW_COLUMN
+        self.index = replace(
+            self.index,
+            roster=self._keep(path.read_bytes(), "csv"),
+            roster_is_partial=partial,
+            column=roster.column or (NEW_COLUMN if wants_new else ""),
+        )
+        if partial:
+            self.warnings.append(
+                f"This folder was graded with a roster that it did not keep, so only students who "
+                f"were in {CANVAS} then are in it now. Give --roster once more."
+            )
+        elif not options.roster:
+            self.warnings.append(
+                "Used the roster from an earlier run. If grades or excuses have changed in Canvas "
+                "since, give --roster again."
+            )
+        return roster
+
+    def _earlier_upload(self, assignment: Assignment) -> Path | None:
+        """Format 1 kept no roster, but a canvas.csv made with one shows who may get a grade."""
+        path = self._store.path / CANVAS
+        with suppress(UsageError):
+            upload = read_roster(path, assignment, NEW_COLUMN)
+            has_column = upload.other_columns not in ([], [assignment.title])
+            if has_column or any(each.section or each.login for each in upload.students):
+                return path
+        return None
+
+    def _teams(self) -> Teams:
+        path = self._options.groups
+        if not path and self._earlier.groups:
+            path = self._kept(self._earlier.groups, "--groups")
+        if not path:
+            return {}
+        teams = read_teams(path)
+        self.index = replace(self.index, groups=self._keep(path.read_bytes(), "csv"))
+        return teams
+
+    def _read_adjustments(self, folders: Mapping[str, str]) -> None:
+        kept = {each.id: each.adjustments for each in self._earlier.adjustments}
+        if self._earlier.recovered and self._earlier.grader_batch_format == 1:
+            ids = {folder: student for student, folder in folders.items()}
+            records = self._store.records()
+            kept = {ids.get(at, at): each.adjustments for at, each in records if each.adjustments}
+        if self._options.adjust:
+            self.adjustments = read_adjustments(self._options.adjust, folders)
+            self._removed = without(kept, self.adjustments)
+        elif kept:
+            self.adjustments = kept
+            self.warnings.append(
+                f"Kept the earlier adjustments for {counted(len(kept), 'student')}. To change "
+                "them, give --adjust again; a file with only its headings removes them all."
+            )
+            self.warnings += [
+                f"The adjustment for {student} is not used: that id is not in this export."
+                for student in kept
+                if student not in folders
+            ]
+        stored = tuple(StoredAdjustments(*pair) for pair in self.adjustments.items())
+        self.index = replace(self.index, adjustments=stored)
+
+    def _read_decisions(self, export: Export) -> None:
+        hand_ins = {who.id: each for each in export.contents.hand_ins for who in each.students}
+        decisions = {each.id: each for each in self._earlier.decisions}
+        given: dict[str, str] = {}
+        for written, choice in self._options.decide:
+            try:
+                student = known_id(written, hand_ins.keys() | decisions.keys())
+                if given.setdefault(student, choice) != choice:
+                    raise ValueError("there is another --decide for this student")
+                old = decisions.pop(student, None)
+                if choice != _UNDO:
+                    if student not in hand_ins:
+                        raise ValueError("that id is not in this export")
+                    blank = Decision(student, export.identity(hand_ins[student]))
+                    decisions[student] = self._decision(blank, choice)
+            except ValueError as problem:
+                raise UsageError(f"--decide {written} {choice}: {problem}") from None
+            if old and old != decisions.get(student):
+                self.lists.setdefault("Decisions removed", []).append(self._described(old))
+        for student, decision in decisions.items():
+            if student in hand_ins and decision.submission == export.identity(hand_ins[student]):
+                self.decisions[student] = decision
+                if decision.work and decision.work not in self._to_keep:
+                    self._kept(decision.work, f"--decide {student}")
+            else:
+                heading = "Decisions not used, since the submission has changed or gone"
+                self.lists.setdefault(heading, []).append(self._described(decision))
+        self.index = replace(self.index, decisions=tuple(decisions.values()))
+
+    def _decision(self, blank: Decision, choice: str) -> Decision:
+        with suppress(ValueError):
+            if 0 <= (score := float(choice.replace(",", "."))) < math.inf:
+                return replace(blank, score=score)
+        if not choice or not Path(choice).exists():
+            raise ValueError(f"give a score of 0 or more, a file or folder to grade, or {_UNDO}")
+        try:
+            files = read_files(Path(choice))
+        except UnusableSubmission as unusable:
+            raise ValueError(unusable.failure.summary) from None
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            for name, data in files.items():
+                archive.writestr(zipfile.ZipInfo(name), data)  # undated, so the digest is steady
+        return replace(blank, work=self._keep(buffer.getvalue(), "zip"))
+
+    def _described(self, decision: Decision) -> str:
+        if decision.score is not None:
+            return f"{decision.id}: a score of {points(decision.score)}"
+        return f"{decision.id}: the files in {self._store.kept(decision.work)}"

@@ -1,0 +1,108 @@
+"""batch.json: who is in a batch, and all that staff have told it. It is stored twice."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from grader.classroom.store.codec import decode, encode
+from grader.classroom.store.folder import INDEX, RECORDS, STUDENTS, BatchFolder
+from grader.model.errors import UsageError
+from grader.model.files import write_atomically
+from grader.model.report import Adjustment
+
+FORMAT = 2
+_COPY = f"{RECORDS}/batch.copy.json"  # no student's folder has a dot in its name
+_ALWAYS_OWNED = (RECORDS, STUDENTS, "grades.csv", "canvas.csv", "entries.csv", "report.html")
+
+
+@dataclass(frozen=True)
+class Listed:
+    id: str
+    name: str
+    folder: str
+
+
+@dataclass(frozen=True)
+class StoredAdjustments:
+    id: str
+    adjustments: tuple[Adjustment, ...]
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What staff put in the place of one student's submission: a score, or other files."""
+
+    id: str
+    submission: str  # the digest of what it replaces; it does not hold for anything newer
+    score: float | None = None
+    work: str = ""  # a kept zip
+
+
+@dataclass(frozen=True)
+class Index:
+    grader_batch_format: int
+    assignment: str
+    owned: tuple[str, ...] = ()  # the names in the folder that are ours to replace
+    students: tuple[Listed, ...] = ()
+    adjustments: tuple[StoredAdjustments, ...] = ()
+    # Since format 2:
+    decisions: tuple[Decision, ...] = ()
+    roster: str = ""  # a kept file
+    roster_is_partial: bool = False  # it is a format 1 batch's own canvas.csv
+    column: str = ""
+    groups: str = ""  # a kept file
+    recovered: bool = False  # batch.json could not be read; never stored as true
+
+
+def read_index(store: BatchFolder) -> Index | None:
+    """None if no batch has been started here."""
+    damaged = False
+    for name in (INDEX, _COPY):
+        try:
+            return replace(_parse((store.path / name).read_bytes(), store), recovered=name != INDEX)
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            raise UsageError(f"{store.path / name}: {error.strerror}") from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            damaged = True
+    # The records say what was graded, and each holds its student's adjustments.
+    for _, record in store.records():
+        if record.report:
+            return Index(1, record.report.assignment, _ALWAYS_OWNED, recovered=True)
+    if damaged:
+        raise UsageError(
+            f"{store.path / INDEX} is damaged, or was not written by grader batch. "
+            "Use another folder."
+        )
+    return None
+
+
+def _parse(data: bytes, store: BatchFolder) -> Index:
+    version = json.loads(data)["grader_batch_format"]
+    if version > FORMAT:
+        raise UsageError(
+            f"{store.path} was written by a newer grader, in format {version}; this one "
+            f"reads up to format {FORMAT}. Upgrade grader, or use another folder."
+        )
+    index = decode(Index, data)
+    kept = filter(None, (index.roster, index.groups, *(each.work for each in index.decisions)))
+    if not all(re.fullmatch(r"[\w-]+", student.folder) for student in index.students):
+        raise ValueError("not a folder's name")
+    if not all(re.fullmatch(r"\w+\.\w+", name) for name in kept):
+        raise ValueError("not a kept file's name")
+    return index
+
+
+def write_index(store: BatchFolder, index: Index) -> None:
+    data = encode(replace(index, recovered=False))
+    write_atomically(store.path / INDEX, data)
+    try:
+        write_atomically(store.path / _COPY, data)
+    except OSError:
+        with suppress(OSError):
+            (store.path / _COPY).unlink()  # it is out of date
+        raise
