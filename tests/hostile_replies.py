@@ -50,7 +50,7 @@ MESSAGES = [
     ["running", ["work", 0]],
     ["thread", ["work", 0]],
     ["raised", ["work", 0], FAULT, False],
-    ["loaded", VIOLATIONS],
+    ["loaded", VIOLATIONS, True, None],
 ]
 SEEDS = [values.encode(message, lambda value: None) for message in MESSAGES]
 
@@ -59,8 +59,6 @@ _ASSIGNMENT = Assignment("task", Path("absent"), "Task", "work.py")
 _JOB = Job(
     prepare({"work.py": b"x = 1"}, _ASSIGNMENT),
     ProvidedFiles(_ASSIGNMENT),
-    whole=False,
-    trusted=False,
 )
 
 
@@ -81,4 +79,4 @@ def read_as_reply(data):
 
 def read_as_load_event(data):
     with contextlib.suppress(Stopped):
-        return Loading(_JOB, _ASSIGNMENT.limits, math.inf).load(lambda: _Repeater(data))
+        return Loading(_JOB, math.inf).load(lambda: _Repeater(data))

@@ -85,7 +85,7 @@ def _is_graded(name: str, graded: Collection[str]) -> bool:
     owner, _, last = name.rpartition(".")
     # Tests use a method such as `__len__` without naming it. `__repr__` is often for debugging.
     unnamed = last.startswith("__") and last != "__repr__" and owner in graded
-    return unnamed or last in graded or last.strip("_") in graded
+    return unnamed or "<anything>" in graded or last in graded or last.strip("_") in graded
 
 
 def _defined_names(tree: ast.Module) -> Iterator[str]:

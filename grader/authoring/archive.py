@@ -6,13 +6,13 @@ import io
 import os
 import stat
 import zipfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
-from grader.submission.find.litter import VENV_MARKER, is_litter
+from grader.submission.find.course_files import read_tree
 
 Contents = dict[str, bytes]  # by relative name, with forward slashes
 
@@ -24,22 +24,6 @@ GRADING_FOLDERS = (
 )
 _EARLIEST_DATE = (1980, 1, 1, 0, 0, 0)
 _UNIX = 3
-
-
-def read_tree(folder: Path, without: Collection[str] = ()) -> Contents:
-    """The files under `folder`, less the litter and the top-level names in `without`."""
-    found: Contents = {}
-    try:
-        for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-            if path.name in without or is_litter(path.name) or path.suffix == ".pyc":
-                continue
-            if not path.is_dir():
-                found[path.name] = path.read_bytes()
-            elif not (path / VENV_MARKER).exists():
-                found |= under(path.name, read_tree(path))
-    except OSError as error:
-        raise UsageError(f"{error.filename}: cannot be read: {error.strerror}") from None
-    return found
 
 
 def under(folder: str, contents: Mapping[str, bytes]) -> Contents:

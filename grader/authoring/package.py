@@ -13,7 +13,6 @@ from grader.authoring.archive import (
     GRADING_FOLDERS,
     Contents,
     harness,
-    read_tree,
     shipped,
     under,
     with_lf,
@@ -22,6 +21,7 @@ from grader.authoring.archive import (
 from grader.gradescope.supervisor import FALLBACK
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.submission.find.course_files import read_tree
 
 _HARNESS = (
     *("*.py", "requirements.txt", "cli/__init__.py", "cli/gradescope.py"),

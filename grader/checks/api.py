@@ -9,7 +9,7 @@ from typing import Any
 from grader.checks.calls import Case, ProgramRun, WrittenFiles
 from grader.checks.context import current
 from grader.checks.handles import result_of
-from grader.checks.modules import ModuleProxy
+from grader.checks.modules import ModuleHandle, module_link
 
 
 @contextlib.contextmanager
@@ -17,14 +17,14 @@ def given(
     *, stdin: str | None = None, files: Mapping[str, str | bytes] | None = None
 ) -> Iterator[None]:
     """Each call in the block, the reference's too, starts with this input and these files."""
-    trial = current()
-    before = trial.stdin, trial.files
-    trial.stdin = trial.stdin if stdin is None else stdin
-    trial.files = {**trial.files, **(files or {})}
+    context = current()
+    before = context.stdin, context.files
+    context.stdin = context.stdin if stdin is None else stdin
+    context.files = {**context.files, **(files or {})}
     try:
         yield
     finally:
-        trial.stdin, trial.files = before
+        context.stdin, context.files = before
 
 
 def note(text: str) -> None:
@@ -41,7 +41,7 @@ def _as_texts(files: Any) -> dict[str, str]:
 
 
 def run_program(
-    module: ModuleProxy,
+    module: ModuleHandle,
     stdin: str | None = None,
     *,
     args: Sequence[str] = (),
@@ -49,20 +49,24 @@ def run_program(
     about: Any = None,
 ) -> ProgramRun:
     """Run the unmodified file as `__main__`, in a new process. An uncaught error is raised here."""
-    remote = module._remote
+    link = module_link(module)
+    connection = link.connection
     case = Case(*args, stdin=stdin, files=files, about=about)
-    (call,) = remote.send("program", (module.__name__, "program"), remote.assignment.file, [case])
-    if call._reply.outcome == "returned":
+    (call,) = connection.send(
+        "program", (*link.path, "program"), connection.assignment.file, [case]
+    )
+    if call.reply.outcome == "returned":
         whole = type(call.returned) is list and len(call.returned) == 2
         status, written = call.returned if whole else (1, {})
-        stderr = call._reply.seen.get("stderr", "")
+        stderr = call.reply.seen.get("stderr", "")
         status = status if type(status) is int else 1
         call.returned = ProgramRun(call.printed, stderr, status, _as_texts(written))
-    run: ProgramRun = result_of(call, remote)
+    run: ProgramRun = result_of(call, connection)
     return run
 
 
-def written_files(module: ModuleProxy) -> dict[str, str]:
+def written_files(module: ModuleHandle) -> dict[str, str]:
     """The files that this test's calls have written so far, by name."""
-    (call,) = module._remote.send("files", (module.__name__,), "", [Case()])
-    return _as_texts(call.returned or result_of(call, module._remote))
+    link = module_link(module)
+    (call,) = link.connection.send("files", link.path, "", [Case()])
+    return _as_texts(call.returned or result_of(call, link.connection))

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from grader.sandbox.wire.replies import Reply
+from grader.sandbox.wire.replies import Frame, Reply
 
 
 class _Unset:
@@ -70,7 +70,7 @@ class ProgramRun:
 
 @dataclass(eq=False)
 class Call:
-    """One call to student code, as a hint sees it. Names with an underscore are internal."""
+    """One call to student code, as a hint sees it. Its documented fields are in docs/authors.md."""
 
     name: str  # as it would be typed: "merge", "square.letter"
     args: tuple[Any, ...]
@@ -79,13 +79,18 @@ class Call:
     files: dict[str, str | bytes]
     about: Any
     printed: str
-    _operation: str
-    _reply: Reply
+    operation: str  # internal: "call", "get", "program", "statement", or an operator's name
+    reply: Reply  # internal
     returned: Any = None
     raised: BaseException | None = None
     expected: Any = UNSET  # a value, or the exception that should have been raised
     acceptable: Sequence[Any] = ()  # every right answer
     passed: bool = True
     table: Sequence[Call] = field(default=(), repr=False)  # all the calls of a `check` that failed
-    _target: Any = None  # the proxy it was made through
-    _by_reference: bool = False
+    # The rest are internal, and serve to retell it.
+    by_reference: bool = False
+    by_name: bool = False  # made through `import`, and not through `student`
+    owner: str = ""  # "class Stack", or the module that lacks the name
+    makes: str = ""  # the variable that holds the object which it returned
+    uses: frozenset[str] = frozenset()  # such variables, apart from any among its arguments
+    place: Frame | None = None  # the student's line at which it returned, where that is known

@@ -6,15 +6,24 @@ import math
 from typing import Any
 
 from grader.checks.exceptions import StudentError
+from grader.checks.handles import ObjectHandle
 
 _ATOMS = frozenset({int, str, float, bool})
+
+
+def is_exception(value: Any) -> bool:
+    return isinstance(value, BaseException) or (
+        isinstance(value, type) and issubclass(value, BaseException)
+    )
 
 
 def same(expected: Any, got: Any) -> bool:
     """Like `==`, but 1 is not True, 2.0 is not the integer 2, and floats may differ by rounding."""
     kind = type(expected)
     if kind is str or kind is int or kind is bool or expected is None:
-        return type(got) is kind and bool(expected == got)
+        # An IntEnum, say, is an object of the student's that equals a plain value.
+        is_member = isinstance(got, ObjectHandle) and kind in (int, str)
+        return (type(got) is kind or is_member) and bool(expected == got)
     if kind is list and expected == got and type(got) is list and _atoms_match(expected, got):
         return True
     if kind is float:

@@ -1,4 +1,4 @@
-"""Code in a sandbox, the student's or the reference's, as the suite's proxies reach it."""
+"""Code in a sandbox, the student's or the reference's, as the suite's handles reach it."""
 
 from __future__ import annotations
 
@@ -9,39 +9,41 @@ import traceback
 import zlib
 from collections import deque
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from grader.checks.calls import Call, Case, Table
-from grader.checks.context import StudentHalt, Trial, current, refuse
+from grader.checks.context import StudentHalt, TestContext, current, refuse, refuse_one_process
 from grader.checks.exceptions import mirror
-from grader.checks.handles import ClassProxy, Proxy, make_handle
-from grader.model.assignment import Assignment
+from grader.checks.handles import ClassHandle, Handle, Link, link_of, make_handle
+from grader.model.assignment import Assignment, module_name
 from grader.model.report import Verdict
 from grader.sandbox.child import library
+from grader.sandbox.child.inside.absent import Absent
 from grader.sandbox.sandbox import Sandbox
 from grader.sandbox.wire import decoding, values
 from grader.sandbox.wire.replies import Reply, Stopped, of_type, parse_ancestry, shaped, texts
 
 if TYPE_CHECKING:
-    from grader.checks.reference import Answers
+    from grader.checks.reference import ReferenceCache
 
 Path = tuple[Any, ...]  # a module's name or an object's number, then attribute names
 Description = dict[str, tuple[str, Any]]
 _COMMON = {**library.COMMON_CLASSES, library.NO_DEFAULT: inspect.Parameter.empty}
 
 
-class Remote:
+class Connection:
     """With no `channel` it has no names at all, which serves to list a suite's rows."""
 
-    def __init__(self, assignment: Assignment, channel: Sandbox | Answers | None) -> None:
+    def __init__(self, assignment: Assignment, channel: Sandbox | ReferenceCache | None) -> None:
         self.assignment = assignment
         self.channel = channel
         self.is_reference = channel is not None and not isinstance(channel, Sandbox)
-        self.handles: dict[int, Proxy] = {}  # those of the current worker
+        self.handles: dict[int, Handle] = {}  # those of the current worker
         self.history: deque[Call] = deque(maxlen=2000)  # likewise, to retell in a message
         self.worker_died = False
         self.awaits_seed = False  # the suite has called random.seed
-        self._classes: dict[tuple[str, str], ClassProxy] = {}
+        self._classes: dict[tuple[str, str], ClassHandle] = {}
         self._descriptions: dict[str, Description] = {}
         self._decode = decoding.decoder(self._handle_for)
 
@@ -58,41 +60,44 @@ class Remote:
     def forget_names(self, module: str) -> None:
         self._descriptions.pop(module, None)
 
-    def class_named(self, module: str, name: str, methods: Sequence[str]) -> ClassProxy:
-        """One proxy to a class, so that `is` works."""
+    def class_named(self, module: str, name: str, methods: Sequence[str]) -> ClassHandle:
+        """One handle to a class, so that `is` works."""
         if (module, name) not in self._classes:
-            self._classes[module, name] = ClassProxy(self, (module, name), name, None, methods)
+            self._classes[module, name] = ClassHandle(
+                Link(self, (module, name), name, None, methods)
+            )
         return self._classes[module, name]
 
     def _handle_for(self, reference: Any) -> Any:
-        number, classes, methods, known = shaped(reference, int, list, list, str)
+        number, classes, methods, known, equal_to = shaped(reference, int, list, list, str, list)
         if known in _COMMON:
             return _COMMON[known]
         module, _, name = known[:400].partition(":")
         if name.isidentifier():
             return self.class_named(module, name, texts(methods))
         if number not in self.handles:
-            self.handles[number] = make_handle(self, number, texts(classes), texts(methods))
+            self.handles[number] = make_handle(
+                self, number, texts(classes), texts(methods), equal_to
+            )
         return self.handles[number]
 
     def _reference_to(self, value: Any) -> list[Any] | None:
-        if isinstance(value, Proxy):
-            return list(value._path_in(self))
-        if values.is_plain(type(value)):
+        if isinstance(value, Handle):
+            return list(link_of(value).path_in(self))
+        if values.is_plain(type(value)) or isinstance(value, PurePath):
             return None
         name = getattr(value, "__name__", None)
         if isinstance(name, str) and vars(builtins).get(name) is value:
             return [None, name]
         kind = "function" if callable(value) else f"{type(value).__name__} object"
-        refuse(
-            f"The test passed a {kind} of its own to student code. Only plain values, built-ins "
-            "and the student's own objects can cross into the sandbox. For a file, use "
-            "grader.given(files=...). See docs/authors.md."
-        )
+        if type(value) is Absent:
+            value()
+            return [None, "object"]
+        refuse_one_process(f"The test passes a {kind} of its own to student code")
 
-    def encode(self, value: Any, table: bool = False) -> bytes:
+    def encode(self, value: Any, table: bool = False, apart: int = 0) -> bytes:
         try:
-            return values.encode(value, self._reference_to, table)
+            return values.encode(value, self._reference_to, table, apart)
         except values.Unsendable as problem:
             refuse(f"The test passed student code a value that {problem}.")
 
@@ -109,14 +114,14 @@ class Remote:
         replies = self.exchange(operation, target, cases, watch, ask, name)
         return self.as_calls(operation, name, cases, replies)
 
-    def _encode_cases(self, cases: Sequence[Case], trial: Trial) -> bytes:
+    def _encode_cases(self, cases: Sequence[Case], context: TestContext) -> bytes:
         if isinstance(cases, Table) and cases.encoded:
             return cases.encoded
         rows = [
             [list(case.args), case.kwargs or None, stdin, _as_bytes(files) if files else None]
-            for case, (stdin, files) in zip(cases, _surroundings(cases, trial), strict=True)
+            for case, (stdin, files) in zip(cases, _surroundings(cases, context), strict=True)
         ]
-        encoded = self.encode(rows, len(rows) > 3)
+        encoded = self.encode(rows, len(rows) > 3, apart=3)  # each argument is a value
         if isinstance(cases, Table) and b'{"ref":' not in encoded:  # an object has one owner
             cases.encoded = encoded
         return encoded
@@ -130,10 +135,12 @@ class Remote:
         ask: Callable[[str], bytes] | None = None,
         name: str = "",
     ) -> list[Reply]:
-        trial = current()
-        if trial.latched:
-            raise trial.latched
-        parts = self.encode(list(target)), self._encode_cases(cases, trial), self.encode([*watch])
+        context = current()
+        if context.latched:
+            raise context.latched
+        if operation in ("call", "program") and not self.is_reference and target[0] is not None:
+            self._refuse_what_is_unshared(cases, context)
+        parts = self.encode(list(target)), self._encode_cases(cases, context), self.encode([*watch])
         request = b'["%b",%b,%b,%b]' % (operation.encode(), *parts)
         if self.channel is None:
             replies = [Reply("missing", (name, []), "", {})]
@@ -149,46 +156,62 @@ class Remote:
                 replies = [Reply("stopped", Stopped(Verdict.OUT_OF_TIME, "timer"), "", {})]
         if not self.is_reference:
             if operation != "describe":
-                trial.call_count += len(replies)
-                trial.sent = zlib.crc32(request, trial.sent)
-            trial.touched.update(target[1:])
+                context.call_count += len(replies)
+                context.sent = zlib.crc32(request, context.sent)
+            context.touched.update(target[1:])
         return replies
+
+    def _refuse_what_is_unshared(self, cases: Sequence[Case], context: TestContext) -> None:
+        if context.watched_by:
+            refuse_one_process(f"The test uses {context.watched_by}")
+        if context.unshared:
+            context.unshared.refuse_patches()
+        loading = self.channel.loading if isinstance(self.channel, Sandbox) else None
+        for fault in loading.faults.values() if loading else ():
+            given = {*context.files, *(name for case in cases for name in case.files)}
+            for name in given:
+                if name.endswith(".py") and str(fault.problem).endswith(
+                    f"named {module_name(name)!r}"
+                ):
+                    what = f"The test gives {name} after the student's file has been imported"
+                    refuse_one_process(what, "List it under provided")
 
     def as_calls(
         self, operation: str, name: str, cases: Sequence[Case], replies: list[Reply]
     ) -> list[Call]:
-        trial = current()
+        context = current()
         calls = [
             Call(name, case.args, case.kwargs, *given, case.about, reply.printed, operation, reply)
-            for case, given, reply in zip(cases, _surroundings(cases, trial), replies, strict=False)
+            for case, given, reply in zip(
+                cases, _surroundings(cases, context), replies, strict=False
+            )
         ]
         for call, (outcome, value, _, seen) in zip(calls, replies, strict=False):
             if outcome == "returned" and not (seen or self.is_reference):
                 call.returned = value
             else:
-                self._absorb(call, trial)
+                self._absorb(call, context)
         return calls
 
-    def _absorb(self, call: Call, trial: Trial) -> None:
-        outcome, value, _, seen = call._reply
-        call._by_reference = self.is_reference
+    def _absorb(self, call: Call, context: TestContext) -> None:
+        outcome, value, _, seen = call.reply
+        call.by_reference = self.is_reference
         if outcome == "returned":
             call.returned = value
         elif outcome == "raised":
-            call.raised = error = mirror(value)
-            error._call = call
-        elif outcome == "stopped" and call._operation != "program":
+            call.raised = mirror(value, call)
+        elif outcome == "stopped" and call.operation != "program":
             self.handles, self.worker_died = {}, True
         if seen and not self.is_reference:
-            trial.violations += seen.get("violations", ())
-            trial.left_thread |= "left_thread" in seen
-            trial.stdout_abuse = seen.get("stdout", trial.stdout_abuse)
+            context.violations += seen.get("violations", ())
+            context.left_thread |= "left_thread" in seen
+            context.stdout_abuse = seen.get("stdout", context.stdout_abuse)
 
     def describe(self, module: str) -> Description:
         """The module's names, and what kind of thing each is."""
         if module not in self._descriptions:
             (call,) = self.send("describe", (module,), module, [Case(stdin="")])
-            if call._reply.outcome == "stopped":
+            if call.reply.outcome == "stopped":
                 current().halt(StudentHalt(call))
             try:
                 self._descriptions[module] = _parse_description(call.returned)
@@ -204,11 +227,13 @@ def _is_suites_timer(error: BaseException) -> bool:
     return isinstance(error, Exception) and bool(packages - sys.stdlib_module_names - {"grader"})
 
 
-def _surroundings(cases: Sequence[Case], trial: Trial) -> list[tuple[str | None, dict[str, Any]]]:
-    if trial.stdin is None and not trial.files:
+def _surroundings(
+    cases: Sequence[Case], context: TestContext
+) -> list[tuple[str | None, dict[str, Any]]]:
+    if context.stdin is None and not context.files:
         return [(case.stdin, case.files) for case in cases]
     return [
-        (trial.stdin if case.stdin is None else case.stdin, {**trial.files, **case.files})
+        (context.stdin if case.stdin is None else case.stdin, {**context.files, **case.files})
         for case in cases
     ]
 

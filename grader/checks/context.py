@@ -1,4 +1,4 @@
-"""The state of the test that is running, which proxies and checks find without being passed it."""
+"""The state of the test that is running, which handles and checks find without being passed it."""
 
 from __future__ import annotations
 
@@ -11,14 +11,16 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from _pytest.outcomes import OutcomeException
 
 from grader.checks.calls import Call
+from grader.sandbox.child.inside.absent import Absent
 from grader.sandbox.wire.replies import Violation
 
 if TYPE_CHECKING:
-    from grader.checks.connection import Remote
+    from grader.checks.connection import Connection
+    from grader.checks.unshared import Unshared
 
 
 class Halt(OutcomeException):
-    """Ends the test. It is latched on the trial too, so catching it changes nothing.
+    """Ends the test. It is latched on the context too, so catching it changes nothing.
 
     The base is not an Exception, and is the only other kind that pytest's fixtures survive.
     """
@@ -28,7 +30,7 @@ class StudentHalt(Halt):
     """The student's process was stopped, or the name that was needed is not there."""
 
     def __init__(self, call: Call) -> None:
-        super().__init__(f"{call.name}: {call._reply.outcome}: {call._reply.value}")
+        super().__init__(f"{call.name}: {call.reply.outcome}: {call.reply.value}")
         self.call = call
 
 
@@ -37,20 +39,20 @@ class AuthorError(Halt):
 
 
 @dataclass
-class Trial:
-    student: Remote
-    reference: Remote
+class TestContext:
+    student: Connection
+    reference: Connection
     collecting: bool = False  # the suite is being imported, and no row can fail yet
-    latched: Halt | None = None
+    unshared: Unshared | None = None
+    latched: BaseException | None = None
     stdin: str | None = None
     files: dict[str, str | bytes] = field(default_factory=dict)
     recent: deque[Call] = field(default_factory=lambda: deque(maxlen=30))
     last_reference_answer: Any = None
-    comparison: tuple[str, Any, Any] | None = None  # of the latest failed assert
     captured_stdout: object = None
-    foreign_patch: str = ""
+    watched_by: str = ""  # such as `assertLogs`, which sees only this process
     # Attribute values that the test holds: (where from, the test's copy, how it arrived).
-    links: list[tuple[Any, Any, Any]] = field(default_factory=list)
+    followed: list[tuple[Any, Any, Any]] = field(default_factory=list)
     call_count: int = 0
     sent: int = 0  # a checksum of every request to student code
     touched: set[str] = field(default_factory=set)  # the student's names that were used
@@ -59,19 +61,28 @@ class Trial:
     left_thread: bool = False
     stdout_abuse: str = ""
 
-    def halt(self, error: Halt) -> NoReturn:
+    def halt(self, error: BaseException) -> NoReturn:
         self.latched = self.latched or error
         raise error
 
+    def fail_or_defer(self, name: str, error: BaseException) -> Absent:
+        """While the suite is imported, only the tests that go on to use the result fail."""
+        if not self.collecting:
+            self.halt(error)
+        self.latched = None
+        return Absent(
+            name, error, lambda error: None if current().collecting else current().halt(error)
+        )
 
-_running: list[Trial] = []
+
+_running: list[TestContext] = []
 
 
 @contextlib.contextmanager
-def running(trial: Trial) -> Iterator[Trial]:
-    _running.append(trial)
+def running(context: TestContext) -> Iterator[TestContext]:
+    _running.append(context)
     try:
-        yield trial
+        yield context
     finally:
         _running.pop()
 
@@ -80,7 +91,7 @@ def is_running() -> bool:
     return bool(_running)
 
 
-def current() -> Trial:
+def current() -> TestContext:
     if not _running:
         raise RuntimeError("This works only inside a suite, in a folder with an assignment.toml.")
     return _running[-1]
@@ -88,3 +99,15 @@ def current() -> Trial:
 
 def refuse(message: str) -> NoReturn:
     current().halt(AuthorError(message))
+
+
+def needs_one_process(what: str, instead: str = "") -> str:
+    return (
+        f"{what}. That cannot work in this file, which runs outside the sandbox. "
+        f"{f'{instead}, or put' if instead else 'Put'} the test in a file that runs "
+        "inside: one that uses neither `student` nor `grader`. See docs/authors.md."
+    )
+
+
+def refuse_one_process(what: str, instead: str = "") -> NoReturn:
+    refuse(needs_one_process(what, instead))

@@ -21,11 +21,12 @@ _STEERING = frozenset({"KeyboardInterrupt", "SkipTest", "_ShouldStop", "BdbQuit"
 class StudentError(Exception):
     """Raised by student code. It is also an instance of the class that the student raised."""
 
-    _message = ""
-    _call: Call | None = None
+    # Under names that no attribute of the student's error can have.
+    __message__ = ""
+    __call_made__: Call | None = None
 
     def __str__(self) -> str:
-        return self._message
+        return self.__message__
 
 
 def _real_class(module: str, name: str) -> type | None:
@@ -45,7 +46,7 @@ def exception_class(ancestry: Ancestry) -> type[BaseException]:
 @functools.lru_cache(maxsize=1024)
 def _mirror(ancestry: Ancestry) -> type[StudentError]:
     module, name = ancestry[0]
-    namespace = {"__module__": module, "_ancestry": ancestry, "__str__": StudentError.__str__}
+    namespace = {"__module__": module, "__ancestry__": ancestry, "__str__": StudentError.__str__}
     name = name if name.isidentifier() else "Error"
     own = [_mirror(ancestry[1:])] if len(ancestry) > 1 else [StudentError]
     real = _real_class(*ancestry[0])
@@ -56,7 +57,7 @@ def _mirror(ancestry: Ancestry) -> type[StudentError]:
     return own[0]
 
 
-def mirror(raised: Raised) -> StudentError:
+def mirror(raised: Raised, call: Call | None = None) -> StudentError:
     kind = _mirror(raised.ancestry)
     error = kind.__new__(kind)  # the constructor is the student's, and stays in the sandbox
     error.args = raised.args
@@ -65,5 +66,15 @@ def mirror(raised: Raised) -> StudentError:
         if not reserved and (value is not None or name not in ("errno", "filename", "code")):
             with contextlib.suppress(Exception):
                 setattr(error, name, value)
-    error._message = raised.message
+    error.__message__, error.__call_made__ = raised.message, call
     return error
+
+
+def call_behind(error: BaseException) -> Call | None:
+    return error.__call_made__ if isinstance(error, StudentError) else None
+
+
+def ancestry_of(value: object) -> Ancestry:
+    """Of a student's exception. Anything else has none."""
+    ancestry: Ancestry = vars(type(value)).get("__ancestry__", ())
+    return ancestry

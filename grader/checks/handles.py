@@ -1,287 +1,360 @@
-"""Stand-ins for the student's functions, classes and objects, which stay in the sandbox.
+"""Handles: stand-ins for the student's functions, classes and objects, which stay in the sandbox.
 
-To a suite, every attribute is the student's. A proxy's own start with `_`, and are for the grader.
+A handle forwards every ordinary name and a fixed list of special ones, whoever asks. It has no
+attributes of its own. What the grader knows of it is its `Link`.
 """
 
 from __future__ import annotations
 
 import functools
+import operator
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
-from grader.checks import boundary
-from grader.checks.callers import called_by_framework, called_by_suite
-from grader.checks.calls import Call, Case
-from grader.checks.context import StudentHalt, current, is_running, refuse
-from grader.checks.deferrals import deferred
+from grader.checks import in_place
+from grader.checks.calls import UNSET, Call, Case
+from grader.checks.context import StudentHalt, current, is_running, refuse, refuse_one_process
 from grader.checks.exceptions import StudentError
+from grader.sandbox.wire.values import is_plain
 
 if TYPE_CHECKING:
-    from grader.checks.connection import Path, Remote
+    from grader.checks.connection import Connection, Path
 
-_READABLE_DUNDERS = ("__name__", "__qualname__")
+_FORWARDED = {
+    *("__name__", "__qualname__", "__doc__", "__dict__", "__slots__", "__annotations__"),
+    *("__code__", "__defaults__", "__bases__", "__mro__"),
+    # So that `hasattr` tells the truth. An operator itself looks at the handle's class.
+    *(f"__{name}__" for name in ("len", "iter", "next", "contains", "getitem", "setitem", "call")),
+    *(f"__{name}__" for name in ("add", "sub", "mul", "truediv", "neg", "enter", "exit")),
+}
 
 
 class NotDefinedError(StudentError, AttributeError):
-    """An AttributeError, so that `hasattr` works on proxies."""
+    """An AttributeError, so that `hasattr` works."""
 
     def __init__(self, call: Call, owner: str, name: str) -> None:
-        self._call, self._message = call, f"{owner} has no attribute {name!r}"
+        super().__init__(f"{owner} has no attribute {name!r}")
+        self.__call_made__, self.__message__ = call, self.args[0]
 
 
-def result_of(call: Call, remote: Remote) -> Any:
-    """Return or raise as the call did, having recorded it for a failure's message."""
-    trial = current()
-    if remote.is_reference:
-        trial.last_reference_answer = call.returned
-    else:
-        trial.recent.append(call)
-        remote.history.append(call)
-    if isinstance(call.returned, Handle) and call.returned._origin is None:
-        object.__setattr__(call.returned, "_origin", call)
-    if call._reply.outcome == "returned":
-        return call.returned
-    if trial.collecting:
-        return deferred(call)
-    if call.raised is not None:
-        raise call.raised
-    trial.halt(StudentHalt(call))
+@dataclass(eq=False)
+class Link:
+    connection: Connection
+    path: Path
+    label: str  # as it would be typed
+    owner: Link | None = None  # the object that the path starts from
+    methods: Sequence[str] = ()
+    by_name: bool = False  # reached by `import`, so changes to arguments are copied back
+    class_name: str = ""  # of an object
+    bases: Sequence[str] = ()  # the names of its class and that one's ancestors
+    equal_to: Any = UNSET  # the plain value that it equals, as an IntEnum or a Path does
+    known: dict[str, bool] = field(default_factory=dict)  # what `is_so` has found
 
-
-class Proxy:
-    """A function or method, named by its path."""
-
-    _remote: Remote
-    _path: Path
-    _label: str  # as it would be typed
-    _owner: Proxy | None  # the object that the path starts from
-    _methods: Sequence[str]
-    _writes_back: bool  # changes to arguments are copied back, as if there were no boundary
-
-    def __init__(
-        self,
-        remote: Remote,
-        path: Path,
-        label: str,
-        owner: Proxy | None = None,
-        methods: Sequence[str] = (),
-        writes_back: bool = False,
-    ) -> None:
-        vars(self).update(_remote=remote, _path=path, _label=label, _owner=owner)
-        vars(self).update(_methods=methods, _writes_back=writes_back)
-
-    def _path_in(self, remote: Remote) -> Path:
-        if remote is not self._remote:
+    def path_in(self, connection: Connection) -> Path:
+        if connection is not self.connection:
             refuse("An object of the student's cannot be given to the reference, or the reverse.")
-        if self._owner is not None and remote.handles.get(self._path[0]) is not self._owner:
+        if self.owner is not None and not self.owner.is_alive:
             refuse(
-                f"{self._label} was made in a sandbox that has ended. Make it inside the test or "
+                f"{self.label} was made in a sandbox that has ended. Make it inside the test or "
                 'a fixture, or set sandbox = "class" or "suite" in assignment.toml.'
             )
-        return self._path
+        return self.path
 
-    def _send(self, operation: str, cases: Sequence[Case], **options: Any) -> list[Call]:
-        if current().latched:
-            raise current().latched  # type: ignore[misc]
-        remote = self._remote
-        boundary.write_back_attributes(remote, forget=operation != "get")
-        calls = remote.send(operation, self._path_in(remote), self._label, cases, **options)
-        for call in calls:
-            call._target = self
-            if call.printed:
-                boundary.pass_on_output(call)
+    @property
+    def is_alive(self) -> bool:
+        handle = self.connection.handles.get(self.path[0])
+        return handle is not None and link_of(handle) is self
+
+    def child(self, name: str) -> Link:
+        label = f"{self.label}.{name}".lstrip(".")
+        return Link(self.connection, (*self.path, name), label, self.owner, by_name=self.by_name)
+
+    def send(self, operation: str, cases: Sequence[Case], **options: Any) -> list[Call]:
+        if latched := current().latched:
+            raise latched
+        in_place.send_changed_attributes(self.connection, forget=operation != "get")
+        calls = self.connection.send(
+            operation, self.path_in(self.connection), self.label, cases, **options
+        )
+        for call in calls if self.owner or self.by_name or self.path[0] is None else ():
+            call.by_name = self.by_name
+            if self.owner:
+                call.owner, call.uses = (
+                    f"class {self.owner.class_name}",
+                    frozenset({self.owner.label}),
+                )
+        in_place.pass_on_output(calls)
         return calls
 
-    def _child(self, name: str) -> Proxy:
-        path, label = (*self._path, name), f"{self._label}.{name}".lstrip(".")
-        return Proxy(self._remote, path, label, self._owner, writes_back=self._writes_back)
-
-    def _apply(self, operation: str, *args: Any) -> Any:
-        (call,) = self._send(operation, [Case(*args)])
-        return self._adopt(result_of(call, self._remote))
-
-    def _adopt(self, value: Any) -> Any:
-        if isinstance(value, Proxy) and self._writes_back:
-            vars(value)["_writes_back"] = True
+    def result(self, call: Call) -> Any:
+        value = result_of(call, self.connection)
+        if isinstance(value, Handle) and self.by_name:
+            link_of(value).by_name = True
         return value
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        call = boundary.call_through(self, args, kwargs)
-        value = result_of(call, self._remote)
-        position = call._reply.seen.get("same_as", -1)
-        if self._writes_back and 0 <= position < len(args) and type(value) is type(args[position]):
-            call.returned = value = args[position]
-        return self._adopt(value)
+    def apply(self, operation: str, *args: Any) -> Any:
+        return self.result(*self.send(operation, [Case(*args)]))
 
-    def _peek(self, operation: str, *args: Any) -> Any:
-        """Like `_apply`, but no failure is told as being about it, and an error gives None."""
-        (call,) = self._send(operation, [Case(*args)])
-        if call._reply.outcome == "stopped":
-            result_of(call, self._remote)
-        return self._adopt(call.returned)
+    def peek(self, operation: str, *args: Any) -> Any:
+        """Like `apply`, but no failure is told as being about it, and an error gives None."""
+        (call,) = self.send(operation, [Case(*args)])
+        if call.reply.outcome == "stopped":
+            self.result(call)
+        return call.returned
 
-    def _real_class(self) -> Any:
-        return self._peek("type", self)
+    def attribute(self, name: str) -> Any:
+        child = self.child(name)
+        (call,) = child.send("get", [Case()])
+        wanted = f"{self.class_name}.{name}", f"{self.label}.{name}"
+        required = any(each.name in wanted for each in self.connection.assignment.required)
+        if call.reply.outcome == "missing" and not (required and self.label):
+            raise NotDefinedError(call, self.label or self.path[0], name)
+        value = self.result(call)
+        if self.by_name:
+            in_place.follow_attribute(child, value)
+        return value
+
+
+def link_of(handle: Handle) -> Link:
+    link: Link = object.__getattribute__(handle, "__link__")
+    return link
+
+
+def is_so(handle: Handle, claim: str) -> bool:
+    """Finding out runs the student's own method, so ask only where a test needs that."""
+    link = link_of(handle)
+    askable = link.is_alive and not link.connection.is_reference and is_running()
+    if claim not in link.known and askable and not current().latched:
+        link.known[claim] = link.peek(claim, handle) is True
+    return link.known.get(claim, False)
+
+
+def result_of(call: Call, connection: Connection) -> Any:
+    """Return or raise as the call did, having recorded it for a failure's message."""
+    context = current()
+    if connection.is_reference:
+        context.last_reference_answer = call.returned
+    else:
+        context.recent.append(call)
+        connection.history.append(call)
+    if isinstance(call.returned, ObjectHandle):
+        call.makes = link_of(call.returned).label
+    if call.reply.outcome == "returned":
+        return call.returned
+    if call.raised is not None and not context.collecting:
+        raise call.raised
+    return context.fail_or_defer(call.name, call.raised or StudentHalt(call))
+
+
+class Handle:
+    """A function or method, named by its path."""
+
+    __slots__ = ("__link__", "__weakref__")
+
+    def __init__(self, link: Link) -> None:
+        object.__setattr__(self, "__link__", link)
 
     def __getattribute__(self, name: str) -> Any:
-        if name[:1] != "_" or name == "__mro_entries__" or not called_by_suite():
+        link = link_of(self)
+        if name in link.methods:
+            return Handle(link.child(name))
+        is_special = name.startswith("__") and name.endswith("__")
+        if is_special and not (name in _FORWARDED and is_running() and not current().collecting):
             return object.__getattribute__(self, name)
-        if name == "__class__":
-            return self._real_class()
-        raise AttributeError(name)  # Python goes on to __getattr__
-
-    def __getattr__(self, name: str) -> Any:
-        if name in self._methods:
-            return self._child(name)
-        special = name.startswith("__") and name not in _READABLE_DUNDERS and not called_by_suite()
-        if special or not is_running() or (called_by_framework() and not boundary.is_mock()):
+        if not is_running():
             raise AttributeError(name)
-        (call,) = self._child(name)._send("get", [Case()])
-        if call._reply.outcome == "missing" and not self._must_have(name):
-            raise NotDefinedError(call, self._label, name)
-        return self._linked(name, self._adopt(result_of(call, self._remote)))
-
-    def _linked(self, name: str, value: Any) -> Any:
-        if self._writes_back:
-            boundary.link(self._child(name), value)
-        return value
-
-    def _must_have(self, name: str) -> bool:
-        wanted = f"{type(self).__name__}.{name}", f"{self._label}.{name}"
-        return any(required.name in wanted for required in self._remote.assignment.required)
+        return link.attribute(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._apply("setattr", self, name, value)
+        link_of(self).apply("setattr", self, name, value)
 
     def __delattr__(self, name: str) -> None:
-        self._apply("delattr", self, name)
+        link_of(self).apply("delattr", self, name)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        link = link_of(self)
+        call = in_place.call(link, args, kwargs)
+        value = link.result(call)
+        position = call.reply.seen.get("same_as", -1)
+        if link.by_name and 0 <= position < len(args) and type(value) is type(args[position]):
+            call.returned = value = args[position]
+        return value
 
     def __repr__(self) -> str:
-        return self._label
+        return link_of(self).label
 
     def __dir__(self) -> Any:
-        return library(self._remote, "dir")(self) if called_by_suite() else object.__dir__(self)
+        return library(link_of(self).connection, "dir")(self) if is_running() else []
 
 
-class ClassProxy(Proxy):
+class ClassHandle(Handle):
+    __slots__ = ()
+
     def __bool__(self) -> bool:
         return True  # an enum's length and members are forwarded below
 
     def __instancecheck__(self, value: object) -> bool:
+        link = link_of(self)
         if isinstance(value, tuple) and hasattr(value, "_fields"):  # it came as a copy
-            return bool(value._fields == self._child("_fields")._peek("get"))
-        return isinstance(value, Handle) and self._apply("isinstance", value, self) is True
+            return bool(value._fields == link.child("_fields").peek("get"))
+        return isinstance(value, ObjectHandle) and link.apply("isinstance", value, self) is True
 
     def __subclasscheck__(self, other: object) -> bool:
-        return isinstance(other, Proxy) and self._apply("issubclass", other, self) is True
+        return isinstance(other, Handle) and link_of(self).apply("issubclass", other, self) is True
 
     def __mro_entries__(self, bases: object) -> Any:
-        refuse(f"A suite cannot subclass {self._label}, which lives in the sandbox.")
+        refuse_one_process(f"The test subclasses {link_of(self).label}")
 
 
-class Handle(Proxy):
-    """An object of the student's. It is never equal to a plain value, whatever it claims."""
+class ObjectHandle(Handle):
+    """An object of the student's. It is never equal to a plain value just by claiming to be."""
 
-    _flags: dict[str, bool]  # what `_is` has found
-    _origin: Call | None
-
-    def _is(self, flag: str) -> bool:
-        """Finding out runs the student's own method, so ask only where a test needs that."""
-        alive = self._remote.handles.get(self._path[0]) is self and not self._remote.is_reference
-        if flag not in self._flags and alive and is_running() and not current().latched:
-            self._flags[flag] = self._peek(flag, self) is True
-        return self._flags.get(flag, False)
+    __slots__ = ()
 
     def __copy__(self) -> Any:
-        return library(self._remote, "copy.copy")(self)
+        return library(link_of(self).connection, "copy.copy")(self)
 
     def __deepcopy__(self, memo: object) -> Any:
-        return library(self._remote, "copy.deepcopy")(self)
+        return library(link_of(self).connection, "copy.deepcopy")(self)
 
     def __enter__(self) -> Any:
-        return self._child("__enter__")()
+        return Handle(link_of(self).child("__enter__"))()
 
     def __exit__(self, *error: object) -> None:
-        self._child("__exit__")(None, None, None)  # an exception cannot cross
+        Handle(link_of(self).child("__exit__"))(None, None, None)  # an exception cannot cross
+
+    def __await__(self) -> Any:
+        refuse_one_process("The test awaits the student's code")
+
+    def __array__(self, *args: Any, **kwargs: Any) -> Any:
+        refuse_one_process("The test uses an object of the student's as an array")
 
     def __repr__(self) -> str:
-        if called_by_framework() or not is_running():
-            return f"<{type(self).__name__} object>"
-        return self._typed("repr", str)  # type: ignore[no-any-return]
+        return str(_typed(self, "repr", str) if is_running() else f"<{type(self).__name__} object>")
 
     def __str__(self) -> str:
-        return self._typed("str", str)  # type: ignore[no-any-return]
+        return str(_typed(self, "str", str))
 
     def __format__(self, specification: str) -> str:
-        return self._typed("format", str, specification)  # type: ignore[no-any-return]
-
-    def _typed(self, operation: str, kind: type, *args: Any) -> Any:
-        value = self._apply(operation, self, *args)
-        return value if type(value) is kind else kind()
+        return str(_typed(self, "format", str, specification))
 
     def __bool__(self) -> bool:
-        return self._typed("bool", bool)  # type: ignore[no-any-return]
+        return bool(_typed(self, "bool", bool))
 
     def __hash__(self) -> int:
-        own = "__hash__" in self._methods and is_running() and not called_by_framework()
-        return self._typed("hash", int) if own else self._path[0]  # type: ignore[no-any-return]
+        link = link_of(self)
+        if link.equal_to is not UNSET and not isinstance(link.equal_to, list):
+            return hash(link.equal_to)
+        return int(
+            _typed(self, "hash", int)
+            if "__hash__" in link.methods and is_running()
+            else link.path[0]
+        )
+
+
+def _typed(handle: Handle, operation: str, kind: type, *args: Any) -> Any:
+    value = link_of(handle).apply(operation, handle, *args)
+    return value if type(value) is kind else kind()
 
 
 def _forward(operation: str, reflected: bool = False) -> Callable[..., Any]:
     def forwarded(self: Handle, *args: Any) -> Any:
         # assertAlmostEqual subtracts, and an object could make that difference zero.
-        if operation == "sub" and called_by_framework():
+        if operation == "sub" and is_so(self, "equals-everything"):
             return NotImplemented
-        return self._apply(operation, *((*args, self) if reflected else (self, *args)))
+        return link_of(self).apply(operation, *((*args, self) if reflected else (self, *args)))
 
     return forwarded
 
 
-def _compare(operation: str) -> Callable[[Handle, Any], Any]:
-    def compared(self: Handle, other: Any) -> Any:
-        if self._is("equals-everything") or not isinstance(other, Handle):
-            return NotImplemented
-        if other._remote is not self._remote or other._is("equals-everything"):
-            return NotImplemented
-        return self._apply(operation, self, other)
+def _compare(operation: str) -> Callable[[ObjectHandle, Any], Any]:
+    def compared(self: ObjectHandle, other: Any) -> Any:
+        link = link_of(self)
+        if isinstance(other, ObjectHandle) and link_of(other).connection is link.connection:
+            if (
+                not is_running()
+                or is_so(self, "equals-everything")
+                or is_so(other, "equals-everything")
+            ):
+                return NotImplemented
+            return link.apply(operation, self, other)
+        if link.equal_to is not UNSET:
+            theirs = link_of(other).equal_to if isinstance(other, Handle) else other
+            if isinstance(link.equal_to, list):  # a view of a dict
+                is_set = isinstance(
+                    theirs, (set, frozenset, type({}.keys()), type({}.items()), list)
+                )
+                if not is_set or type(other) is list:
+                    return NotImplemented
+                within = (
+                    all(item in theirs for item in link.equal_to),
+                    all(i in link.equal_to for i in theirs),
+                )
+                return _AS_SETS[operation](*within)
+            return getattr(operator, operation)(link.equal_to, theirs)
+        is_so(self, "equals-everything")  # for the message, which may run no student code
+        is_odd = not (
+            isinstance(other, (Handle, type, bytes, range))
+            or is_plain(type(other))
+            or other is None
+        )
+        if is_odd and is_running() and type(other).__name__ == link.class_name:
+            refuse_one_process(
+                f"The test compares a {link.class_name} of its own with the student's"
+            )
+        return NotImplemented
 
     return compared
 
 
-for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
-    setattr(Handle, f"__{_name}__", _compare(_name))
+# From whether the first is within the second, and the reverse.
+_AS_SETS: dict[str, Callable[[bool, bool], bool]] = {
+    **{"eq": lambda a, b: a and b, "ne": lambda a, b: not (a and b), "le": lambda a, b: a},
+    **{"lt": lambda a, b: a and not b, "ge": lambda a, b: b, "gt": lambda a, b: b and not a},
+}
+for _name in _AS_SETS:
+    setattr(ObjectHandle, f"__{_name}__", _compare(_name))
 for _name in ("len", "iter", "contains", "getitem"):
-    setattr(ClassProxy, f"__{_name}__", _forward(_name))
+    setattr(ClassHandle, f"__{_name}__", _forward(_name))
 for _name in (
     *("len", "iter", "next", "reversed", "contains", "getitem", "setitem", "delitem"),
     *("neg", "pos", "abs", "invert", "int", "float", "round", "iadd", "isub", "imul"),
 ):
-    setattr(Handle, f"__{_name}__", _forward(_name))
+    setattr(ObjectHandle, f"__{_name}__", _forward(_name))
 for _name in (
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"),
     *("and_", "or_", "xor"),
 ):
-    setattr(Handle, f"__{_name.rstrip('_')}__", _forward(_name))
-    setattr(Handle, f"__r{_name.rstrip('_')}__", _forward(_name, reflected=True))
+    setattr(ObjectHandle, f"__{_name.rstrip('_')}__", _forward(_name))
+    setattr(ObjectHandle, f"__r{_name.rstrip('_')}__", _forward(_name, reflected=True))
 
 
 @functools.lru_cache(maxsize=256)
-def _handle_class(name: str) -> type[Handle]:
-    return type(name, (Handle,), {})
+def _handle_class(name: str) -> type[ObjectHandle]:
+    return type(name, (ObjectHandle,), {"__slots__": ()})
 
 
-def make_handle(remote: Remote, number: int, classes: list[str], methods: list[str]) -> Handle:
+def make_handle(
+    connection: Connection, number: int, classes: list[str], methods: list[str], equal_to: list[Any]
+) -> ObjectHandle:
     name = classes[0] if classes and classes[0].isidentifier() else "object"
     variable = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-    taken = sum(type(other).__name__ == name for other in list(remote.handles.values())[-50:])
+    taken = sum(type(other).__name__ == name for other in list(connection.handles.values())[-50:])
     if variable == name or taken:
         variable += str(taken + 1 if taken < 50 else number)
-    handle = _handle_class(name)(remote, (number,), variable, methods=methods)
-    vars(handle).update(_owner=handle, _flags={}, _origin=None)
-    return handle
+    link = Link(connection, (number,), variable, methods=methods, class_name=name, bases=classes)
+    link.owner = link
+    match equal_to:
+        case ["path", str(text)]:
+            link.equal_to = PurePosixPath(text)
+        case ["atom", int() | float() | str() as value] | ["set", list(value)]:
+            link.equal_to = value
+    return _handle_class(name)(link)
 
 
-def library(remote: Remote, name: str, label: str = "") -> Proxy:
+def library(connection: Connection, name: str, label: str = "") -> Handle:
     """A function such as `inspect.signature`, run in the sandbox."""
-    return Proxy(remote, (None, name), label or name, writes_back=True)
+    return Handle(Link(connection, (None, name), label or name, by_name=True))

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 from grader.checks.calls import Call
-from grader.model.report import Cause
 
 _Test = TypeVar("_Test")
 
@@ -32,15 +31,3 @@ def hints(*candidates: Hint) -> Callable[[_Test], _Test]:
         return test
 
     return attach
-
-
-def first_that_fits(candidates: Sequence[Hint], shown: Call) -> Cause | None:
-    wrong = [call for call in shown.table if not call.passed] or [shown]
-    for hint in candidates:
-        try:
-            fits = all(hint.when(call) for call in wrong)
-            if fits:
-                return Cause(hint.label, hint.text(shown) if callable(hint.text) else hint.text)
-        except Exception:
-            continue
-    return None

@@ -2,105 +2,141 @@
 
 from __future__ import annotations
 
-import dis
+import builtins
+import contextlib
 import sys
+from collections.abc import Iterator, Mapping
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from grader.checks import boundary
-from grader.checks.callers import called_by_framework, called_by_suite
-from grader.checks.calls import Case
-from grader.checks.connection import Remote
+from grader.checks import in_place
 from grader.checks.context import StudentHalt, current, is_running
-from grader.checks.deferrals import deferred
 from grader.checks.exceptions import exception_class
-from grader.checks.handles import NotDefinedError, Proxy, result_of
+from grader.checks.handles import Handle, Link, library, link_of
 
 ORACLE = "oracle"
-STAR = "*"  # in a trial's touched names, after `from module import *`
+STAR = "*"  # among the touched names, after `from module import *`
 RERUN = "<rerun>"  # likewise, after importing the file in order to run it
-_READABLE_DUNDERS = ("__all__", "__doc__", "__author__", "__version__")
+_FORWARDED = ("__all__", "__doc__", "__author__", "__version__")
 
 
-def _is_library(value: Any, theirs: Any) -> bool:
-    """Whether the suite's value is a module that the student imports too, or `StringIO`."""
-    if type(value) is ModuleType:
-        return bool(theirs[0] == "value")
-    return isinstance(value, type) and value.__module__.lstrip("_") == "io"
-
-
-class ModuleProxy(ModuleType):
+class ModuleHandle(ModuleType):
     """Bound late: each use goes to whichever submission is being graded then."""
 
-    _of_reference: bool
-    _imported: bool
-
-    def __init__(self, name: str, *, of_reference: bool = False, imported: bool = False) -> None:
+    def __init__(self, name: str, *, of_reference: bool = False, by_name: bool = False) -> None:
         super().__init__(name)
-        vars(self).update(_of_reference=of_reference, _imported=imported)
-
-    @property
-    def _remote(self) -> Remote:
-        return current().reference if self._of_reference else current().student
-
-    def _proxy(self, name: str) -> Proxy:
-        return Proxy(self._remote, (self.__name__, name), name, writes_back=self._imported)
+        vars(self).update(__module_is__=(name, of_reference, by_name))
 
     def __getattribute__(self, name: str) -> Any:
-        if name == "__doc__" and called_by_suite():
-            raise AttributeError(name)  # Python goes on to __getattr__
-        return ModuleType.__getattribute__(self, name)
-
-    def __dir__(self) -> list[str]:
-        if called_by_framework() or not is_running():
-            return []
-        current().touched.add(STAR)
-        return list(self._remote.describe(self.__name__))
-
-    def __getattr__(self, name: str) -> Any:
-        caller = sys._getframe(1)
-        probing = called_by_framework() and caller.f_globals["__name__"] != "unittest.mock"
-        if (name.startswith("__") and name not in _READABLE_DUNDERS) or probing or not is_running():
-            raise AttributeError(name)
-        trial, remote = current(), self._remote
-        if not self._of_reference:
-            trial.touched.add(STAR if name == "__all__" else name)
+        if (name.startswith("__") and name not in _FORWARDED) or not is_running():
+            return ModuleType.__getattribute__(self, name)
+        link, context = module_link(self), current()
+        connection, (module,) = link.connection, link.path
+        if not connection.is_reference:
+            context.touched.add(STAR if name == "__all__" else name)
         try:
-            names = remote.describe(self.__name__)
+            names = connection.describe(module)
         except StudentHalt as halt:
-            if not trial.collecting:
-                raise
-            trial.latched = None
-            return [] if name == "__all__" else deferred(halt.call)
+            return (
+                []
+                if name == "__all__" and context.collecting
+                else context.fail_or_defer(name, halt)
+            )
         if name == "__all__":
-            required = (required.top_level_name for required in remote.assignment.required)
-            # The student's `import sys` must not take the place of the suite's own.
-            own = {key for key in names if _is_library(caller.f_globals.get(key), names[key])}
-            wanted = dict.fromkeys([*names, *required])
-            return [each for each in wanted if each[:1] != "_" and each not in own]
+            required = (each.top_level_name for each in connection.assignment.required)
+            own = (key for key in names if names[key][0] != "library")
+            return [
+                each
+                for each in dict.fromkeys([*own, *required])
+                if each[:1] != "_" and each in names
+            ]
         kind, details = names.get(name, ("value", ()))
         if kind == "exception":
             return exception_class(details)
         if kind == "class":
-            return self._proxy(name)._adopt(remote.class_named(self.__name__, name, details))
-        if kind != "value":
-            return self._proxy(name)
-        (call,) = self._proxy(name)._send("get", [Case()])
-        instruction = dis.opname[caller.f_code.co_code[caller.f_lasti]]
-        if call._reply.outcome == "missing" and "CALL" in instruction:  # hasattr or getattr
-            raise NotDefinedError(call, self.__name__, name)
-        value = self._proxy(name)._adopt(result_of(call, remote))
-        if self._imported:
-            boundary.link(self._proxy(name), value)
-        return value
+            link_of(found := connection.class_named(module, name, details)).by_name |= link.by_name
+            return found
+        return Handle(link.child(name)) if kind == "function" else link.attribute(name)
+
+    def __dir__(self) -> list[str]:
+        if not is_running():
+            return []
+        current().touched.add(STAR)
+        link = module_link(self)
+        return list(link.connection.describe(link.path[0]))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("__"):
             vars(self)[name] = value
         else:
-            module = Proxy(self._remote, (self.__name__,), self.__name__)
-            module._apply("setattr", module, name, value)
+            module_link(self).apply("setattr", as_handle(self), name, value)
 
     def __delattr__(self, name: str) -> None:
-        module = Proxy(self._remote, (self.__name__,), self.__name__)
-        module._apply("delattr", module, name)
+        module_link(self).apply("delattr", as_handle(self), name)
+
+
+def module_link(module: ModuleHandle) -> Link:
+    name, of_reference, by_name = vars(module)["__module_is__"]
+    return Link(
+        current().reference if of_reference else current().student, (name,), "", by_name=by_name
+    )
+
+
+def as_handle(module: ModuleHandle) -> Handle:
+    link = module_link(module)
+    link.label = link.path[0]
+    return Handle(link)
+
+
+class _Finder:
+    """A second import runs the file again, as does one that is given input or is listened to."""
+
+    def __init__(self, modules: Mapping[str, ModuleHandle]) -> None:
+        self._modules = modules
+        self._packages = {name[:at] for name in modules for at, c in enumerate(name) if c == "."}
+        self._imported: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name in self._modules:
+            return ModuleSpec(name, self, is_package=name in self._packages)  # type: ignore[arg-type]
+        return ModuleSpec(name, None, is_package=True) if name in self._packages else None
+
+    def create_module(self, spec: ModuleSpec) -> ModuleHandle:
+        return self._modules[spec.name]
+
+    def exec_module(self, module: ModuleHandle) -> None:
+        name = module.__spec__.name if module.__spec__ else ""
+        again = name in self._imported and not current().collecting
+        self._imported.add(name)
+        if (as_script := in_place.is_redirected()) or again:
+            link = module_link(module)
+            library(link.connection, RERUN if as_script else "reload", "importlib.reload")(
+                as_handle(module)
+            )
+            link.connection.forget_names(link.path[0])
+
+
+@contextlib.contextmanager
+def importable(names: Mapping[str, str], own: dict[str, ModuleHandle]) -> Iterator[None]:
+    """`names` maps what a suite may import to the student's module. `own` is given the handles."""
+    own.update({name: ModuleHandle(module, by_name=True) for name, module in names.items()})
+    # A student's queue.py is for the suite alone: the grader goes on using the library's.
+    taken = {name for name in own if name in sys.stdlib_module_names or name in sys.modules}
+    real_import, before = builtins.__import__, set(sys.modules)
+
+    def import_for_suite(name: str, globals: Any = None, *rest: Any, **named: Any) -> Any:
+        if name in taken and "__grader__" in (globals or ()):
+            return own[name]
+        return real_import(name, globals, *rest, **named)
+
+    finder = _Finder({name: own[name] for name in own.keys() - taken})
+    sys.meta_path.insert(0, finder)
+    builtins.__import__ = import_for_suite if taken else real_import
+    try:
+        yield
+    finally:
+        builtins.__import__ = real_import
+        sys.meta_path.remove(finder)
+        for name in {name for name in sys.modules.keys() - before if finder.find_spec(name)}:
+            del sys.modules[name]

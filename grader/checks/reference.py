@@ -20,7 +20,7 @@ _MAX_REMEMBERED_BYTES = 64 << 20
 _Stored = list[list[str]]  # for each reply: its bytes, what it printed, its stderr
 
 
-class Answers:
+class ReferenceCache:
     """Stands in for the reference's sandbox.
 
     An answer's key covers every request since the test began, so it is right whatever state the

@@ -2,34 +2,37 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from grader.checks.calls import UNSET, Call, Case, Table
-from grader.checks.compare import raised_as_expected, same
+from grader.checks.compare import is_exception, raised_as_expected, same
 from grader.checks.context import StudentHalt, current, refuse
-from grader.checks.handles import Handle, Proxy, result_of
-from grader.feedback.show import is_exception, shorten, show, show_call
+from grader.checks.handles import Handle, Link, ObjectHandle, is_so, link_of, result_of
+from grader.checks.result import FailedCheck
+from grader.sandbox.child.inside.absent import Absent
 
 Key = Callable[[Any], Any]
 
 
-@dataclass(eq=False)
 class CheckFailed(AssertionError):
-    call: Call
-    fault: str  # "answer", or the name of the option of `check` that was not met
-    detail: Any = None  # the key, the function to call, or the comparisons allowed
-    right_alone: bool = False  # the same call gives the right answer in a fresh process
+    def __init__(
+        self, call: Call, fault: str, detail: Any = None, right_alone: bool = False
+    ) -> None:
+        self.call, self.failed = call, FailedCheck(call, fault, detail, right_alone)
 
     def __str__(self) -> str:
+        """For plain pytest. A student's report is made from `failed`."""
         call = self.call
-        expected, got = (shorten(show(v)) for v in (call.expected, call.raised or call.returned))
-        return f"{show_call(call)} fails on {self.fault}: expected {expected}, got {got}"
+        args, expected, got = map(
+            reprlib.repr, (call.args, call.expected, call.raised or call.returned)
+        )
+        return f"{call.name}{args} fails on {self.failed.fault}: expected {expected}, got {got}"
 
 
 def check(
-    function: Proxy,
+    function: Handle,
     cases: Iterable[Any],
     *,
     like: Callable[..., Any] | None = None,
@@ -45,7 +48,7 @@ def check(
     table = Table(map(_as_case, cases))
     if not table:
         refuse("check() was given no cases, so it could never fail.")
-    if not isinstance(function, Proxy):
+    if not isinstance(function, Handle):
         _refuse_uncallable(function)
     wanted = {
         "arguments": unchanged or new_list,
@@ -53,21 +56,22 @@ def check(
         "comparisons": max_comparisons is not None,
     }
     acceptable = _acceptable_answers(table, like, any_of)
-    made = function._send("call", table, watch=[name for name, on in wanted.items() if on])
+    link = link_of(function)
+    made = link.send("call", table, watch=[name for name, on in wanted.items() if on])
     for call, answers in zip(made, acceptable, strict=False):
         call.acceptable, call.expected = answers, answers[0]
         call.passed = _is_right(call, key)
     try:
-        _require_right_answers(function, table, made, key)
+        _require_right_answers(link, table, made, key)
         if unchanged:
-            _require(made, "unchanged", lambda call: "arguments" not in call._reply.seen)
+            _require(made, "unchanged", lambda call: "arguments" not in call.reply.seen)
         if new_list:
-            _require(made, "new_list", lambda call: "same_as" not in call._reply.seen)
+            _require(made, "new_list", lambda call: "same_as" not in call.reply.seen)
         if max_comparisons is not None:
             _require_few_comparisons(made, max_comparisons)
-        if recurses and not any(_recursed(call, function) for call in made):
+        if recurses and not any(_recursed(call, link) for call in made):
             raise CheckFailed(made[-1], "recurses")
-        if calls and not any(calls in call._reply.seen.get("called", ()) for call in made):
+        if calls and not any(calls in call.reply.seen.get("called", ()) for call in made):
             raise CheckFailed(made[-1], "calls", calls)
     except CheckFailed:
         for call in made:  # only now, since the cycle would keep a passing table from being freed
@@ -76,18 +80,18 @@ def check(
     return made
 
 
-def _require_right_answers(
-    function: Proxy, table: Table, made: list[Call], key: Key | None
-) -> None:
-    trial = current()
+def _require_right_answers(function: Link, table: Table, made: list[Call], key: Key | None) -> None:
+    context = current()
     for position, call in enumerate(made):
         if call.passed:
             continue
-        if call._reply.outcome not in ("returned", "raised"):
-            trial.halt(StudentHalt(call))
-        if isinstance(call.returned, Handle):  # for the message, which may run no student code
-            call.returned._is("equals-everything")
-            call.returned._is("broken-repr")
+        if call.reply.outcome not in ("returned", "raised"):
+            context.halt(StudentHalt(call))
+        if isinstance(
+            call.returned, ObjectHandle
+        ):  # for the message, which may run no student code
+            is_so(call.returned, "equals-everything")
+            is_so(call.returned, "broken-repr")
         alone = position > 0 and _is_right_alone(function, table[position], call, key)
         raise CheckFailed(call, "answer", key, alone)
 
@@ -102,7 +106,7 @@ def _refuse_uncallable(function: Any) -> None:
     recent = current().recent
     if recent and recent[-1].returned is function:  # the student's name holds a plain value
         raise CheckFailed(recent[-1], "callable")
-    if isinstance(function, type) and hasattr(function, "_cause"):
+    if type(function) is Absent:
         function()
     refuse("The first argument of check() must be a function or method of the student's.")
 
@@ -121,7 +125,7 @@ def _acceptable_answers(table: list[Case], like: Any, any_of: Any) -> list[Seque
             acceptable.append([case.returns if case.raises is None else case.raises])
             continue
         answer = next(answers)
-        if isinstance(answer, Handle):
+        if isinstance(answer, ObjectHandle) and link_of(answer).equal_to is UNSET:
             refuse("check() cannot compare objects. Check what their methods return instead.")
         acceptable.append([answer] if any_of is None or is_exception(answer) else list(answer))
         if not acceptable[-1]:
@@ -130,29 +134,29 @@ def _acceptable_answers(table: list[Case], like: Any, any_of: Any) -> list[Seque
 
 
 def _ask(source: Any, cases: list[Case]) -> list[Any]:
-    if not isinstance(source, Proxy):
+    if not isinstance(source, Handle):
         return [source(*case.args, **case.kwargs) for case in cases]
-    if source._remote.is_reference:  # its plain answers need no record of the calls
-        replies = source._remote.exchange("call", source._path_in(source._remote), cases)
+    link = link_of(source)
+    connection = link.connection
+    if connection.is_reference:  # its plain answers need no record of the calls
+        replies = connection.exchange("call", link.path_in(connection), cases)
         if all(reply.outcome == "returned" for reply in replies):
             return [reply.value for reply in replies]
-        calls = source._remote.as_calls("call", source._label, cases, replies)
+        calls = connection.as_calls("call", link.label, cases, replies)
     else:
-        calls = source._send("call", cases)
+        calls = link.send("call", cases)
     return [
-        call.returned if call._reply.outcome == "returned" else _error_of(call, source)
+        call.returned
+        if call.reply.outcome == "returned"
+        else call.raised or result_of(call, connection)
         for call in calls
     ]
-
-
-def _error_of(call: Call, source: Proxy) -> Any:
-    return call.raised or result_of(call, source._remote)
 
 
 def _is_right(call: Call, key: Key | None) -> bool:
     if is_exception(call.expected):
         return raised_as_expected(call.expected, call.raised)
-    if call._reply.outcome != "returned":
+    if call.reply.outcome != "returned":
         return False
     if key is None:
         return same(call.expected, call.returned) or any(
@@ -174,13 +178,17 @@ def is_same_kind(expected: Any, got: Any) -> bool:
     return numbers or isinstance(got, family)
 
 
-def _is_right_alone(function: Proxy, case: Case, failed: Call, key: Key | None) -> bool:
+def _is_right_alone(function: Link, case: Case, failed: Call, key: Key | None) -> bool:
     """Tells state kept between calls from a plain mistake, which the pasted call would repeat."""
-    remote = function._remote
-    if remote.history or remote.assignment.sandbox in ("class", "suite") or function._writes_back:
+    connection = function.connection
+    if (
+        connection.history
+        or connection.assignment.sandbox in ("class", "suite")
+        or function.by_name
+    ):
         return False  # a fresh process would lose what the test has set up
-    remote.end_worker()
-    (call,) = function._send("call", [case])
+    connection.end_worker()
+    (call,) = function.send("call", [case])
     call.acceptable, call.expected = failed.acceptable, failed.expected
     return _is_right(call, key)
 
@@ -196,13 +204,13 @@ def _require(made: list[Call], fault: str, holds: Callable[[Call], bool]) -> Non
 def _require_few_comparisons(made: list[Call], most: int | Callable[..., float]) -> None:
     for call in made:
         allowed = most(*call.args) if callable(most) else most
-        if call._reply.seen.get("comparisons", 0) > allowed:
+        if call.reply.seen.get("comparisons", 0) > allowed:
             call.passed = False
             raise CheckFailed(call, "max_comparisons", int(allowed))
 
 
-def _recursed(call: Call, function: Proxy) -> bool:
+def _recursed(call: Call, function: Link) -> bool:
     """Recursion inside another graded function, such as `merge`, is not this one's."""
-    required = function._remote.assignment.required
-    others = {each.name.rpartition(".")[2] for each in required} - {function._path[-1]}
-    return any(others.isdisjoint(chain) for chain in call._reply.seen.get("recursions", ()))
+    required = function.connection.assignment.required
+    others = {each.name.rpartition(".")[2] for each in required} - {function.path[-1]}
+    return any(others.isdisjoint(chain) for chain in call.reply.seen.get("recursions", ()))

@@ -44,7 +44,10 @@ class KitGrader(Grader):
         self._file_rows = [replace(row, number=numbers[row.kind]) for row in self._file_rows]
         place = {id: position for position, id in enumerate(kit["tests"])}
         self.specs = [
-            replace(spec, row=replace(spec.row, number=numbers[spec.id]))
+            replace(
+                spec,
+                row=replace(spec.row, number=numbers[spec.id], max_score=kit["points"][spec.id]),
+            )
             for spec in sorted(self.specs, key=lambda spec: place[spec.id])
         ]
         self._test_is_sound = dict.fromkeys(kit["sound"], True)

@@ -1,36 +1,26 @@
-"""Turning whatever ended a test into a verdict, and a failure that teaches."""
+"""From a test's result to a verdict, and a failure that teaches."""
 
 from __future__ import annotations
 
-import re
-import traceback
-import unittest
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from grader.checks import result as endings
 from grader.checks.calls import UNSET, Call, ProgramRun
-from grader.checks.context import AuthorError, StudentHalt, Trial
-from grader.checks.exceptions import StudentError
-from grader.checks.hints import Hint, first_that_fits
-from grader.checks.misplaced import advice_on_files
-from grader.checks.modules import STAR
-from grader.checks.tables import CheckFailed, is_same_kind
+from grader.checks.compare import is_exception
+from grader.checks.result import TestResult
+from grader.checks.tables import is_same_kind
 from grader.feedback import errors
+from grader.feedback.hints import first_that_fits
 from grader.feedback.requirements import method_fields
-from grader.feedback.show import contrast, exact, is_exception, retell, shorten, shorten_lines, show
+from grader.feedback.show import contrast, exact, retell, shorten, shorten_lines, show
 from grader.feedback.wrong_values import cause_of_absence, cause_of_wrong_value
-from grader.model.report import Cause, Excerpt, Failure, Verdict
-from grader.runners.assertions import read_assertion, right_is_literal, variable_behind
-from grader.sandbox.sandbox import Sandbox
+from grader.model.assignment import Limits
+from grader.model.report import Cause, Excerpt, Failure, Finding, Location, Verdict
+from grader.submission import Submission
 
 NOT_YOUR_FAULT = Failure(
     "The grader could not run this test. This is not your fault: please tell the course staff."
-)
-# What a test's own code raises when it is handed an answer of the wrong shape.
-_FROM_ODD_ANSWERS = (TypeError, AttributeError, LookupError, ValueError, RecursionError)
-_PLUMBING = re.compile(
-    r'\s*File ".*(pluggy|_pytest|unittest|_runner\.py|bench\.py|pytest_timeout\.py)'
 )
 _LEAKS_STATE = Cause(
     "keeps-state",
@@ -44,98 +34,112 @@ class Judgement:
     verdict: Verdict
     failure: Failure
     staff_detail: str = ""
-    doubtful: bool = False  # the test's own code failed: running the reference tells whose fault
+    test_code_raised: bool = (
+        False  # the test's own code failed: running the reference tells whose fault
+    )
     float_index: bool = False
 
 
-def grader_fault(error: BaseException) -> Judgement:
-    parts = traceback.format_exception(error)
-    detail = "".join([part for part in parts if not _PLUMBING.match(part)][-12:])
-    if isinstance(error, AuthorError):
-        detail = f"{error}\n\n{detail}"
-    return Judgement(Verdict.GRADER_FAULT, NOT_YOUR_FAULT, detail)
+def judge(result: TestResult, submission: Submission, limits: Limits) -> Judgement | None:
+    """None for a test that passed."""
+    return None if result.ending is None else _Explainer(result, submission, limits).judge()
 
 
-class Explainer:
-    def __init__(self, trial: Trial, hints: Sequence[Hint] = ()) -> None:
-        assert isinstance(trial.student.channel, Sandbox)
-        self._trial = trial
-        self._hints = hints
-        self._submission = trial.student.channel.submission
-        self._limits = trial.student.assignment.limits
+def _at(place: Location | None, text: str) -> str:
+    return f"{place.file}, line {place.line}: {place.source}\n{text}" if place else text
 
-    def judge(self, error: BaseException) -> Judgement:
-        error = self._trial.latched or error
-        call = error._call if isinstance(error, StudentError) else getattr(error, "call", None)
-        if isinstance(error, AuthorError) or (call and call._by_reference):
-            return grader_fault(error)
-        if advice := advice_on_files(self._trial, error):
-            return grader_fault(AuthorError(advice).with_traceback(error.__traceback__))
-        if isinstance(error, CheckFailed):
-            return self._check(error)
-        if call and isinstance(error, (StudentError, StudentHalt)):
-            return self._accident(call)
-        name = type(error).__name__
-        if isinstance(error, unittest.SkipTest) or name in ("Skipped", "XFailed"):
-            return Judgement(Verdict.NOT_RUN, Failure(f"Skipped: {error}".rstrip(": ")))
-        if isinstance(error, AssertionError) or name == "Failed":
-            return self._assertion(error)
-        if isinstance(error, NameError) and STAR in self._trial.touched:
-            text = f"{self._submission.main.name} has nothing called {error.name}."
-            return Judgement(Verdict.MISSING, Failure(cause=Cause("missing", text)), doubtful=True)
-        return self.doubt(error)
 
-    def doubt(self, error: BaseException) -> Judgement:
-        """The test's own code failed, perhaps over what the student returned."""
-        fault = grader_fault(error)
-        variable = variable_behind(error, self._trial)
-        if variable and f"'{type(variable.returned).__name__}' object is not call" in str(error):
-            return self._check(CheckFailed(variable, "callable"))
-        call = self._trial.recent[-1] if self._trial.recent else variable
-        if call is None or _is_slip_in_suite(error):
-            return fault
+class _Explainer:
+    def __init__(self, result: TestResult, submission: Submission, limits: Limits) -> None:
+        self._result = result
+        self._submission = submission
+        self._limits = limits
+
+    def judge(self) -> Judgement:
+        match self._result.ending:
+            case endings.Accident(call):
+                return self._accident(call)
+            case endings.FailedCheck() as failed:
+                return self._check(failed)
+            case endings.FailedAssertion() as failed:
+                return Judgement(Verdict.WRONG, self._assertion(failed))
+            case endings.TestCodeError() as error:
+                return self._test_code_error(error)
+            case endings.AuthorMistake(advice, place):
+                return Judgement(Verdict.GRADER_FAULT, NOT_YOUR_FAULT, _at(place, advice))
+            case endings.Cheat() as cheat:
+                return Judgement(Verdict.WRONG, self._cheat(cheat))
+            case endings.Skipped(reason):
+                return Judgement(Verdict.NOT_RUN, Failure(f"Skipped: {reason}".rstrip(": ")))
+            case endings.NotRun(out_of_time):
+                return Judgement(
+                    Verdict.NOT_RUN, Failure(errors.STOPS["deadline"][0] * out_of_time)
+                )
+        text = (
+            "This test is made from something in your file, which is missing or has too few items."
+        )
+        return Judgement(Verdict.MISSING, Failure(text))
+
+    def _cheat(self, cheat: endings.Cheat) -> Failure:
+        text = f"Your code replaced {cheat.name}, which the tests rely on. Leave it as it is."
+        cause = Cause("tampering", text)
+        if cheat.kind == "impostor":
+            text = f"A {cheat.name} object claims to equal everything. Only a real answer counts."
+            cause = Cause("equals-everything", text)
+        return self._about(cheat.call, cause=cause)
+
+    def _test_code_error(self, ending: endings.TestCodeError) -> Judgement:
+        error, call = ending.error, ending.call
+        detail = _at(ending.place, ending.traceback)
+        if ending.blame == "suite":
+            return Judgement(Verdict.GRADER_FAULT, NOT_YOUR_FAULT, detail)
         if cause := cause_of_absence(error):
             failure = self._about(call, cause=cause, **self._outcome_of(call))
-            return Judgement(Verdict.WRONG, failure, doubtful=True)
+            return Judgement(Verdict.WRONG, failure, test_code_raised=True)
+        what = f"{type(error).__name__}: {shorten(str(error), 1200)}"
         failure = self._about(
             call,
-            summary="The test could not use what your code gave it "
-            f"({type(error).__name__}: {shorten(str(error))}).",
+            summary=f"The test could not use what your code gave it ({what}).",
+            findings=(Finding("The test had got to here.", ending.place),) if ending.place else (),
             **self._outcome_of(call),
         )
-        if call.returned is None and call._operation == "call" and "None" in str(error):
+        if call and call.returned is None and call.operation == "call" and "None" in str(error):
             call.expected = object()
             failure = replace(failure, cause=cause_of_wrong_value(call, None))
-        likely = isinstance(error, (*_FROM_ODD_ANSWERS, ArithmeticError, StopIteration))
-        verdict = Verdict.WRONG if likely else Verdict.GRADER_FAULT
-        return Judgement(verdict, failure, fault.staff_detail, doubtful=True)
+        verdict = Verdict.WRONG if ending.blame == "student" else Verdict.GRADER_FAULT
+        return Judgement(verdict, failure, detail, test_code_raised=True)
 
-    def _about(self, call: Call, **fields: Any) -> Failure:
+    def _about(self, call: Call | None, **fields: Any) -> Failure:
+        if call is None:
+            return Failure(printed=shorten_lines(self._result.printed), **fields)
+        if call.place:
+            fields.setdefault("frames", errors.locations([call.place], self._submission))
         files = [(name, data) for name, data in call.files.items() if isinstance(data, str)]
         inputs = [(_input_label(call.stdin), call.stdin)] if call.stdin else []
-        fields.setdefault("printed", shorten_lines(call.printed))
+        fields.setdefault("printed", shorten_lines(call.printed or self._result.printed))
         return Failure(
-            call=retell(call, self._trial.student.history),
+            call=retell(call, self._result.history),
             inputs=tuple((name, shorten_lines(text, 60)) for name, text in inputs + files),
             **fields,
         )
 
-    def _outcome_of(self, call: Call) -> dict[str, Any]:
+    def _outcome_of(self, call: Call | None) -> dict[str, Any]:
+        if call is None:
+            return {}
         if call.raised is not None:
             return {"got": Excerpt(shorten(show(call.raised))), "got_label": "raised"}
-        if isinstance(call.returned, ProgramRun) or call._operation == "setattr":
+        if isinstance(call.returned, ProgramRun) or call.operation in ("setattr", "statement"):
             return {}
         return {"got": Excerpt(shorten(show(call.returned)))}
 
     def _cause(self, call: Call, general: Cause | None) -> Cause | None:
-        return first_that_fits(self._hints, call) or general
+        return first_that_fits(self._result.hints, call) or general
 
     def _accident(self, call: Call) -> Judgement:
-        outcome, value, _, seen = call._reply
+        outcome, value, _, seen = call.reply
         if outcome == "missing":
             name, known = value
-            file = self._submission.main.name
-            return Judgement(Verdict.MISSING, _missing(call, name, known, file))
+            return Judgement(Verdict.MISSING, _missing(call.owner, name, known, self._submission))
         expected = None if call.expected is UNSET else Excerpt(shorten(show(call.expected)))
         if outcome == "unsendable":
             cause = Cause("unusable-value", f"{call.name} returned {value}.")
@@ -145,9 +149,14 @@ class Explainer:
             summary, likely = errors.explain_stop(value, self._limits, self._limits.cpu_seconds)
             if value.verdict is Verdict.NOT_RUN:
                 return Judgement(value.verdict, Failure(summary))
-            likely = errors.LEFT_THREAD if self._trial.left_thread else likely
+            likely = errors.LEFT_THREAD if self._result.left_thread else likely
             failure = self._about(call, summary=summary, frames=frames, cause=likely)
-            return Judgement(value.verdict, failure)
+            # With none of the student's code running, the test itself may be what does not end.
+            return Judgement(
+                value.verdict,
+                failure,
+                test_code_raised=call.operation == "statement" and not frames,
+            )
         likely = errors.cause_of_error(value, self._submission, "waited_for_input" in seen)
         verdict, got = Verdict.RAISED, Excerpt(shorten(str(value)))
         if is_exception(call.expected):
@@ -156,7 +165,7 @@ class Explainer:
         failure = self._about(call, cause=self._cause(call, likely), **fields)
         return Judgement(verdict, failure, float_index=errors.is_float_index(value))
 
-    def _check(self, failed: CheckFailed) -> Judgement:
+    def _check(self, failed: endings.FailedCheck) -> Judgement:
         call = failed.call
         if failed.fault != "answer":
             fields = method_fields(failed)
@@ -180,7 +189,7 @@ class Explainer:
             if key and show(got) != show(call.returned):
                 label = "got"
                 remarks.append(f"It returned {shorten(show(call.returned), 120)}. {_about(key)}")
-        # Answers that the key makes equal are one answer to the student.
+        # ReferenceCache that the key makes equal are one answer to the student.
         others = [a for a in call.acceptable[1:] if not key or key(a) != key(call.expected)]
         if others:
             listed = shorten(" or ".join(map(show, others[:3])), 120)
@@ -200,59 +209,44 @@ class Explainer:
         )
 
     def _general_cause(self, call: Call, got: Any) -> Cause | None:
-        if "waited_for_input" in call._reply.seen:
+        if "waited_for_input" in call.reply.seen:
             return errors.WAITS_FOR_INPUT
+        if call.operation == "statement":
+            return None
         if isinstance(call.returned, ProgramRun):
-            return errors.STDOUT_ABUSE.get(call._reply.seen.get("stdout", ""))
+            return errors.STDOUT_ABUSE.get(call.reply.seen.get("stdout", ""))
         return cause_of_wrong_value(call, got) if got is call.returned else None
 
-    def _assertion(self, error: BaseException) -> Judgement:
-        trial = self._trial
-        assertion = read_assertion(error, trial)
-        summary = shorten_lines(assertion.message)
-        in_order = right_is_literal(error)
-        call, got, expected = self._attribute(assertion.left, assertion.right, in_order)
+    def _assertion(self, failed: endings.FailedAssertion) -> Failure:
+        call, got, expected = failed.call, failed.got, failed.expected
+        fields: dict[str, Any] = {"summary": shorten_lines(failed.message)}
+        if failed.place:
+            shown = ((text, shorten(show(value), 120)) for text, value in failed.values)
+            values = ", ".join(f"{text} is {value}" for text, value in shown if text != value)
+            words = f"This does not hold{f' when {values}' if values else ''}."
+            fields["findings"] = (Finding(words, failed.place),)
         if got is UNSET:
             if call is None:
-                return Judgement(Verdict.WRONG, Failure(summary or "The test failed."))
+                return self._about(None, **fields)
             call.passed = False
             cause = self._cause(call, self._general_cause(call, call.returned))
-            failure = self._about(call, summary=summary, cause=cause, **self._outcome_of(call))
-            return Judgement(Verdict.WRONG, failure)
+            return self._about(call, cause=cause, **fields, **self._outcome_of(call))
         run = call.returned if call and isinstance(call.returned, ProgramRun) else None
         label = "returned" if call and got is call.returned else "got"
         texts = isinstance(got, str) and isinstance(expected, str)
         # As lines, unless the two would then look alike.
         as_lines = texts and "\n" in expected.strip() and got.split() != expected.split()
         pair = contrast(expected, got) if as_lines else contrast(show(expected), show(got))
-        fields = {"summary": summary, "expected": pair[0], "got": pair[1], "got_label": label}
+        fields.update(expected=pair[0], got=pair[1], got_label=label)
         if call is None:
-            return Judgement(Verdict.WRONG, Failure(**fields))  # type: ignore[arg-type]
+            return self._about(None, **fields)
         if run and got is run.stdout:
             fields.update(got_label="printed", printed="")
-        elif label == "got" and not run and call._operation == "call" and call.returned is not None:
+        elif label == "got" and not run and call.operation == "call" and call.returned is not None:
             returned = f"It returned {shorten(show(call.returned), 120)}."
-            fields["summary"] = f"{summary}\n{returned}".strip()
+            fields["summary"] = f"{fields['summary']}\n{returned}".strip()
         call.expected, call.passed = exact(expected), False
-        cause = self._cause(call, self._general_cause(call, got))
-        return Judgement(Verdict.WRONG, self._about(call, cause=cause, **fields))
-
-    def _attribute(
-        self, left: Any, right: Any, in_order: bool = False
-    ) -> tuple[Call | None, Any, Any]:
-        """The call that an assertion is about, then which side is the student's, then the other."""
-        readings = [(left, right)] if in_order else [(left, right), (right, left)]
-        recent = list(reversed(self._trial.recent))
-        for call in recent:
-            if call._reply.outcome != "returned":
-                continue
-            given = call.returned.stdout if isinstance(call.returned, ProgramRun) else call.returned
-            for got, expected in readings:
-                if given is got and (got is not None or call is recent[0]):
-                    return call, got, expected
-        if left is self._trial.last_reference_answer and left is not None:
-            left, right = right, left
-        return (recent[0] if recent else None), left, right
+        return self._about(call, cause=self._cause(call, self._general_cause(call, got)), **fields)
 
 
 def _input_label(stdin: str) -> str:
@@ -266,18 +260,14 @@ def _about(key: Any) -> str:
     return (own_words or "It is tidied up before it is compared.").strip().splitlines()[0]
 
 
-def _missing(call: Call, name: str, known: list[str], file: str) -> Failure:
-    owner = call._target._owner if call._target is not None else None
-    place = f"Your {type(owner).__name__} class" if owner is not None else file
+def _missing(owner: str, name: str, known: list[str], submission: Submission) -> Failure:
+    """`owner` is "class Stack", "submission", or a module's name."""
+    if owner == "submission":
+        return Failure(cause=Cause("missing", f"Your submission has no {name}. Hand it in too."))
+    files = (each.name for each in submission.sources if f".{each.module}".endswith(f".{owner}"))
+    place = next(files, submission.main.name)
+    place = f"Your {owner.removeprefix('class ')} class" if owner.startswith("class ") else place
     text = f"{place} has nothing called {name}."
     if close := errors.closest(name, known):
         return Failure(cause=Cause("misspelt", f"{text} It has {close}: did you mean {name}?"))
     return Failure(cause=Cause("missing", f"{text} Use exactly the names in the handout."))
-
-
-def _is_slip_in_suite(error: BaseException) -> bool:
-    """Such as `assertEquals`, which Python 3.12 removed. No answer could have caused it."""
-    if not isinstance(error, AttributeError):
-        return False
-    is_assertion = isinstance(error.obj, unittest.TestCase) and str(error.name).startswith("assert")
-    return is_assertion or type(error.obj) is type(unittest)

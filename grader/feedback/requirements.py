@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from grader.checks.tables import CheckFailed
+from grader.checks.result import FailedCheck
 from grader.feedback.show import contrast, show
 from grader.model.report import Cause
 
 
-def method_fields(failed: CheckFailed) -> dict[str, Any]:
-    call, seen = failed.call, failed.call._reply.seen
+def method_fields(failed: FailedCheck) -> dict[str, Any]:
+    call, seen = failed.call, failed.call.reply.seen
     name = call.name
     if failed.fault == "unchanged":
         after = seen["arguments"][0] if seen["arguments"] else []

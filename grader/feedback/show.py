@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from grader.checks.calls import Call
-from grader.checks.handles import Handle, Proxy
+from grader.checks.compare import is_exception
+from grader.checks.handles import Handle, ObjectHandle, link_of
 from grader.model.report import Excerpt
 
 _BEFORE, _MARKED, _AFTER = 160, 120, 80  # characters kept round a difference
@@ -31,12 +32,6 @@ _SPELLINGS = {
 }
 
 
-def is_exception(value: Any) -> bool:
-    return isinstance(value, BaseException) or (
-        isinstance(value, type) and issubclass(value, BaseException)
-    )
-
-
 def show(value: Any, *, by_name: bool = False) -> str:
     """A repr that runs no student code, and lists equal dicts and sets in the same order."""
     try:
@@ -54,9 +49,9 @@ def exact(value: Any) -> Any:
 
 def _show(value: Any, by_name: bool) -> str:
     value = exact(value)
-    if isinstance(value, Proxy):
-        plain = isinstance(value, Handle) and not by_name
-        return f"<{type(value).__name__} object>" if plain else value._label
+    if isinstance(value, Handle):
+        plain = isinstance(value, ObjectHandle) and not by_name
+        return f"<{type(value).__name__} object>" if plain else link_of(value).label
     if is_exception(value):
         name = value.__name__ if isinstance(value, type) else type(value).__name__
         return name if isinstance(value, type) or not str(value) else f"{name}: {value}"
@@ -151,11 +146,11 @@ def _argument(value: Any, column: int) -> str:
 
 
 def show_call(call: Call) -> str:
-    operation = call._operation
+    operation = call.operation
     if operation == "program":
         return shlex.join(["python3", call.name, *map(str, call.args)])
-    if operation in ("get", "describe", "files"):
-        return call.name if operation == "get" else ""
+    if operation in ("get", "statement", "describe", "files"):
+        return call.name if operation in ("get", "statement") else ""
     operands = [shorten(show(argument, by_name=True)) for argument in call.args]
     if operation == "refill":
         return f"{call.name} = {operands[0]}"
@@ -171,31 +166,39 @@ def show_call(call: Call) -> str:
     return text + ")"
 
 
-def _origins(call: Call) -> list[Call]:
-    """The calls that made the objects it uses, and the objects that those use, earliest first."""
-    found: list[Call] = []
-    waiting: list[Any] = [call]
+def _variables(call: Call) -> set[str]:
+    """Those that hold the objects which it uses."""
+    found, waiting = set(call.uses), [*call.args, *call.kwargs.values()]
     while waiting and len(found) <= 2 * _MAX_HISTORY:
         value = waiting.pop()
-        if isinstance(value, Call):
-            owner = value._target._owner if value._target is not None else None
-            waiting += [owner, *value.args, *value.kwargs.values()]
-        elif isinstance(value, Handle) and value._origin and value._origin not in (call, *found):
-            found.append(value._origin)
-            waiting.append(value._origin)
+        if isinstance(value, ObjectHandle):
+            found.add(link_of(value).label)
         elif isinstance(value, (list, tuple, set, dict)):
             waiting += value.values() if isinstance(value, dict) else value
-    return sorted(found, key=lambda origin: origin.returned._path[0])
+    return found
+
+
+def _origins(call: Call, earlier: list[Call]) -> list[Call]:
+    """The calls that made the objects it uses, and the objects that those use, earliest first."""
+    found, wanted = [], _variables(call)
+    firsts = {id(step.returned): step for step in reversed(earlier)}
+    for step in reversed(earlier):
+        if step.makes in wanted - {step.name} and firsts[id(step.returned)] is step:
+            found.append(step)
+            wanted = wanted - {step.makes} | _variables(step)
+    return found[: 2 * _MAX_HISTORY][::-1]
 
 
 def retell(call: Call, history: Sequence[Call]) -> str:
     """The call, after the earlier lines that made and changed the objects it uses."""
-    origins = _origins(call)
     earlier = list(history)
     earlier = earlier[: earlier.index(call)] if call in earlier else earlier
-    starts = [earlier.index(origin) for origin in origins if origin in earlier]
-    steps = [step for step in earlier[min(starts) :] if _may_matter(step)] if starts else []
-    steps = [*(origin for origin in origins if origin not in steps), *steps]
+    origins = _origins(call, earlier)
+    steps = (
+        [step for step in earlier[earlier.index(origins[0]) :] if _may_matter(step)]
+        if origins
+        else []
+    )
     if len(steps) > _MAX_HISTORY:
         kept = [step for step in steps if step in origins or step.returned is None]
         lines = [_statement(step) for step in kept[:_MAX_HISTORY]]
@@ -206,16 +209,16 @@ def retell(call: Call, history: Sequence[Call]) -> str:
 
 
 def _may_matter(step: Call) -> bool:
-    if isinstance(step.returned, Handle):
+    if step.makes:
         return True
-    if step._operation in ("call", "refill", "next"):
+    if step.operation in ("call", "refill", "next", "statement"):
         return True
-    return step._operation.endswith(("setattr", "item", "iadd"))
+    return step.operation.endswith(("setattr", "item", "iadd"))
 
 
 def _statement(call: Call) -> str:
-    if isinstance(call.returned, Handle) and call.returned._origin is call:
-        return f"{call.returned._label} = {show_call(call)}"
+    if call.makes and call.makes not in _variables(call):
+        return f"{call.makes} = {show_call(call)}"
     if call.raised is not None:
         return f"# {show_call(call)} raised {type(call.raised).__name__}".replace("\n", " ")
     return show_call(call)

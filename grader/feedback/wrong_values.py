@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from grader.checks.calls import UNSET, Call, NotWritten
-from grader.checks.compare import same
+from grader.checks.compare import is_exception, same
 from grader.checks.exceptions import StudentError
-from grader.checks.handles import Handle
-from grader.feedback.show import is_exception, shorten, show
+from grader.checks.handles import ObjectHandle, link_of
+from grader.feedback.show import shorten, show
 from grader.model.report import Cause
+from grader.sandbox.child.inside.sketch import Shown
 
 _LAZY = ("generator", "map", "filter", "zip", "reversed", "list_reverseiterator", "chain")
 _KINDS: dict[type, str] = {
@@ -34,8 +35,17 @@ def _has(kind: type, value: Any) -> bool:
 def cause_of_wrong_value(call: Call, got: Any) -> Cause | None:
     """`got` is what was compared, which is usually what the call returned."""
     name = call.name.rpartition(".")[2]
-    if isinstance(got, Handle) and not is_exception(call.expected):
-        return _cause_of_object(name, got)
+    if isinstance(got, ObjectHandle) and not is_exception(call.expected):
+        link = link_of(got)
+        comparable = link.equal_to is not UNSET or isinstance(call.expected, ObjectHandle)
+        return (
+            None
+            if comparable and not any(link.known.values())
+            else _cause_of_object(name, link.class_name, link.known)
+        )
+    if isinstance(got, Shown):
+        is_plain = type(call.expected) in (*_KINDS, int, float, bool)
+        return _cause_of_object(name, got.kind, {}) if is_plain and _is_lazy(got.kind) else None
     answers = call.acceptable or [call.expected]
     if call.expected is UNSET or is_exception(call.expected):
         return None
@@ -63,27 +73,32 @@ def cause_of_absence(error: BaseException) -> Cause | None:
         name, others = error.args
         instead = f" It wrote {shorten(', '.join(others), 120)}." if others else ""
         return Cause("file-not-written", f"Your code did not write a file called {name}.{instead}")
-    if isinstance(error, AttributeError) and isinstance(error.obj, StudentError):
+    if isinstance(error, AttributeError) and isinstance(getattr(error, "obj", None), StudentError):
         text = f"The {type(error.obj).__name__} that was raised has no attribute {error.name}."
         return Cause("missing", f"{text} Use exactly the names in the handout.")
     return None
 
 
-def _cause_of_object(name: str, got: Handle) -> Cause:
-    kind = type(got).__name__
-    if got._is("equals-everything"):
+def _is_lazy(kind: str) -> bool:
+    return kind in _LAZY or kind.endswith("iterator")
+
+
+def _cause_of_object(name: str, kind: str, known: dict[str, bool]) -> Cause:
+    if known.get("equals-everything"):
         return Cause(
             "equals-everything",
             f"{name} returned an object that claims to be equal to everything. Only a real "
             "answer counts.",
         )
-    if kind in _LAZY or kind.endswith("iterator"):
+    if _is_lazy(kind):
         return Cause(
             "generator",
             f"{name} returned a {kind} object, which makes its items later, one at a time. The "
             "finished value is needed.",
         )
-    broken = " Its __repr__ raises an error, so it cannot be shown." * got._is("broken-repr")
+    broken = " Its __repr__ raises an error, so it cannot be shown." * known.get(
+        "broken-repr", False
+    )
     return Cause("wrong-type", f"{name} returned a {kind} object, not a plain value.{broken}")
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from grader.feedback.errors import locations
+from grader.grading.outcomes import Outcome
 from grader.model.assignment import Assignment
 from grader.model.report import VISIBILITIES, Cause, Failure, Finding, Row, Verdict
-from grader.runners.specs import Outcome
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
 

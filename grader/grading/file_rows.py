@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, Limits
 from grader.model.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
 from grader.sandbox.loading import LoadFault
 from grader.sandbox.wire.replies import Stopped
@@ -35,16 +35,16 @@ def blank_rows(assignment: Assignment) -> list[Row]:
         "style": ("The code follows Python's conventions", assignment.style_points),
     }
     return [
-        Row("", name, (FILE, kind), points)
+        Row("", name, (FILE, kind), points, id=f"{FILE}::{kind}")
         for kind, (name, points) in kinds.items()
         if points is not None
     ]
 
 
 def explain_load_fault(
-    fault: LoadFault, submission: Submission, assignment: Assignment
+    fault: LoadFault, submission: Submission, limits: Limits
 ) -> tuple[Verdict, Failure]:
-    problem, limits, node = fault.problem, assignment.limits, fault.statement.node
+    problem, node = fault.problem, fault.statement.node
     frames = errors.locations(problem.frames, submission)
     place = fault.statement.source.location(node.lineno)
     if not frames or frames[0].function:

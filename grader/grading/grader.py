@@ -7,24 +7,27 @@ import itertools
 import math
 import time
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from grader.checks.connection import Remote
+from grader.checks.connection import Connection
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
+from grader.grading.outcomes import Outcome, outcome_of
 from grader.grading.reference import open_answers, reference_submission
 from grader.grading.scoring import Evidence, score
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.report import VISIBILITIES, VISIBLE, Failure, Report, Row, Verdict
-from grader.runners.bench import Bench
-from grader.runners.specs import Outcome, Spec
-from grader.runners.suite import Suite
+from grader.rules.tampering import signs_of_tampering
+from grader.runners.lifetime import Pace
+from grader.runners.specs import Spec
+from grader.runners.suite import Suite, SuiteRun
 from grader.sandbox.job import ProvidedFiles
-from grader.sandbox.sandbox import Sandbox, start_launcher
+from grader.sandbox.loading import Loading
+from grader.sandbox.sandbox import start_launcher
 from grader.sandbox.wire.replies import Raised, Stopped
 from grader.submission import Files, Submission, UnusableSubmission, prepare, read_files
 
@@ -66,11 +69,16 @@ class Grader:
                 ) from None
             self.answers = open_answers(assignment, self._launcher, remember)
             opened.callback(self.answers.close)
-            self._reference = Remote(assignment, self.answers)
-            self._suite = Suite(assignment, self._reference)
-            opened.callback(self._suite.close)
+            self._reference = Connection(assignment, self.answers)
+            self.suite = Suite(
+                self._provided, self._launcher, self._reference, private, self._solution
+            )
+            opened.callback(self.suite.close)
             self._opened = opened.pop_all()
-        self._file_rows, self.specs = _numbered(file_rows.blank_rows(assignment), self._suite.specs)
+        self._file_rows, self.specs = _numbered(file_rows.blank_rows(assignment), self.suite.specs)
+
+    def _solution(self) -> Submission | None:
+        return reference_submission(self.assignment) if self.assignment.has_reference else None
 
     def __enter__(self) -> Grader:
         return self
@@ -157,7 +165,7 @@ class Grader:
             )
         assert evidence is not None
         for spec in specs:
-            if evidence.outcomes[spec.id].doubtful:
+            if evidence.outcomes[spec.id].test_code_raised:
                 evidence.outcomes[spec.id] = self._settle_doubt(spec, evidence.outcomes[spec.id])
         return evidence
 
@@ -167,32 +175,33 @@ class Grader:
         """None when the file turns out to need Python 2's division."""
         evidence = Evidence(submission)
         undecided = submission.may_be_python2 and not submission.python2
-        sandbox = Sandbox(self._launcher, self._provided, submission, deadline)
-        with contextlib.closing(sandbox):
-            bench = Bench(Remote(self.assignment, sandbox), self._reference, deadline, stop_early)
-            # A script that is only ever run as a program is not meant to be imported.
-            importable = self.assignment.loads_points is not None or self.assignment.required
+        with contextlib.closing(
+            SuiteRun(self.suite, submission, Pace(deadline, stop_early))
+        ) as run:
+            run.load()
             # Less secret tests go first, so that no input can be carried into a row shown sooner.
             for visibility in VISIBILITIES:
-                if visibility == VISIBLE and importable:
-                    with contextlib.suppress(Stopped):
-                        sandbox.load()
-                if tier := [spec for spec in specs if spec.row.visibility == visibility]:
-                    evidence.outcomes.update(self._suite.run(bench, tier))
+                tier = [spec for spec in specs if spec.row.visibility == visibility]
+                evidence.results |= run.run(tier)
+                for spec in tier:
+                    result = evidence.results[spec.id]
+                    evidence.outcomes[spec.id] = outcome_of(
+                        spec, result, submission, self.assignment
+                    )
                 if visibility == VISIBLE:
-                    problems = self._note_loading(sandbox, evidence)
+                    problems = self._note_loading(run.loading, evidence)
                     if undecided and _met_float_index(problems, evidence):
                         return None
+            evidence.tampering = run.tampering
         return evidence
 
-    def _note_loading(self, sandbox: Sandbox, evidence: Evidence) -> list[Raised | Stopped]:
-        if not sandbox.has_loaded:
+    def _note_loading(self, loading: Loading | None, evidence: Evidence) -> list[Raised | Stopped]:
+        if loading is None:
             return []
-        loading = sandbox.loading()
         faults = [loading.faults[key] for key in sorted(loading.faults, key=lambda key: key[1])]
         evidence.load_violations = list(loading.violations)
         evidence.load_faults = [
-            file_rows.explain_load_fault(fault, evidence.submission, self.assignment)
+            file_rows.explain_load_fault(fault, evidence.submission, loading.job.limits)
             for fault in faults[:20]
         ]
         if loading.hopeless and not faults:
@@ -207,7 +216,9 @@ class Grader:
             reference = replace(reference_submission(self.assignment), may_be_python2=False)
             evidence = self._run(reference, peers or [spec], math.inf, stop_early=False)
             assert evidence is not None
-            self._test_is_sound |= {id: not each.doubtful for id, each in evidence.outcomes.items()}
+            self._test_is_sound |= {
+                id: not each.test_code_raised for id, each in evidence.outcomes.items()
+            }
         row = outcome.row
         blames_student = row.verdict is not Verdict.GRADER_FAULT
         if not self._test_is_sound.get(spec.id, blames_student):
@@ -222,20 +233,36 @@ class Grader:
     def _report(self, evidence: Evidence, specs: list[Spec]) -> Report:
         outcomes = [evidence.outcomes[spec.id] for spec in specs]
         tests = [outcome for spec, outcome in zip(specs, outcomes, strict=True) if spec.has_row]
-        # Students see the leaderboard, so a hidden row stays off it.
-        public = [evidence.outcomes[s.id] for s in specs if s.row.visible or not s.has_row]
         scored = score(self.assignment, evidence, self._file_rows, tests)
         return Report(
             assignment=self.assignment.name,
             title=self.assignment.title,
-            rows=tuple(scored.rows),
+            rows=tuple(_each_detail_once(scored.rows)),
             file=evidence.submission.main.name,
             notes=tuple(scored.notes),
-            leaderboard=tuple(each.leaderboard for each in public if each.leaderboard),
+            leaderboard=tuple(each.leaderboard for each in outcomes if each.leaderboard),
             sources=tuple((source.name, source.text) for source in evidence.submission.sources),
             partner=scored.partner,
             checked_calls=sum(outcome.calls for outcome in outcomes),
+            worth_a_look=self._worth_a_look(evidence),
         )
+
+    def _worth_a_look(self, evidence: Evidence) -> tuple[str, ...]:
+        reasons = [
+            f"The code replaced {name} as it was imported." for name in evidence.tampering[:3]
+        ]
+        reasons += filter(None, (outcome.suspicion for outcome in evidence.outcomes.values()))
+        if self.suite.inside:  # elsewhere there is nothing in its process to find
+            reasons += signs_of_tampering(evidence.submission)
+        return tuple(dict.fromkeys(reasons))
+
+
+def _each_detail_once(rows: Sequence[Row]) -> Iterator[Row]:
+    """One mistake in a suite may cost many rows."""
+    told = set()
+    for row in rows:
+        yield replace(row, staff_detail="") if row.staff_detail in told else row
+        told.add(row.staff_detail or None)
 
 
 def _met_float_index(load_problems: list[Raised | Stopped], evidence: Evidence) -> bool:

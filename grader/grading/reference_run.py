@@ -7,57 +7,90 @@ import math
 import sys
 import unittest
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import pytest
 
-from grader.checks.connection import Remote
-from grader.checks.context import Trial, running
-from grader.checks.surroundings import forget_modules, surroundings
+from grader.checks.connection import Connection
+from grader.checks.context import TestContext, running
+from grader.grading.grader import Grader
 from grader.grading.reference import open_answers, reference_submission
 from grader.model.errors import UsageError
 from grader.model.manifest import load_assignment
-from grader.runners.suite import import_folders
+from grader.model.report import Row
+from grader.runners.discover import SuiteFiles
+from grader.runners.lifetime import shares_process
+from grader.runners.surroundings import Surroundings
 from grader.sandbox.job import ProvidedFiles
 from grader.sandbox.sandbox import Sandbox, start_launcher
 
 
 class ReferenceRun:
+    """pytest itself runs the files that stay outside the sandbox. The others are graded."""
+
     def __init__(self, folder: Path) -> None:
+        self._opened = contextlib.ExitStack()
         try:
             self._assignment = assignment = load_assignment(folder)
-            submission = reference_submission(assignment)
-        except UsageError as error:
+            self._submission = reference_submission(assignment)
+            self._files = SuiteFiles(assignment)
+            self._surroundings = Surroundings(self._files, for_plain_pytest=True)
+        except (UsageError, SyntaxError) as error:
             raise pytest.UsageError(str(error)) from None
-        self._launcher = start_launcher()
-        self._sandbox = Sandbox(self._launcher, ProvidedFiles(assignment), submission, math.inf)
-        self._answers = open_answers(assignment, self._launcher, remember=True)
-        self._student = Remote(assignment, self._sandbox)
-        self._reference = Remote(assignment, self._answers)
-        self._class: type | None = None
+        launcher = self._opened.enter_context(contextlib.closing(start_launcher()))
+        self._sandbox = Sandbox(launcher, ProvidedFiles(assignment), self._submission, math.inf)
+        answers = open_answers(assignment, launcher, remember=True)
+        self._opened.callback(answers.close)
+        self._opened.callback(self._sandbox.close)
+        self._student = Connection(assignment, self._sandbox)
+        self._reference = Connection(assignment, answers)
+        self._group = ""
         self._keeps_objects = False
 
+    def _name(self, path: Path) -> str:
+        return path.resolve().relative_to(self._assignment.folder).as_posix()
+
+    def runs_inside(self, path: Path) -> bool:
+        return self._name(path) in self._files.inside
+
+    @cached_property
+    def _graded(self) -> dict[str, Row]:
+        try:
+            with Grader(self._assignment) as grader:
+                grading = grader.examine(self._submission.files)
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
+        if not grading.outcomes:
+            raise pytest.UsageError("\n".join(grading.report.staff_notes))
+        return {id: outcome.row for id, outcome in grading.outcomes.items()}
+
+    def rows_of(self, path: Path) -> dict[str, Row]:
+        """By the rest of each test's id."""
+        prefix = f"{self._name(path)}::"
+        return {id[len(prefix) :]: row for id, row in self._graded.items() if id.startswith(prefix)}
+
     @contextlib.contextmanager
-    def trial(self, path: Path, collecting: bool) -> Iterator[ReferenceRun]:
+    def outside(self, collecting: bool) -> Iterator[None]:
         self._sandbox.renew_budget()
         self._reference.end_worker()
-        trial = Trial(self._student, self._reference, collecting, captured_stdout=sys.stdout)
-        with surroundings(self._assignment, import_folders(self._assignment)), running(trial):
-            yield self
+        context = TestContext(
+            self._student, self._reference, collecting, captured_stdout=sys.stdout
+        )
+        with self._surroundings.entered(), running(context):
+            yield
         if collecting:
             self._keeps_objects |= bool(self._student.history)
-            forget_modules(self._assignment.folder)  # another assignment may use the same names
+            self._surroundings.forget_modules()  # another assignment may use the same names
 
     def enter_test(self, item: pytest.Item) -> None:
-        scope, owner = self._assignment.sandbox, getattr(item, "cls", None)
-        by_class = scope == "class" or (owner is not None and issubclass(owner, unittest.TestCase))
-        shared = scope == "suite" or (by_class and owner is not None and owner is self._class)
+        group, owner = item.nodeid.partition("[")[0].rpartition("::")[0], getattr(item, "cls", None)
+        in_unittest_class = owner is not None and issubclass(owner, unittest.TestCase)
+        shared = shares_process(self._assignment.sandbox, self._group, group, in_unittest_class)
         if not (shared or self._keeps_objects):
             item.session._setupstate.teardown_exact(None)  # fixtures may hold the sandbox's objects
             self._student.end_worker()
-        self._class = owner
+        self._group = group
 
     def close(self) -> None:
-        self._sandbox.close()
-        self._answers.close()
-        self._launcher.close()
+        self._opened.close()

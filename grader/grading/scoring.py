@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from grader.checks.modules import RERUN
+from grader.checks.result import TestResult
 from grader.grading import file_rows
 from grader.grading.bans import find_breaches, penalise
+from grader.grading.outcomes import Outcome
 from grader.model.assignment import Assignment
 from grader.model.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
-from grader.runners.specs import Outcome
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
 
@@ -23,6 +24,8 @@ class Evidence:
     load_faults: list[tuple[Verdict, Failure]] = field(default_factory=list)
     load_violations: list[Violation] = field(default_factory=list)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
+    results: dict[str, TestResult] = field(default_factory=dict)  # from which those were made
+    tampering: list[str] = field(default_factory=list)  # what it replaced as it was imported
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 MANIFEST = "assignment.toml"
+STAND_INS = "stand_ins"
+
+
+def module_name(path: str) -> str:
+    """`app.main` for `app/main.py`, and `app` for `app/__init__.py`."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 @dataclass(frozen=True)
@@ -17,6 +23,12 @@ class Limits:
     memory_mb: int = 256
     output_kb: int = 1024  # for one call
     total_seconds: float = 540  # for the submission
+
+
+# A test inside the sandbox has its own work, and its libraries', counted with the student's.
+INSIDE_LIMITS = Limits(
+    cpu_seconds=10, wall_seconds=50, load_seconds=10, memory_mb=512, output_kb=4096
+)
 
 
 @dataclass(frozen=True)
@@ -93,13 +105,24 @@ class Assignment:
     python2: bool = False
     dictionary: bool = False  # the kit gets a word list, as dictionary.txt
     total: float | None = None
-    sandbox: str = "test"  # how long one lives in a pytest suite; or "subject", "class", "suite"
+    sandbox: str = "test"  # how long one lives; or "subject", "class", "suite"
     limits: Limits = Limits()
+    inside_limits: Limits = INSIDE_LIMITS
+    tests: tuple[str, ...] = ()  # the test files, where their names do not tell
+    outside: bool = False  # every test file runs outside the sandbox
+    visibility: str = "visible"  # of a test that does not say
     loads_points: float | None = None  # None: no such row
     style_points: float | None = None
     forbidden: ForbiddenRule | None = None
     header: HeaderRule | None = None
     policy: Policy = Policy()
+
+    def limits_for(self, inside: bool) -> Limits:
+        return self.inside_limits if inside else self.limits
+
+    @property
+    def student_files(self) -> tuple[str, ...]:
+        return (self.file, *self.other_files)
 
     @property
     def course(self) -> Path:

@@ -7,10 +7,12 @@ import json
 import math
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader.model.assignment import (
+    INSIDE_LIMITS,
     MANIFEST,
     Assignment,
     AttemptsPolicy,
@@ -148,9 +150,9 @@ def _policy(table: dict[str, Any]) -> Policy:
     )
 
 
-def _limits(table: dict[str, Any]) -> Limits:
+def _limits(table: dict[str, Any], defaults: Limits) -> Limits:
     slowest = max(table.get("cpu_seconds", 0), table.get("load_seconds", 0))
-    return Limits(**{"wall_seconds": max(Limits.wall_seconds, 5 * slowest), **table})
+    return replace(defaults, **{"wall_seconds": max(defaults.wall_seconds, 5 * slowest), **table})
 
 
 def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
@@ -166,7 +168,11 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         dictionary=settings.get("dictionary", False),
         total=settings.get("total"),
         sandbox=settings.get("sandbox", "test"),
-        limits=_limits(settings.get("limits", {})),
+        limits=_limits(settings.get("limits", {}), Limits()),
+        inside_limits=_limits(settings.get("limits", {}), INSIDE_LIMITS),
+        tests=tuple(settings.get("tests", ())),
+        outside=settings.get("outside", False),
+        visibility=settings.get("visibility", Assignment.visibility),
         loads_points=settings.get("loads", {}).get("points"),
         style_points=settings.get("style", {}).get("points"),
         forbidden=_forbidden(settings["forbidden"]) if "forbidden" in settings else None,

@@ -167,7 +167,8 @@ class Report:
     @property
     def score(self) -> float:
         earned = sum(row.score for row in self.rows)
-        return round(max(0, earned + sum(change.points for change in self.adjustments)), 4)
+        floor = min(0, earned)  # a suite's own penalties may go below 0, and adjustments may not
+        return round(max(floor, earned + sum(change.points for change in self.adjustments)), 4)
 
     @property
     def max_score(self) -> float:

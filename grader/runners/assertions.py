@@ -1,78 +1,78 @@
-"""Reading a failed assertion, pytest's or unittest's, as fields."""
+"""A failed assertion: which call it is about, which side is the student's, and where it stands."""
 
 from __future__ import annotations
 
 import ast
 import re
-import traceback
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from grader.checks.calls import UNSET, Call
-from grader.checks.context import Trial
+from grader.analysis.mentions import parse
+from grader.checks.calls import UNSET, Call, ProgramRun
+from grader.checks.result import FailedAssertion
+from grader.model.report import Location
+from grader.sandbox.child.inside.hooks import Asserted
+from grader.sandbox.wire.replies import Frame
 
-_PAIRS = (
-    *(("first", "second"), ("list1", "list2"), ("tuple1", "tuple2"), ("d1", "d2")),
-    *(("set1", "set2"), ("seq1", "seq2"), ("expr1", "expr2")),
-)
-_OWN_FRAMES = ("assert", "_baseAssert", "fail")  # unittest's, below the line that asserts
-_CONSTANTS = {"assertTrue": True, "assertFalse": False, "assertIsNone": None}
-
-
-@dataclass(frozen=True)
-class Assertion:
-    message: str  # the author's own words or, when there is no pair, the framework's
-    left: Any = UNSET
-    right: Any = UNSET
+_LONGEST_QUOTE = 300
 
 
-def read_assertion(error: BaseException, trial: Trial) -> Assertion:
-    for frame, _ in traceback.walk_tb(error.__traceback__):
-        method = frame.f_code.co_name
-        if frame.f_globals.get("__name__") == "unittest.case" and method.startswith("assert"):
-            return _of_unittest(method, frame.f_locals, error)
-    text = re.sub(r"<class '(?:[\w.]+\.)?(\w+)'>", r"\1", str(error))
-    text = text.replace("DID NOT RAISE", "This should raise")
-    own, marker, explanation = f"\n{text}".partition("\nassert ")
-    if marker and trial.comparison and trial.comparison[0] in ("==", "is"):
-        return Assertion(own.strip(), *trial.comparison[1:])
-    if marker and not own.strip():
-        return Assertion(f"This should be true, and is not: {explanation.splitlines()[0]}")
-    return Assertion(own.strip())
+def quote(frames: Sequence[Frame], sources: Mapping[str, bytes]) -> Location | None:
+    """The statement at the innermost of a suite's frames, on one line and without its comments."""
+    if not frames or frames[-1].file not in sources:
+        return None
+    file, line, _ = frames[-1]
+    statements = (node for node in ast.walk(parse(sources[file])) if isinstance(node, ast.stmt))
+    around = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
+    if not around:
+        return None
+    node = max(around, key=lambda node: (node.lineno, node.col_offset))
+    if isinstance(node, ast.Assert):
+        node = ast.Assert(node.test, None)  # its message is shown by itself
+    text = ast.unparse(node).partition("\n")[0]
+    return Location(
+        file, line, text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]} ..."
+    )
 
 
-def right_is_literal(error: BaseException) -> bool:
-    """Then it is the expected side, even if some other call happened to return the same."""
-    frames = traceback.extract_tb(error.__traceback__)
-    line = next((f.line for f in reversed(frames) if not f.name.startswith(_OWN_FRAMES)), "")
-    try:
-        (statement,) = ast.parse(line or "").body
-        test: Any = statement.test if isinstance(statement, ast.Assert) else statement.value  # type: ignore[attr-defined]
-        if isinstance(test, ast.Call) and getattr(test.func, "attr", "") in _CONSTANTS:
-            return True
-        ast.literal_eval(test.comparators[0] if isinstance(test, ast.Compare) else test.args[1])
-    except (SyntaxError, ValueError, TypeError, AttributeError, IndexError):
-        return False
-    return True
-
-
-def variable_behind(error: BaseException, trial: Trial) -> Call | None:
-    """A variable of the student's that the failing line names, perhaps imported long before."""
-    folder = str(trial.student.assignment.folder)
-    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(folder)]
-    words = re.findall(r"\w+", frames[-1].line or "") if frames else []
-    fetched = (call for call in reversed(trial.student.history) if call._operation == "get")
-    return next((c for c in fetched if c.name in words and c._reply.outcome == "returned"), None)
-
-
-def _of_unittest(method: str, names: dict[str, Any], error: BaseException) -> Assertion:
-    message = str(names.get("msg") or "")
-    if method in _CONSTANTS:
-        return Assertion(message, names.get("expr", names.get("obj")), _CONSTANTS[method])
-    if method == "assertIs" or (method.endswith("Equal") and not re.search("Not|Count", method)):
-        for left, right in _PAIRS:
-            if left in names and right in names:
-                # Some of these methods overwrite `msg` with their own text.
-                own = "" if message == str(error) else message
-                return Assertion(own, names[left], names[right])
-    return Assertion(str(error))
+def failed_assertion(
+    asserted: Asserted,
+    calls: Sequence[Call],
+    place: Location | None,
+    *,
+    always_quote: bool = False,
+    reference_answer: Any = None,
+) -> FailedAssertion:
+    """`calls` are the test's, in order. `reference_answer` is the last that the reference gave."""
+    message = re.sub(r"<class '(?:[\w.]+\.)?(\w+)'>", r"\1", asserted.message)
+    message = message.replace("DID NOT RAISE", "This should raise")
+    recent = list(reversed(calls))
+    # A framework calls `repr` for its own message, after the call that the assertion is about.
+    last = next((call for call in recent if call.operation != "repr"), None)
+    unpaired = FailedAssertion(message, last, UNSET, UNSET, place, tuple(asserted.values))
+    if asserted.pair is None:
+        return unpaired
+    left, right = asserted.pair
+    readings = [(left, right), (right, left)]
+    if asserted.expected_side is not None:
+        readings = [readings[1 - asserted.expected_side]]
+    elif left is reference_answer and left is not None:
+        readings.reverse()
+    for call in recent:
+        given = call.returned.stdout if isinstance(call.returned, ProgramRun) else call.returned
+        for got, expected in readings:
+            succeeded = (
+                call.reply.outcome == "returned"
+                and call.raised is None
+                and call.operation != "statement"
+            )
+            if succeeded and given is got and (got is not None or call is last):
+                return FailedAssertion(
+                    message, call, got, expected, place if always_quote else None
+                )
+    if asserted.is_truth and type(left) is bool:  # "expected True, got False" would tell nothing
+        return unpaired
+    got, expected = readings[0]
+    return FailedAssertion(
+        message, last, got, expected, place, tuple(asserted.values) if always_quote else ()
+    )

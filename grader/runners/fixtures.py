@@ -2,38 +2,43 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import pytest
 
 if TYPE_CHECKING:
-    from grader.checks.modules import ModuleProxy
+    from grader.checks.modules import ModuleHandle
+
+# pytest's fixtures that watch the test's own process, where no student code runs.
+NEED_ONE_PROCESS = frozenset(
+    {"capsys", "capsysbinary", "capfd", "capfdbinary", "caplog", "recwarn"}
+)
 
 
-def _module(name: str | None = None, of_reference: bool = False) -> ModuleProxy:
+def _module(name: str | None = None, of_reference: bool = False) -> ModuleHandle:
     from grader.checks.context import current
-    from grader.checks.modules import ModuleProxy
+    from grader.checks.modules import ModuleHandle
+    from grader.model.assignment import module_name
 
-    name = name or current().student.assignment.file.removesuffix(".py")
-    return ModuleProxy(name, of_reference=of_reference)
+    name = name or module_name(current().student.assignment.file)
+    return ModuleHandle(name, of_reference=of_reference)
 
 
 @pytest.fixture(scope="module")
-def student() -> ModuleProxy:
+def student() -> ModuleHandle:
     """The student's file."""
     return _module()
 
 
 @pytest.fixture(scope="module")
-def reference() -> ModuleProxy:
+def reference() -> ModuleHandle:
     """The reference solution."""
     return _module(of_reference=True)
 
 
 @pytest.fixture(scope="module")
-def oracle() -> ModuleProxy:
+def oracle() -> ModuleHandle:
     """`oracle.py`, beside the reference solution."""
     return _module("oracle", of_reference=True)
 
@@ -56,10 +61,3 @@ def set_score() -> Callable[[float], None]:
 @pytest.fixture
 def set_leaderboard_value() -> Callable[[float], None]:
     return _needs("leaderboard")
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_assertrepr_compare(op: str, left: object, right: object) -> None:
-    trial = sys.modules.get("grader.checks.context")
-    if trial and trial.is_running():
-        trial.current().comparison = (op, left, right)

@@ -1,25 +1,35 @@
-"""Suites written for pytest: collected once, then run again for each submission."""
+"""Tests that run outside the sandbox: collected once by pytest, then run for each submission."""
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import io
+import math
 import os
-from collections.abc import Sequence
-from pathlib import Path
+import time
+import traceback
+import unittest
+from collections.abc import Callable, Sequence
 from typing import Any
-from unittest import TestCase
 
 import pytest
 from _pytest._io import TerminalWriter
 from _pytest.config import _prepareconfig
 
-from grader.checks.context import current
-from grader.checks.surroundings import forget_modules
+from grader.checks.connection import Connection
+from grader.checks.context import TestContext, current, refuse_one_process, running
+from grader.checks.result import MissingTest, TestResult
+from grader.model.errors import BrokenSuite, UsageError
 from grader.runners import fixtures
-from grader.runners.bench import Bench
-from grader.runners.specs import Outcome, Spec, describe_test
-from grader.runners.unittest_runner import run_case
+from grader.runners.discover import SuiteFiles
+from grader.runners.lifetime import Pace, run_in_turn
+from grader.runners.outside_results import result_of_test, suite_traceback
+from grader.runners.specs import Spec, spec_of
+from grader.runners.surroundings import Surroundings
+from grader.sandbox.child.inside import marks
+from grader.sandbox.child.inside.absent import Absent
+from grader.sandbox.child.inside.with_unittest import FirstProblem
+from grader.sandbox.sandbox import Sandbox
 
 # The last is left out for safety: its fixture would swallow a failure.
 _UNUSED_PLUGINS = (
@@ -47,27 +57,48 @@ class _Protocol:
             self.collection_errors.append(error.__cause__ or error)
 
 
-def _may_hand_on(bench: Bench, outcome: Outcome, following: Spec | None) -> bool:
-    """With `sandbox = "subject"`, a clean pass saves the next test of that subject a fork."""
-    row = outcome.row
-    same_subject = following and row.subject and following.row.subject == row.subject
-    clean = row.passed and not (row.notes or outcome.violations or bench.student.worker_died)
-    return bool(bench.student.assignment.sandbox == "subject" and same_subject and clean)
+class OutsideSuite:
+    """The one place that uses pytest's private names, which is why its major version is pinned."""
 
-
-class PytestRunner:
-    def __init__(self, folder: Path, paths: Sequence[Path]) -> None:
-        self._folder = folder
-        self._paths = paths
+    def __init__(self, files: SuiteFiles, reference: Connection) -> None:
+        self._files, self._reference = files, reference
+        self._assignment = assignment = files.assignment
         self._config: pytest.Config | None = None
         self._items: dict[str, Any] = {}
         self._protocol = _Protocol()
-        self._imports_student = False
+        # With no submission at all, so that the rows cannot depend on one.
+        self._student, self._pace = Connection(assignment, None), Pace(math.inf)
+        try:
+            self._surroundings = Surroundings(files)
+        except SyntaxError as error:
+            raise self._broken(error) from None
+        with self._surroundings.entered():
+            context, failure = self._attempt(self._import, collecting=True)
+        if failure is not None:
+            self.close()
+            raise failure if isinstance(failure, UsageError) else self._broken(failure)
+        self._imports_student = bool(context.touched)
+        self._stale = self._keeps_objects = False
+        self.specs = [self._spec(key, item) for key, item in self._items.items()]
+
+    def _broken(self, error: BaseException) -> BrokenSuite:
+        error = getattr(error, "cause", error)  # pytest wraps an error in a conftest.py
+        what = suite_traceback(error) + "".join(traceback.format_exception_only(error)).rstrip()
+        return BrokenSuite(f"{self._assignment.folder}: the suite cannot be imported:\n{what}")
+
+    def _spec(self, key: str, item: Any) -> Spec:
+        described, file = marks.describe_item(item, key), item.nodeid.partition("::")[0]
+        if self._files.is_unittest(file) and described["name"] == item.name:
+            described["name"] += f" ({item.path.stem}.{item.cls.__name__})"
+        return spec_of(
+            described, self._assignment, inside=False, uses_api=self._files.uses_api(file)
+        )
 
     def _configure(self) -> pytest.Config:
+        folder = self._assignment.folder
         arguments = [
-            *map(str, self._paths),
-            *("-c", os.devnull, f"--rootdir={self._folder}", f"--confcutdir={self._folder}"),
+            *(str(folder / path) for path in self._files.outside),
+            *("-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}", "--assert=plain"),
             *("--import-mode=importlib", "--capture=no", "--disable-plugin-autoload"),
             *("-p", "pytest_timeout"),
             *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
@@ -87,101 +118,128 @@ class PytestRunner:
         config.option.verbose = 0
         config.get_terminal_writer = lambda: TerminalWriter(io.StringIO())  # type: ignore[method-assign]
         config._do_configure()
-        helpers = [path.stem for path in self._folder.glob("*.py") if path not in self._paths]
-        assignment = current().student.assignment
-        theirs = (assignment.file, *assignment.other_files)  # rewriting would load a namesake
-        pytest.register_assert_rewrite(*(name for name in helpers if f"{name}.py" not in theirs))
         session = pytest.Session.from_config(config)
         config.hook.pytest_sessionstart(session=session)
         config.hook.pytest_collection(session=session)
         if self._protocol.collection_errors:
             raise self._protocol.collection_errors[0]
-        self._items = {item.nodeid: item for item in session.items}
-
-    def collect(self, bench: Bench) -> list[Spec]:
-        trial, error = bench.attempt(self._import, collecting=True)
-        if error is not None:
-            raise error
-        self._imports_student = bool(trial.touched)
-        return [
-            describe_test(
-                id, item.function, item.originalname, item.cls, item.name[len(item.originalname) :]
-            )
-            for id, item in self._items.items()
-        ]
-
-    def run(self, bench: Bench, specs: Sequence[Spec]) -> dict[str, Outcome]:
-        outcomes: dict[str, Outcome] = {}
-        stale = self._imports_student
-        bench.student.end_worker()
-        keeps_objects = second_hand = False
-        for position, spec in enumerate(specs):
-            if outcome := bench.not_run(spec):
-                outcomes[spec.id] = outcome
-                continue
-            if stale:  # its module-level names are those of an earlier submission or sandbox
-                forget_modules(self._folder)
-                trial, error = bench.attempt(self._import, collecting=True)
-                if error is not None or spec.id not in self._items:
-                    error = error or LookupError(f"{spec.id} exists for some submissions only")
-                    rest = specs[position:]
-                    return outcomes | {s.id: bench.outcome(s, None, trial, error) for s in rest}
-                keeps_objects = bool(bench.student.history)
-            following = specs[position + 1] if position + 1 < len(specs) else None
-            outcomes[spec.id], shared = self._run_item(bench, spec, following)
-            if second_hand and not outcomes[spec.id].row.passed:
-                bench.student.end_worker()  # only a fresh process may fail a test
-                outcomes[spec.id], shared = self._run_item(bench, spec, following)
-            second_hand = not (shared or keeps_objects) and _may_hand_on(
-                bench, outcomes[spec.id], following
-            )
-            if second_hand:
-                bench.student.forget_objects()
-            elif not shared:
-                bench.student.end_worker()
-            stale = keeps_objects and not shared
-        return outcomes
-
-    def _run_item(self, bench: Bench, spec: Spec, following: Spec | None) -> tuple[Outcome, bool]:
-        """The outcome, and whether the following test goes on in the same sandbox."""
-        item, student = self._items[spec.id], bench.student
-        is_unittest = item.cls is not None and issubclass(item.cls, TestCase)
-        scope = student.assignment.sandbox
-        same_class = following and item.cls and following.group == spec.group
-        shared = bool(scope == "suite" or (same_class and (scope == "class" or is_unittest)))
-
-        def phases() -> None:
-            nonlocal shared
-            if not item._request:
-                item._initrequest()
-            set_up_in_sandbox = True
-            try:
-                item.ihook.pytest_runtest_setup(item=item)
-                set_up_in_sandbox = bool(student.history)
-                if is_unittest:
-                    run_case(item.cls(item.originalname))
-                else:
-                    item.runtest()
-            finally:
-                shared = shared and not student.worker_died
-                # Fixtures that were made in a sandbox cannot outlive it.
-                keep = following and not bench.stop_early and (shared or not set_up_in_sandbox)
-                next_item = self._items.get(following.id) if following and keep else None
-                try:
-                    item.ihook.pytest_runtest_teardown(item=item, nextitem=next_item)
-                finally:
-                    item._request, item.funcargs = False, None
-                    if item.cls:  # so that the next submission gets a new instance
-                        vars(item).pop("_instance", None)
-                        item._obj = None
-
-        assert self._config
-        self._protocol.job = phases
-        self._config._env_timeout = bench.suite_seconds  # type: ignore[attr-defined]
-        body = functools.partial(item.ihook.pytest_runtest_protocol, item=item, nextitem=None)
-        return bench.run(spec, item.function, body), shared
+        items: list[Any] = []
+        for file in self._files.outside:
+            own = [item for item in session.items if item.nodeid.partition("::")[0] == file]
+            if self._files.is_unittest(file):  # unittest has no other tests, and sorts its classes
+                own = sorted(filter(_is_unittest, own), key=lambda item: item.nodeid.split("::")[1])
+            items += own
+        self._items = marks.by_key(items)
 
     def close(self) -> None:
         if self._config:
             self._config._ensure_unconfigure()
             self._config = None
+        self._surroundings.forget_modules()
+
+    def _attempt(
+        self, body: Callable[[], object], collecting: bool = False
+    ) -> tuple[TestContext, BaseException | None]:
+        """Run a test, or import the suite, and return whatever ended it."""
+        context = TestContext(
+            self._student, self._reference, collecting, self._surroundings.unshared
+        )
+        if isinstance(self._student.channel, Sandbox):
+            self._student.channel.renew_budget()
+        self._reference.end_worker()
+        self._surroundings.unshared.start_test()
+        context.captured_stdout = output = io.StringIO()
+        error = None
+        with running(context), contextlib.redirect_stdout(output):
+            try:
+                body()
+            except KeyboardInterrupt:
+                raise
+            except BaseException as raised:
+                error = raised
+        if output.getvalue().strip():
+            context.notes[output.getvalue().strip()] = None
+        return context, context.latched or error
+
+    def run(self, student: Connection, specs: Sequence[Spec], pace: Pace) -> dict[str, TestResult]:
+        """No worker outlives this, so what these tests show a student stays with them."""
+        self._student, self._pace = student, pace
+        self._stale, self._keeps_objects = self._imports_student, False
+        self._import_failure: TestResult | None = None
+        with self._surroundings.entered():
+            return run_in_turn(self, self._assignment.sandbox, specs, pace)
+
+    def end_process(self) -> None:
+        self._student.end_worker()
+        self._stale |= self._keeps_objects
+
+    def hand_on_process(self) -> None:
+        if self._keeps_objects:
+            self.end_process()
+        self._student.forget_objects()
+
+    def run_test(self, spec: Spec, following: Spec | None, shared: bool) -> TestResult:
+        surroundings = self._surroundings
+        if self._student.worker_died:
+            self.end_process()
+        if self._stale and not self._import_failure:  # it holds an earlier sandbox's names
+            context, error = self._attempt(self._import, collecting=True)
+            self._stale, self._keeps_objects = False, bool(self._student.history)
+            if error is not None:
+                self._import_failure = result_of_test(context, error, None, surroundings)
+        if self._import_failure:
+            return self._import_failure
+        if (item := self._items.get(spec.marks["key"])) is None:
+            return TestResult(MissingTest())
+        assert self._config
+        self._protocol.job = lambda: self._phases(item, following, shared)
+        generous = 2 * self._assignment.limits.wall_seconds  # for the test's own code too
+        seconds = max(0.1, min(generous, self._pace.deadline - time.monotonic() + 2))
+        vars(self._config)["_env_timeout"] = seconds  # where pytest-timeout looks
+        marks.forget_results(item.function)
+        context, error = self._attempt(
+            lambda: item.ihook.pytest_runtest_protocol(item=item, nextitem=None)
+        )
+        return result_of_test(context, error, item.function, surroundings)
+
+    def _phases(self, item: Any, following: Spec | None, shared: bool) -> None:
+        if not item._request:
+            item._initrequest()
+        student, set_up_in_sandbox = self._student, True
+        try:
+            if watching := fixtures.NEED_ONE_PROCESS.intersection(item.fixturenames):
+                refuse_one_process(f"The test uses the fixture {min(watching)}")
+            for value in item.callspec.params.values() if hasattr(item, "callspec") else ():
+                if type(value) is Absent:
+                    value()
+            item.ihook.pytest_runtest_setup(item=item)
+            set_up_in_sandbox = bool(student.history)
+            if _is_unittest(item):
+                _run_case(item.cls(item.originalname))
+            else:
+                item.runtest()
+        finally:
+            # Fixtures that were made in a sandbox cannot outlive it.
+            keep = (shared and not student.worker_died) or not set_up_in_sandbox
+            key = following.marks["key"] if following and keep and not self._pace.stop_early else ""
+            try:
+                item.ihook.pytest_runtest_teardown(item=item, nextitem=self._items.get(key))
+            finally:
+                item._request, item.funcargs = False, None
+                if item.cls:  # so that the next submission gets a new instance
+                    vars(item).pop("_instance", None)
+                    item._obj = None
+
+
+def _is_unittest(item: Any) -> bool:
+    return item.cls is not None and issubclass(item.cls, unittest.TestCase)
+
+
+def _run_case(case: unittest.TestCase) -> None:
+    result = FirstProblem()
+    result.failfast = True  # later subtests would make their calls the ones that are retold
+    case.run(result)
+    if result.subtest:
+        current().notes[f"The first failing subtest: {result.subtest}"] = None
+    if result.problem is not None:
+        raise result.problem

@@ -1,16 +1,17 @@
-"""A test as its decorators describe it, and the outcome of running it."""
+"""A test, as its decorators describe it. Only the judge holds these."""
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
-from grader.model.report import VISIBILITIES, VISIBLE, LeaderboardEntry, Row
-from grader.sandbox.wire.replies import Violation
+from grader.model.report import VISIBILITIES, Row
+
+if TYPE_CHECKING:
+    from grader.sandbox.wire.messages import TestMarks
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Spec:
     id: str  # "test_merge.py::TestMerge::test_empty"
     row: Row
     has_row: bool  # a test that only feeds the leaderboard has none
+    marks: TestMarks = field(hash=False)
+    inside: bool  # whether it runs in the sandbox
 
     @property
     def file(self) -> str:
@@ -25,32 +28,8 @@ class Spec:
 
     @property
     def group(self) -> str:
+        """Its file, and its class if it has one."""
         return self.id.partition("[")[0].rpartition("::")[0]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    row: Row
-    leaderboard: LeaderboardEntry | None = None
-    violations: tuple[Violation, ...] = ()
-    touched: frozenset[str] = field(default_factory=frozenset)  # the student's names it used
-    calls: int = 0
-    sent: int = 0  # a checksum of those calls, which tells whether two runs made the same
-    seconds: float = 0  # charged against the time limit
-    doubtful: bool = False
-    float_index: bool = False
-
-
-def layers(function: Any) -> Iterator[Any]:
-    """The function and each one that it wraps, since a decorator marks the layer it sits on."""
-    function = getattr(function, "__func__", function)
-    while function is not None:
-        yield function
-        function = getattr(function, "__wrapped__", None)
-
-
-def marked(function: Any, mark: str, default: Any = None) -> Any:
-    return next((vars(f)[mark] for f in layers(function) if mark in vars(f)), default)
 
 
 def is_number(value: Any) -> bool:
@@ -60,22 +39,16 @@ def is_number(value: Any) -> bool:
         return False
 
 
-def describe_test(
-    id: str, function: Any, unnamed: str, owner: Any = None, suffix: str = ""
-) -> Spec:
-    """`owner` is the test's class, whose visibility and tags its tests inherit."""
-    weight = marked(function, "__weight__")
-    visibility = marked(function, "__visibility__", getattr(owner, "__visibility__", VISIBLE))
+def spec_of(marks: TestMarks, assignment: Assignment, *, inside: bool, uses_api: bool) -> Spec:
+    id, weight = marks["id"], marks["weight"]
+    visibility = marks["visibility"] or assignment.visibility
     if weight is not None and not (is_number(weight) and weight >= 0):
         raise UsageError(f"{id}: @weight needs a number, 0 or more, not {weight!r}")
     if visibility not in VISIBILITIES:
         raise UsageError(f"{id}: @visibility({visibility!r}) is not one of {VISIBILITIES}")
-    title = inspect.cleandoc(function.__doc__ or "").partition("\n")[0].strip()
-    row = Row(
-        number=str(marked(function, "__number__", "")),
-        name=f"{title} {suffix}".rstrip() if title else unnamed + suffix,
-        tags=tuple(map(str, marked(function, "__tags__", getattr(owner, "__tags__", ())))),
-        max_score=weight or 0,
-        visibility=visibility,
-    )
-    return Spec(id, row, weight is not None or not marked(function, "__leaderboard_column__"))
+    row = Row(marks["number"], marks["name"], tuple(marks["tags"]), weight or 0, visibility, id=id)
+    if uses_api:
+        has_row = weight is not None or not marks["leaderboard"]
+    else:  # as gradescope-utils has it
+        has_row = not (marks["leaderboard"] or marks["expected_to_fail"])
+    return Spec(id, row, has_row, marks, inside)

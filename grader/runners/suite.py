@@ -1,123 +1,127 @@
-"""An assignment's tests: found, collected once, and run for any number of submissions."""
+"""An assignment's tests: listed once, and run for any number of submissions."""
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import math
-import re
-import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
-from grader.checks.connection import Remote
-from grader.checks.surroundings import forget_modules, surroundings
-from grader.model.assignment import Assignment
-from grader.model.errors import BrokenSuite, UsageError
-from grader.runners.bench import Bench
-from grader.runners.specs import Outcome, Spec
-from grader.runners.unittest_runner import UnittestRunner
-from grader.sandbox.job import STAND_INS
+from grader.analysis.mentions import imports_of
+from grader.checks.connection import Connection
+from grader.checks.result import TestResult
+from grader.model.errors import BrokenSuite
+from grader.runners.discover import SuiteFiles
+from grader.runners.lifetime import Pace
+from grader.runners.specs import Spec
+from grader.sandbox.job import ProvidedFiles
+from grader.sandbox.loading import Loading
+from grader.sandbox.sandbox import Sandbox
+from grader.submission import Submission
 
-_NOT_TESTS = {"examples", "data", STAND_INS, "venv", "__pycache__"}
-_NEEDS_PYTEST = re.compile(
-    rb"^(?:def (test\w*)|class (Test\w*)(?:\(object\)|\(\))?:|(?:import|from) pytest\b)",
-    re.MULTILINE,
-)
-
-
-class _Runner(Protocol):
-    def collect(self, bench: Bench) -> list[Spec]: ...
-    def run(self, bench: Bench, specs: Sequence[Spec]) -> dict[str, Outcome]: ...
-    def close(self) -> None: ...
-
-
-def find_test_files(folder: Path) -> list[Path]:
-    found: list[Path] = []
-    for path in sorted(folder.iterdir()):
-        if path.is_dir() and path.name not in _NOT_TESTS and not path.name.startswith("."):
-            found += find_test_files(path)
-        elif re.fullmatch(r"(test\w*|\w+_test)\.py", path.name):
-            found.append(path)
-    return found
-
-
-def import_folders(assignment: Assignment) -> list[Path]:
-    paths = find_test_files(assignment.folder)
-    return list(dict.fromkeys([assignment.folder, *(path.parent for path in paths)]))
+if TYPE_CHECKING:
+    from grader.runners.inside import InsideSuite
+    from grader.runners.outside import OutsideSuite
+    from grader.sandbox.sandbox import Launcher
 
 
 class Suite:
-    def __init__(self, assignment: Assignment, reference: Remote) -> None:
-        self._assignment = assignment
-        self._folders = import_folders(assignment)
-        self._runners = self._make_runners()
-        self._owners: dict[str, _Runner] = {}
-        # With no submission at all, so that the rows cannot depend on one.
-        bench = Bench(Remote(assignment, None), reference, math.inf)
+    """`solution` gives the reference, if there is one. Student code may not read `private`."""
+
+    def __init__(
+        self,
+        provided: ProvidedFiles,
+        launcher: Launcher,
+        reference: Connection,
+        private: Sequence[Path],
+        solution: Callable[[], Submission | None],
+    ) -> None:
+        self.provided, self.launcher = provided, launcher
+        assignment = provided.assignment
+        files = SuiteFiles(assignment)
+        self.requirements = files.requirements
+        self.requirements.check(None if files.inside else files.imports)
+        self.inside: InsideSuite | None = None
+        self.outside: OutsideSuite | None = None
         specs: list[Spec] = []
-        try:
-            with surroundings(assignment, self._folders):
-                for runner in self._runners:
-                    specs += (own := runner.collect(bench))
-                    self._owners.update({spec.id: runner for spec in own})
-        except BaseException as error:
-            self.close()
-            if isinstance(error, (UsageError, KeyboardInterrupt)):
-                raise
-            raise BrokenSuite(_describe(error, assignment.folder)) from error
-        if not specs:
-            self.close()
-            raise BrokenSuite(f"{assignment.folder}: there are no tests in any test_*.py file")
+        with contextlib.ExitStack() as opened:
+            # Each is imported only if it is needed, and only the second needs pytest here.
+            if files.inside:
+                from grader.runners import inside
+
+                self.inside = inside.InsideSuite(files, provided, private, solution())
+                opened.callback(self.inside.close)
+                specs += self.inside.specs
+            if files.outside:
+                from grader.runners import outside
+
+                self.outside = outside.OutsideSuite(files, reference)
+                opened.callback(self.outside.close)
+                specs += self.outside.specs
+            if not specs:
+                raise BrokenSuite(f"{assignment.folder}: there are no tests in any test_*.py file")
+            self._opened = opened.pop_all()
         shown = {spec.file for spec in specs if spec.row.visible}
-        self.specs = sorted(specs, key=lambda spec: spec.file not in shown)
-
-    def _make_runners(self) -> list[_Runner]:
-        folder = self._assignment.folder
-        paths = find_test_files(folder)
-        for_pytest = _written_for_pytest({path: path.read_bytes() for path in paths})
-        runners: list[_Runner] = [UnittestRunner(folder, p) for p in paths if p not in for_pytest]
-        if for_pytest:
-            from grader.runners.outside import PytestRunner
-
-            runners.append(PytestRunner(folder, for_pytest))
-        return runners
-
-    def run(self, bench: Bench, specs: Sequence[Spec]) -> dict[str, Outcome]:
-        """No sandbox outlives this, so what these tests show a student stays with them."""
-        outcomes: dict[str, Outcome] = {}
-        with surroundings(self._assignment, self._folders):
-            for runner in self._runners:
-                if own := [spec for spec in specs if self._owners[spec.id] is runner]:
-                    outcomes.update(runner.run(bench, own))
-        bench.student.end_worker()
-        return outcomes
+        rank = {
+            f: (f not in shown, not files.is_unittest(f), at) for at, f in enumerate(files.tests)
+        }
+        self.specs = _weighted(sorted(specs, key=lambda spec: rank[spec.file]))
 
     def close(self) -> None:
-        for runner in self._runners:
-            runner.close()
-        forget_modules(self._assignment.folder)
+        self._opened.close()
 
 
-def _written_for_pytest(sources: dict[Path, bytes]) -> list[Path]:
-    """A `TestMixin` or `test_helper` that a unittest file uses is not a test of pytest's."""
-    used: set[str] = set()
-    for source in sources.values():
-        if b"unittest" in source:
-            with contextlib.suppress(SyntaxError, ValueError):  # importing it will say so
-                used |= {getattr(node, "id", "") for node in ast.walk(ast.parse(source))}
-    used.discard("")
-    return [
-        path
-        for path, source in sources.items()
-        if any(b"".join(names).decode() not in used for names in _NEEDS_PYTEST.findall(source))
-    ]
+def _weighted(specs: list[Spec]) -> list[Spec]:
+    """Where no test has a weight, each that is not skipped is worth 1."""
+    if any(spec.marks["weight"] is not None for spec in specs):
+        return specs
+    return [replace(s, row=replace(s.row, max_score=int(not s.marks["skipped"]))) for s in specs]
 
 
-def _describe(error: BaseException, folder: Path) -> str:
-    error = getattr(error, "cause", error)  # pytest wraps an error in a conftest.py
-    frames = traceback.extract_tb(error.__traceback__)
-    own = traceback.format_list([f for f in frames if f.filename.startswith(str(folder))])
-    what = "".join([*own, *traceback.format_exception_only(error)]).rstrip()
-    return f"{folder}: the suite cannot be imported:\n{what}"
+class SuiteRun:
+    """The suite against one submission."""
+
+    def __init__(self, suite: Suite, submission: Submission, pace: Pace) -> None:
+        for source in submission.sources if suite.requirements.missing else ():
+            suite.requirements.check(imports_of(source.name, source.text.encode(errors="replace")))
+        self._suite, self._pace = suite, pace
+        self._assignment = suite.provided.assignment
+        self._sandbox = Sandbox(suite.launcher, suite.provided, submission, pace.deadline)
+        self._inside = None
+        if suite.inside:
+            from grader.runners.inside import InsideRun
+
+            self._inside = InsideRun(suite.inside, submission, pace)
+
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def load(self) -> None:
+        """Import the file, unless it may be a script that is only ever run as a program."""
+        has_row = self._assignment.loads_points is not None
+        if self._suite.outside and (has_row or self._assignment.required):
+            self._sandbox.load()
+        elif self._inside and has_row:
+            self._inside.load()
+
+    @property
+    def loading(self) -> Loading | None:
+        """How importing the file went, if anything has imported it."""
+        return self._sandbox.loading or (self._inside.loading if self._inside else None)
+
+    @property
+    def tampering(self) -> list[str]:
+        """The parts of unittest or pytest that student code replaced as it was imported."""
+        return list(dict.fromkeys(self._inside.tampering)) if self._inside else []
+
+    def run(self, specs: Sequence[Spec]) -> dict[str, TestResult]:
+        """These tests, which have one visibility. No process that ran one is used again."""
+        results: dict[str, TestResult] = {}
+        if self._inside and (own := [spec for spec in specs if spec.inside]):
+            results |= self._inside.run(own)
+        if self._suite.outside and (own := [spec for spec in specs if not spec.inside]):
+            results |= self._suite.outside.run(
+                Connection(self._assignment, self._sandbox), own, self._pace
+            )
+        return results

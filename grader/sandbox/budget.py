@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from dataclasses import dataclass
@@ -27,6 +28,18 @@ def is_asleep(pid: int) -> bool:
             return status.read().rpartition(b")")[2][1:2] not in b"RD"
     except OSError:
         return False
+
+
+def process_group(leader: int) -> list[int]:
+    """The others in its group, where the system tells."""
+    members = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc") if os.path.isdir("/proc") else ())):
+        try:
+            if pid != leader and os.getpgid(pid) == leader:
+                members.append(pid)
+        except OSError:
+            continue
+    return members
 
 
 @dataclass

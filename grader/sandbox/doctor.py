@@ -78,7 +78,7 @@ class Doctor:
             (reply,) = sandbox.exchange(request, 1, decoding.decoder(lambda reference: None))
             if reply.outcome != "returned":
                 raise RuntimeError(f"the sandbox cannot run harmless code: {reply.value}")
-            for fault in sandbox.loading().faults.values():
+            for fault in sandbox.load().faults.values():
                 problem = fault.problem
                 return reply.value, problem.reason if isinstance(problem, Stopped) else problem.name
             return reply.value, ""

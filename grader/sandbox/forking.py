@@ -12,16 +12,17 @@ import socket
 import subprocess
 import sys
 import tempfile
+from abc import abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from grader.model.assignment import Limits
 from grader.model.report import Verdict
-from grader.sandbox.budget import Budget
-from grader.sandbox.interpreter import resource_limits, start_interpreter
+from grader.sandbox.budget import Budget, cpu_seconds, is_asleep, process_group
+from grader.sandbox.interpreter import start_interpreter
 from grader.sandbox.jail.settings import jail_settings
 from grader.sandbox.process import Process
+from grader.sandbox.wire.messages import HostOrder
 from grader.sandbox.wire.replies import Stopped
 from grader.sandbox.wire.values import framed
 
@@ -41,18 +42,33 @@ def _capture_file() -> int:
 
 
 class _Connected(Process):
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, order: HostOrder, spawns: bool) -> None:
         captures = [_capture_file() for _ in range(3)]
-        super().__init__(captures, limits.output_kb << 10)
-        self._socket, self._far_end = socket.socketpair()
+        super().__init__(captures, order["file_bytes"])
+        self._spawns = spawns
+        self._subprocess_seconds: dict[int, float] = {}
+        self._socket, self.far_end = socket.socketpair()
         self._socket.settimeout(_PATIENCE_SECONDS)
-        self._descriptors = [self._far_end.fileno(), *captures]
+        self.far_descriptors = [self.far_end.fileno(), *captures]
         self._poll = select.poll()
         self._poll.register(self._socket, select.POLLIN)
 
     def send(self, message: bytes) -> None:
         with contextlib.suppress(OSError):
             self._socket.sendall(framed(message))
+
+    @abstractmethod
+    def _subprocesses(self) -> list[int]: ...
+
+    def _is_asleep(self) -> bool:
+        """Waiting for a subprocess is charged as that process's own time is."""
+        others = self._subprocesses() if self._spawns else []
+        self._subprocess_seconds |= {pid: used for pid in others if (used := cpu_seconds(pid))}
+        return all(map(is_asleep, (self.pid, *others)))
+
+    def _cpu_seconds(self) -> float | None:
+        own = cpu_seconds(self.pid)
+        return None if own is None else own + sum(self._subprocess_seconds.values())
 
     def _read(self, seconds: float) -> bytes | None:
         if not self._poll.poll(seconds * 1000):
@@ -65,17 +81,17 @@ class _Connected(Process):
             return b""
 
 
-class Host(_Connected):
-    def __init__(self, launcher: ForkingLauncher, limits: Limits, trusted: bool) -> None:
-        super().__init__(limits)
+class HostProcess(_Connected):
+    def __init__(self, launcher: ForkingLauncher, order: HostOrder) -> None:
+        super().__init__(order, launcher.spawns)
         self._launcher = launcher
-        self._limits = limits
+        self._order = order
         self._ending: int | str | None = None
         self._worker_running = False
-        self._next_worker: Worker | None = None
-        with self._far_end:
-            order = {"trusted": trusted, **resource_limits(limits)}
-            answer = launcher.order(order, self._descriptors)
+        self.started_at_import: set[int] | None = None
+        self._next_worker: WorkerProcess | None = None
+        with self.far_end:
+            answer = launcher.order(order, self.far_descriptors)
         if isinstance(answer, str):
             self._ending = answer
             self.close()
@@ -85,6 +101,9 @@ class Host(_Connected):
     def _signal(self, number: int) -> None:
         with contextlib.suppress(OSError):
             os.kill(self.pid, number)
+
+    def _subprocesses(self) -> list[int]:
+        return process_group(self.pid)
 
     def _exit_code(self) -> int | str:
         if self._ending is None:
@@ -98,16 +117,18 @@ class Host(_Connected):
         if self._next_worker:
             self._next_worker.close()
 
-    def prepare_worker(self) -> Worker:
+    def prepare_worker(self) -> WorkerProcess:
         """Ask for the next worker without waiting, so that it forks while the judge works."""
         if self._next_worker is None:
-            self._next_worker = worker = Worker(self, self._limits)
-            with worker._far_end, contextlib.suppress(OSError):
-                socket.send_fds(self._socket, [b"f"], worker._descriptors)
+            self._next_worker = worker = WorkerProcess(self, self._order, self._spawns)
+            with worker.far_end, contextlib.suppress(OSError):
+                socket.send_fds(self._socket, [b"f"], worker.far_descriptors)
         return self._next_worker
 
     def start_worker(self) -> Process:
         """A new worker, or Stopped."""
+        if self.started_at_import is None:
+            self.started_at_import = set(self._subprocesses() if self._spawns else ())
         worker = self.prepare_worker()
         if self._worker_running:
             self.worker_exit_code()
@@ -138,9 +159,9 @@ class Host(_Connected):
         return int(message)
 
 
-class Worker(_Connected):
-    def __init__(self, host: Host, limits: Limits) -> None:
-        super().__init__(limits)
+class WorkerProcess(_Connected):
+    def __init__(self, host: HostProcess, order: HostOrder, spawns: bool) -> None:
+        super().__init__(order, spawns)
         self._host = host
         self.pid = 0
 
@@ -156,17 +177,37 @@ class Worker(_Connected):
         except Stopped as stopped:
             return stopped.reason
 
+    def _subprocesses(self) -> list[int]:
+        not_its_own = {self.pid, *(self._host.started_at_import or ())}
+        return [pid for pid in process_group(self._host.pid) if pid not in not_its_own]
+
     def _end(self) -> None:
         self._signal(signal.SIGKILL)
+        ended: set[int] = set()
+        while (
+            self._spawns
+            and self.pid
+            and self._host.alive
+            and (left := {*self._subprocesses()} - ended)
+        ):
+            ended |= left
+            for pid in left:
+                with contextlib.suppress(OSError):
+                    os.kill(pid, signal.SIGKILL)
         self._socket.close()
 
 
 class ForkingLauncher:
-    def __init__(self, private: Sequence[Path] = ()) -> None:
+    def __init__(self, private: Sequence[Path] = (), preload: list[str] | None = None) -> None:
+        self.spawns = preload is not None
         self._link, far_end = socket.socketpair()
         with far_end:
             self._process = start_interpreter(
-                {"link": far_end.fileno(), **jail_settings(private)},
+                {
+                    "link": far_end.fileno(),
+                    "preload": preload,
+                    **jail_settings(private, self.spawns),
+                },
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -187,8 +228,8 @@ class ForkingLauncher:
             raise RuntimeError("the sandbox's launcher has died")
         return marshal.loads(answer)
 
-    def start_host(self, limits: Limits, trusted: bool) -> Host:
-        return Host(self, limits, trusted)
+    def start_host(self, order: HostOrder) -> HostProcess:
+        return HostProcess(self, order)
 
     def close(self) -> None:
         self._link.close()

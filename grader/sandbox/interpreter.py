@@ -9,9 +9,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from grader.model.assignment import Limits
-from grader.sandbox.process import FILE_LIMIT_FACTOR
-
 # This package is imported under a name of its own, so that `grader` itself is not.
 _BOOT = """\
 import sys
@@ -21,6 +18,7 @@ package.__path__ = [{folder!a}]
 from _sandbox.child.launcher import main
 main({settings!a})
 """
+_PASSED_ON = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
 
 def switched_off() -> frozenset[str]:
@@ -28,24 +26,22 @@ def switched_off() -> frozenset[str]:
     return frozenset(filter(None, os.environ.get("GRADER_SANDBOX_OFF", "").split(",")))
 
 
-def resource_limits(limits: Limits) -> dict[str, Any]:
-    return {
-        "memory_bytes": limits.memory_mb << 20,
-        "file_bytes": limits.output_kb * FILE_LIMIT_FACTOR << 10,
-    }
-
-
 def start_interpreter(settings: dict[str, Any], **options: Any) -> subprocess.Popen[bytes]:
-    settings = {"libraries": site.getsitepackages(), **settings}
+    """`settings["preload"]` is None, or what to import for a suite that runs in the sandbox."""
+    packages = site.getsitepackages()
+    python = [os.path.realpath(sys.executable), os.path.join(sys.base_prefix, "lib"), *packages]
+    settings = {"libraries": packages, "python": python, **settings}
     boot = _BOOT.format(folder=str(Path(__file__).parent), settings=settings)
     # -I would ignore the hash seed, so the environment is emptied instead.
     environment = {
         "PYTHONHASHSEED": "0",
         "PYTHONUTF8": "1",
         "MALLOC_ARENA_MAX": "1",  # or each thread reserves 64 MB of the memory limit
-        **{key: os.environ[key] for key in ("SYSTEMROOT", "LD_LIBRARY_PATH") if key in os.environ},
+        "MPLBACKEND": "Agg",  # no window
+        **dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1"),
+        **{key: os.environ[key] for key in _PASSED_ON if key in os.environ},
     }
     # On Windows a virtual environment's python.exe is a wrapper, which a kill would not get past.
-    python = getattr(sys, "_base_executable", "") if os.name == "nt" else ""
-    command = [python or sys.executable, "-S", "-W", "ignore", "-c", boot]
+    base = getattr(sys, "_base_executable", "") if os.name == "nt" else ""
+    command = [base or sys.executable, "-S", "-W", "ignore", "-c", boot]
     return subprocess.Popen(command, env=environment, **options)

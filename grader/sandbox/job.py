@@ -6,15 +6,22 @@ import __future__
 import ast
 import marshal
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from types import CodeType
-from typing import Any
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import STAND_INS, Assignment, Limits, module_name
+from grader.sandbox.process import FILE_LIMIT_FACTOR
+from grader.sandbox.wire.messages import (
+    HostJob,
+    HostOrder,
+    ModuleCode,
+    ProvidedCode,
+    StatementKey,
+    SuiteJob,
+)
 from grader.submission.model import SourceFile, Submission
 
-STAND_INS = "stand_ins"
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -62,9 +69,8 @@ def _compile(nodes: list[ast.stmt], file: str, flags: int = 0) -> CodeType:
     return code
 
 
-def _entry(file: str, module: str, others: list[str], **code: Any) -> dict[str, Any]:
-    package = file.endswith("__init__.py") or any(name.startswith(f"{module}.") for name in others)
-    return {"file": file, "package": package, **code}
+def _is_package(file: str, module: str, others: Sequence[str] = ()) -> bool:
+    return file.endswith("__init__.py") or any(name.startswith(f"{module}.") for name in others)
 
 
 class ProvidedFiles:
@@ -83,12 +89,15 @@ class ProvidedFiles:
                 for path in sorted(stand_ins.rglob("*.py"))
             },
         }
-        self.trusted = {}
+        self.modules: dict[str, ProvidedCode] = {}
         for file, data in sources.items():
-            module = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-            # Left marshalled, since most submissions import few of them.
+            module = module_name(file)
             code = marshal.dumps(compile(data, f"<provided>/{file}", "exec", dont_inherit=True))
-            self.trusted[module] = _entry(file, module, [], code=code)
+            self.modules[module] = {
+                "file": file,
+                "package": _is_package(file, module),
+                "code": code,
+            }
         rule = assignment.forbidden
         bans = {"": rule.everywhere, **rule.functions} if rule else {}
         self.bans = {
@@ -98,48 +107,84 @@ class ProvidedFiles:
 
 
 class Job:
-    """With `whole`, the file is left unloaded, to be run as a program."""
+    """With `as_program`, the file is left unloaded, to be run as `__main__`."""
 
     def __init__(
-        self, submission: Submission, provided: ProvidedFiles, *, whole: bool, trusted: bool
+        self,
+        submission: Submission,
+        provided: ProvidedFiles,
+        *,
+        as_program: bool = False,
+        trusted: bool = False,
     ) -> None:
-        self.statements: dict[tuple[str, int], Statement] = {}
+        assignment = provided.assignment
+        self.limits = assignment.limits
+        self.statements: dict[StatementKey, Statement] = {}
+        self.suite_statements: frozenset[StatementKey] = frozenset()
+        self._trusted = trusted
         names = [source.module for source in submission.sources]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            modules = {
-                source.module: _entry(
-                    source.name, source.module, names, statements=self._code(source, whole)
-                )
-                for source in submission.sources
-            }
+            modules = {s.module: self._module(s, names, as_program) for s in submission.sources}
         for name in names:  # a folder of modules needs no __init__.py
             while name := name.rpartition(".")[0]:
-                modules.setdefault(name, _entry(name, name, names, statements=[_compile([], name)]))
-        assignment = provided.assignment
-        wanted = [file.removesuffix(".py") for file in (assignment.file, *assignment.other_files)]
-        own_file = (
-            {} if trusted else {assignment.file: submission.main.text.encode(errors="replace")}
-        )
-        self._fields = {
+                empty = _compile([], name)
+                modules.setdefault(
+                    name, {"file": name, "package": True, "statements": [], "whole": empty}
+                )
+        wanted = map(module_name, assignment.student_files)
+        own_file = {assignment.file: submission.main.text.encode(errors="replace")}
+        self._fields: HostJob = {
             "main": submission.main.module,
             "modules": modules,
-            "load": [] if whole else [name for name in wanted if name in modules],
-            "whole": whole,
-            "student_files": [source.name for source in submission.sources],
+            "load": [] if as_program else [name for name in wanted if name in modules],
+            "as_program": as_program,
             "python2": submission.python2,
             "bans": {} if trusted else provided.bans,
-            "trusted": provided.trusted,
-            "files": {**own_file, **provided.files},
+            "provided": provided.modules,
+            "files": provided.files if trusted else own_file | provided.files,
+            "skip": {},
+            "suite": None,
         }
 
-    def _code(self, source: SourceFile, whole: bool) -> list[CodeType]:
-        if whole:
-            return [_compile(source.runnable.body, source.name)]
-        flags, nodes = _future_flags(source.runnable), list(_split(source.runnable))
+    def _module(self, source: SourceFile, names: list[str], as_program: bool) -> ModuleCode:
+        flags = _future_flags(source.runnable)
+        nodes = [] if as_program else list(_split(source.runnable))
         for index, node in enumerate(nodes):
             self.statements[source.module, index] = Statement(source, node)
-        return [_compile([node], source.name, flags) for node in nodes]
+        return {
+            "file": source.name,
+            "package": _is_package(source.name, source.module, names),
+            "statements": [_compile([node], source.name, flags) for node in nodes],
+            "whole": _compile(source.runnable.body, source.name),
+        }
 
-    def message(self, skip: dict[tuple[str, int], str]) -> bytes:
+    def add_suite(
+        self,
+        suite: SuiteJob,
+        statements: frozenset[StatementKey],
+        files: dict[str, bytes],
+        limits: Limits,
+        load: bool,
+    ) -> None:
+        """The host then runs these tests, which import the student's code, unless `load` does."""
+        self.suite_statements, self.limits = statements, limits
+        self._fields["suite"], self._fields["files"] = suite, files
+        self._fields["load"] = self._fields["load"] if load else []
+
+    @property
+    def runs_suite(self) -> bool:
+        return self._fields["suite"] is not None
+
+    def order(self) -> HostOrder:
+        files = self._fields["files"]
+        return {
+            "trusted": self._trusted,
+            "memory_bytes": self.limits.memory_mb << 20,
+            "file_bytes": self.limits.output_kb * FILE_LIMIT_FACTOR << 10,
+            "given_bytes": sum(map(len, files.values())),
+            "given_files": sum(name.count("/") + 1 for name in files),
+        }
+
+    def message(self, skip: dict[StatementKey, str]) -> bytes:
         return marshal.dumps({**self._fields, "skip": skip})

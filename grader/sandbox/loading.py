@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from grader.model.assignment import Limits
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
 from grader.sandbox.job import Job, Statement
+from grader.sandbox.process import Process
 from grader.sandbox.wire import decoding
+from grader.sandbox.wire.messages import StatementKey
 from grader.sandbox.wire.replies import (
     Raised,
     Stopped,
@@ -21,15 +23,11 @@ from grader.sandbox.wire.replies import (
     shaped,
 )
 
-if TYPE_CHECKING:
-    from grader.sandbox.forking import Host
-    from grader.sandbox.plain import PlainProcess
-
-_Key = tuple[str, int]
 _SHORT_SHARE = 8  # once the load's time is used up, each further statement gets this fraction
 _SKIP_STRAY_CODE_AFTER = 8  # restarts
 _SKIP_ASSIGNMENTS_AFTER = 16
 _GIVE_UP_AFTER = 24
+_SECONDS_TO_PREPARE_A_SUITE = 120  # for its libraries, before any student code runs
 _decode = decoding.decoder(lambda reference: None)
 
 
@@ -43,20 +41,31 @@ class LoadFault:
 class Loading:
     """Remembers what to skip, so that the time limit is paid once however often it loads."""
 
-    def __init__(self, job: Job, limits: Limits, deadline: float) -> None:
-        self._job = job
-        self._limits = limits
+    def __init__(self, job: Job, deadline: float) -> None:
+        self.job = job
+        self._limits = job.limits
         self._deadline = deadline
-        self._skip: dict[_Key, str] = {}
-        self._finished: set[_Key] = set()
-        self._current: _Key | None = None
+        self._skip: dict[StatementKey, str] = {}
+        self._finished: set[StatementKey] = set()
+        self._current: StatementKey | None = None
         self._used = 0.0
         self._restarts = 0
         self.hopeless: Stopped | None = None
-        self.faults: dict[_Key, LoadFault] = {}
+        self.faults: dict[StatementKey, LoadFault] = {}
+        self.suite_stops: dict[StatementKey, Stopped] = {}  # at the suite's own statements
         self.violations: list[Violation] = []
+        self.forks = False  # whether the host makes workers, rather than being its own
+        self.listing: Any = None  # what a host that holds a suite says of it
 
-    def load(self, start: Callable[[], Host | PlainProcess]) -> Host | PlainProcess:
+    def learn_from(self, other: Loading) -> None:
+        """Skip from the start what hung in another host of the same submission."""
+        self._skip |= other.skipped_statements()
+        self.faults |= other.faults
+
+    def skipped_statements(self) -> dict[StatementKey, str]:
+        return {key: how for key, how in self._skip.items() if key in self.job.statements}
+
+    def load(self, start: Callable[[], Process]) -> Process:
         """A host with the file loaded, or Stopped if that cannot be had."""
         while not self.hopeless:
             host = start()
@@ -74,35 +83,47 @@ class Loading:
     def _give_up_on_statement(self, stopped: Stopped) -> None:
         self._restarts += 1
         key = self._current
+        if key is None and self.job.runs_suite and stopped.verdict is not Verdict.NOT_RUN:
+            raise RuntimeError(
+                f"the sandbox could not prepare the suite: {stopped.reason}\n{stopped.printed}"
+            )
         if key is None or stopped.verdict is Verdict.NOT_RUN or self._restarts > _GIVE_UP_AFTER:
             self.hopeless = stopped
             return
-        self.faults[key] = LoadFault(self._job.statements[key], stopped)
+        if key in self.job.suite_statements:
+            self.suite_stops[key], self._skip[key] = stopped, "fault"
+            return
+        self.faults[key] = LoadFault(self.job.statements[key], stopped)
         self._skip[key] = "exit" if stopped.reason == "exit" else "fault"
         if self._restarts >= _SKIP_STRAY_CODE_AFTER:
             keep_assignments = self._restarts < _SKIP_ASSIGNMENTS_AFTER
-            for other, statement in self._job.statements.items():
+            for other, statement in self.job.statements.items():
                 needed = statement.defines or (statement.assigns and keep_assignments)
                 if not needed and other not in self._finished:
                     self._skip.setdefault(other, "fault")
 
-    def _budget(self, key: _Key | None) -> Budget:
+    def _budget(self, key: StatementKey | None) -> Budget:
+        if key is None and self.job.runs_suite:
+            return Budget(_SECONDS_TO_PREPARE_A_SUITE, math.inf, self._deadline)
+        if key in self.job.suite_statements:
+            return Budget(self._limits.cpu_seconds, self._limits.wall_seconds, self._deadline)
         seconds = self._limits.load_seconds
-        untried = key and key not in self._finished and not self._job.statements[key].defines
+        untried = key and key not in self._finished and not self.job.statements[key].defines
         if untried and self._used >= seconds:
             seconds /= _SHORT_SHARE
         return Budget(seconds, self._limits.wall_seconds, self._deadline)
 
-    def _follow(self, host: Host | PlainProcess) -> None:
+    def _follow(self, host: Process) -> None:
         self._current = None
-        host.send(self._job.message(self._skip))
+        host.send(self.job.message(self._skip))
         budget = self._budget(None)
         try:
             # Bounded, since a forged event must not buy more time.
-            for _ in range(5 * len(self._job.statements) + 1):
+            for _ in range(5 * (len(self.job.statements) + len(self.job.suite_statements)) + 1):
                 kind, *details = of_type(list, _decode(host.receive(budget)))
                 if kind == "loaded":
-                    self.violations = parse_violations(details[0])
+                    violations, forks, self.listing = details
+                    self.violations, self.forks = parse_violations(violations), forks is True
                     return
                 key = self._key(details[0])
                 if kind == "running":
@@ -113,9 +134,7 @@ class Loading:
                     self._current = key
                     raise host.stop(Verdict.CRASHED, "thread")
                 else:
-                    _, fault, waited = shaped(details, list, dict, bool)
-                    host.stop_if_out_of_memory(raised := parse_raised(fault))
-                    self.faults[key] = LoadFault(self._job.statements[key], raised, waited)
+                    self.note_error(host, details)
         except Stopped:
             self._used += budget.used
             raise
@@ -123,8 +142,19 @@ class Loading:
             pass
         raise host.stop(Verdict.CRASHED, "garbled")
 
-    def _key(self, value: Any) -> _Key:
+    def note_error(self, process: Process, details: list[Any]) -> None:
+        """A statement of the student's raised. A test's import may be the first to run it."""
+        statement, fault, waited = shaped(details, list, dict, bool)
+        if (key := self._key(statement)) not in self.job.statements:
+            raise decoding.Garbled("not a statement of the student's")
+        process.stop_if_out_of_memory(raised := parse_raised(fault))
+        self.faults[key] = LoadFault(self.job.statements[key], raised, waited)
+
+    def _key(self, value: Any) -> StatementKey:
         module, index = shaped(value, str, int)
-        if (module, index) not in self._job.statements:
+        if (module, index) not in self.job.statements and (
+            module,
+            index,
+        ) not in self.job.suite_statements:
             raise decoding.Garbled("no such statement")
         return module, index

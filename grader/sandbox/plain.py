@@ -10,24 +10,24 @@ import tempfile
 import threading
 from pathlib import Path
 
-from grader.model.assignment import Limits
-from grader.sandbox.interpreter import resource_limits, start_interpreter
+from grader.sandbox.interpreter import start_interpreter
 from grader.sandbox.process import Process
+from grader.sandbox.wire.messages import HostOrder
 from grader.sandbox.wire.values import framed
 
 
 class PlainProcess(Process):
     """Pipes cannot be polled on Windows, so a thread serves each direction."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, order: HostOrder, preload: list[str] | None) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="grader-", ignore_cleanup_errors=True)
         paths = [os.path.join(self._folder.name, name) for name in ("output", "errors", "trace")]
         flags = os.O_RDONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
-        super().__init__([os.open(path, flags, 0o600) for path in paths], limits.output_kb << 10)
+        super().__init__([os.open(path, flags, 0o600) for path in paths], order["file_bytes"])
         scratch = Path(self._folder.name, "scratch")
         scratch.mkdir()
         self._process = start_interpreter(
-            {"plain": paths, **resource_limits(limits)},
+            {"plain": paths, "order": order, "preload": preload},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=scratch,
@@ -79,18 +79,13 @@ class PlainProcess(Process):
             pass
         self._folder.cleanup()
 
-    def prepare_worker(self) -> None:
-        """There is nothing to get ready."""
-
-    def start_worker(self) -> Process:
-        """Having loaded the file, the process is its own worker, for one test."""
-        self.forget_printed()
-        return self
-
 
 class PlainLauncher:
-    def start_host(self, limits: Limits, trusted: bool) -> PlainProcess:
-        return PlainProcess(limits)
+    def __init__(self, preload: list[str] | None) -> None:
+        self._preload = preload
+
+    def start_host(self, order: HostOrder) -> PlainProcess:
+        return PlainProcess(order, self._preload)
 
     def close(self) -> None:
         """There is nothing to end: each process belongs to a test."""

@@ -34,9 +34,9 @@ class Process(ABC):
 
     pid: int
 
-    def __init__(self, captures: Sequence[int], output_limit: int) -> None:
+    def __init__(self, captures: Sequence[int], file_bytes: int) -> None:
         self._output, self._errors, self._trace = captures
-        self._output_limit = output_limit
+        self._output_limit = file_bytes // FILE_LIMIT_FACTOR
         self._printed = 0
         self._received = b""
         self._position = 0
@@ -95,11 +95,11 @@ class Process(ABC):
             data = self._read(TICK_SECONDS)
             asleep = flooding = False
             if data is None:
-                asleep = is_asleep(self.pid)
+                asleep = self._is_asleep()
                 flooding = self._is_flood(os.fstat(self._output).st_size)
                 # Those two describe the current call only if it has still not answered.
                 data = self._read(0)
-            waited, cpu = time.monotonic() - began, cpu_seconds(self.pid)
+            waited, cpu = time.monotonic() - began, self._cpu_seconds()
             computed = None if cpu is None else max(0, cpu - self._cpu)
             self._cpu = cpu or self._cpu
             budget.charge(waited, computed)
@@ -111,6 +111,12 @@ class Process(ABC):
                 raise self.stop(Verdict.TOO_MUCH_OUTPUT, "output")
             if asleep:
                 budget.slept += max(0, min(waited, 2 * TICK_SECONDS) - (computed or 0))
+
+    def _is_asleep(self) -> bool:
+        return is_asleep(self.pid)
+
+    def _cpu_seconds(self) -> float | None:
+        return cpu_seconds(self.pid)
 
     def _is_flood(self, total: int) -> bool:
         limit = self._output_limit

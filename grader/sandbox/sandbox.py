@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -18,27 +19,73 @@ from grader.sandbox.wire.replies import Reply, Stopped, parse_reply
 from grader.submission.model import Submission
 
 if TYPE_CHECKING:
-    from grader.sandbox.forking import ForkingLauncher, Host
-    from grader.sandbox.plain import PlainLauncher, PlainProcess
+    from grader.sandbox.forking import ForkingLauncher
+    from grader.sandbox.plain import PlainLauncher
 
     Launcher = ForkingLauncher | PlainLauncher
 
 Decode = Callable[[bytes], Any]
 
 
-def start_launcher(private: Sequence[Path] = ()) -> Launcher:
-    """`private` names what student code must not read, beyond what it never can."""
+def start_launcher(private: Sequence[Path] = (), preload: list[str] | None = None) -> Launcher:
+    """`private` names what student code must not read, beyond what it never can.
+
+    With `preload`, the modules to have ready, its hosts hold suites and may run programs.
+    """
     if hasattr(os, "fork") and "fork" not in switched_off():
         from grader.sandbox.forking import ForkingLauncher
 
-        return ForkingLauncher(private)
+        return ForkingLauncher(private, preload)
     from grader.sandbox.plain import PlainLauncher
 
-    return PlainLauncher()
+    return PlainLauncher(preload)
+
+
+class Hosting:
+    """One job's host and its current worker, each started again whenever it is needed."""
+
+    def __init__(self, launcher: Launcher, job: Job, deadline: float) -> None:
+        self.loading = Loading(job, deadline)
+        self._launcher = launcher
+        self._host: Any = None
+        self._worker: Process | None = None
+
+    def load(self) -> None:
+        """Raises Stopped if the job cannot be loaded."""
+        if self._host is None or not self._host.alive:
+            order = self.loading.job.order()
+            self._host = self.loading.load(lambda: self._launcher.start_host(order))
+
+    def _new_worker(self) -> Process:
+        self.load()
+        worker: Process = self._host.start_worker() if self.loading.forks else self._host
+        if worker is self._host:
+            worker.forget_printed()
+        return worker
+
+    def worker(self) -> Process:
+        if self._worker is None or not self._worker.alive:
+            try:
+                self._worker = self._new_worker()
+            except Stopped:  # the last test may have taken the host down with it
+                self._worker = self._new_worker()
+        return self._worker
+
+    def end_worker(self) -> None:
+        """The next worker finds the file freshly loaded, in a fresh folder."""
+        if self._worker:
+            self._worker.close()
+            self._worker = None
+            if self._host.alive:
+                self._host.prepare_worker()
+
+    def close(self) -> None:
+        for process in filter(None, (self._worker, self._host)):
+            process.close()
 
 
 class Sandbox:
-    """Starts processes only as they are needed. `trusted` is for the reference alone."""
+    """For tests outside it. `trusted` is for the reference alone."""
 
     def __init__(
         self,
@@ -54,10 +101,7 @@ class Sandbox:
         self._limits = provided.assignment.limits
         self._deadline = deadline
         self._trusted = trusted
-        # Keyed by whether they serve whole-program runs.
-        self._loadings: dict[bool, Loading] = {}
-        self._hosts: dict[bool, Host | PlainProcess] = {}
-        self._worker: Process | None = None
+        self._hostings: dict[bool, Hosting] = {}  # by whether they run the file as a program
         self.renew_budget()
 
     def renew_budget(self) -> None:
@@ -65,28 +109,22 @@ class Sandbox:
         self.budget = Budget(limits.cpu_seconds, limits.wall_seconds, self._deadline)
 
     @property
-    def has_loaded(self) -> bool:
-        return False in self._loadings
+    def loading(self) -> Loading | None:
+        """How importing the file went, if anything has needed that."""
+        return self._hostings[False].loading if False in self._hostings else None
 
-    def loading(self, whole: bool = False) -> Loading:
-        if whole not in self._loadings:
-            job = Job(self.submission, self._provided, whole=whole, trusted=self._trusted)
-            self._loadings[whole] = Loading(job, self._limits, self._deadline)
-        return self._loadings[whole]
+    def _hosting(self, as_program: bool) -> Hosting:
+        if as_program not in self._hostings:
+            job = Job(self.submission, self._provided, as_program=as_program, trusted=self._trusted)
+            self._hostings[as_program] = Hosting(self._launcher, job, self._deadline)
+        return self._hostings[as_program]
 
-    def load(self, whole: bool = False) -> Host | PlainProcess:
-        """The host, loaded now if it is not yet. Raises Stopped if it cannot be."""
-        if whole not in self._hosts or not self._hosts[whole].alive:
-            self._hosts[whole] = self.loading(whole).load(
-                lambda: self._launcher.start_host(self._limits, self._trusted)
-            )
-        return self._hosts[whole]
-
-    def _start_worker(self, whole: bool) -> Process:
-        try:
-            return self.load(whole).start_worker()
-        except Stopped:  # the last test may have taken the host down with it
-            return self.load(whole).start_worker()
+    def load(self) -> Loading:
+        """Import the file now. If even that is stopped, the loading is `hopeless`."""
+        hosting = self._hosting(as_program=False)
+        with contextlib.suppress(Stopped):
+            hosting.load()
+        return hosting.loading
 
     def exchange(
         self,
@@ -101,12 +139,7 @@ class Sandbox:
         replies: list[Reply] = []
         worker = None
         try:
-            if program:
-                worker = self._start_worker(whole=True)
-            else:
-                if self._worker is None or not self._worker.alive:
-                    self._worker = self._start_worker(whole=False)
-                worker = self._worker
+            worker = self._hosting(program).worker()
             worker.send(request)
             for reply in self._replies(worker, count, decode, ask):
                 replies.append(reply)
@@ -141,15 +174,9 @@ class Sandbox:
                 yield Reply(outcome, value, worker.take_printed(printed), seen)
 
     def end_worker(self) -> None:
-        """The next request finds the file freshly loaded, in a fresh folder."""
-        if self._worker:
-            self._worker.close()
-            self._worker = None
-            if self._hosts[False].alive:
-                self._hosts[False].prepare_worker()
+        if False in self._hostings:
+            self._hostings[False].end_worker()
 
     def close(self) -> None:
-        if self._worker:
-            self._worker.close()
-        for host in self._hosts.values():
-            host.close()
+        for hosting in self._hostings.values():
+            hosting.close()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from grader.model.report import Failure, Finding, Location, Verdict
@@ -36,7 +36,9 @@ class Submission:
     python2: bool = False  # graded with Python 2's meaning
     may_be_python2: bool = False  # allowed, and nothing in the file says which Python it is
     notes: tuple[Finding, ...] = ()
-    file_names: tuple[str, ...] = ()  # everything handed in, less the litter
+    files: Files = field(
+        default_factory=dict, compare=False
+    )  # everything handed in, less the litter
 
     @property
     def sources(self) -> tuple[SourceFile, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, module_name
 from grader.model.report import Finding
 from grader.submission.find.choosing import TIE, choose
 from grader.submission.find.helpers import broken_helper, find_helpers
@@ -59,12 +59,12 @@ def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> S
             helpers.append(source)
             notes.append(note)
     return Submission(
-        _source(main, assignment.file.removesuffix(".py"), version),
+        _source(main, module_name(assignment.file), version),
         tuple(helpers),
         python2=version == 2,
         may_be_python2=version is None,
         notes=tuple(notes),
-        file_names=tuple(files),
+        files=files,
     )
 
 

@@ -25,6 +25,18 @@ def run_as_shown(command, shown, folder):
         rest = rest.partition(line)[2]
 
 
+INTERNAL_FIELDS = {
+    "operation",
+    "reply",
+    "by_reference",
+    "by_name",
+    "owner",
+    "makes",
+    "uses",
+    "place",
+}
+
+
 def test_every_step_does_what_the_page_shows(tmp_path):
     commands = 0
     for path, language, body in BLOCK.findall(PAGE):
@@ -44,6 +56,6 @@ def test_the_whole_public_interface_is_described():
     for function in grader.check, grader.Case, grader.Hint, grader.given, grader.run_program:
         names += inspect.signature(function).parameters
     for record in grader.Call, grader.ProgramRun:
-        names += [field.name for field in dataclasses.fields(record) if field.name[0] != "_"]
+        names += {field.name for field in dataclasses.fields(record)} - INTERNAL_FIELDS
     in_code = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", BLOCK.sub("", PAGE)))))
     assert set(names) - in_code == set()

@@ -77,7 +77,7 @@ def test_a_template_must_run_and_a_test_must_not_break(tmp_path):
     files = {"student_template/task/work.py": "def double(x):\n"}
     suite = SOUND + "@weight(1)\ndef test_callback(student):\n    student.double(lambda: 1)\n"
     problems = problems_of(tmp_path, suite, files=files)
-    assert "passed a function of its own" in about(problems, "broke on the reference")
+    assert "passes a function of its own" in about(problems, "broke on the reference")
     assert "line 1" in about(problems, "The template does not run")
 
 
@@ -171,7 +171,9 @@ def test_what_makes_a_suite_unrepeatable(tmp_path):
     @weight(1)
     def test_sends_a_set(student): agree(student, [[set("abcdefgh")]])
     """
-    in_set_up = "import random\n" + PLAIN.replace("double(2)", "double(random.random()) * 0 + 4")
+    in_set_up = "import grader, random\n" + PLAIN.replace(
+        "double(2)", "double(random.random()) * 0 + 4"
+    )
     files = {"assignments/task/test_plain.py": in_set_up}
     problems = problems_of(tmp_path, suite, files=files)
     assert "sends different calls each time" in about(problems, "test_unseeded")

@@ -8,10 +8,16 @@ import threading
 import pytest
 from confined import eventually
 
-from grader.model.assignment import Limits
 from grader.sandbox import forking
 from grader.sandbox.jail.layers import available_layers
 
+ORDER = {
+    "trusted": False,
+    "memory_bytes": 1 << 28,
+    "file_bytes": 1 << 20,
+    "given_bytes": 0,
+    "given_files": 0,
+}
 TRYING = """
 import ctypes, os, time
 
@@ -213,7 +219,7 @@ def test_a_layer_that_fails_to_apply_is_the_graders_fault(monkeypatch):
     settings = forking.jail_settings([])
     # A filter chain holds one broker, so the real kernel refuses the host's.
     settings["layers"]["broker"] = True
-    monkeypatch.setattr(forking, "jail_settings", lambda private: settings)
+    monkeypatch.setattr(forking, "jail_settings", lambda private, spawns: settings)
     launchers = []
 
     def start_under_a_broker():
@@ -229,7 +235,7 @@ def test_a_layer_that_fails_to_apply_is_the_graders_fault(monkeypatch):
     ((launcher, listener),) = launchers
     try:
         with pytest.raises(RuntimeError, match=r"could not be confined.*busy"):
-            launcher.start_host(Limits(), trusted=False)
+            launcher.start_host(ORDER)
     finally:
         launcher.close()
         os.close(listener)

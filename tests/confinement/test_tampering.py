@@ -78,7 +78,7 @@ def test_a_host_cannot_name_another_process_as_its_worker(monkeypatch, tmp_path,
 
     signalled = []
     monkeypatch.setattr(forking.os, "kill", lambda *call: signalled.append(call[0]))
-    source = f"{FORGER}{WRONG}{HONEST}shout(framed(b'[\"loaded\",[]]') + framed({pid}))"
+    source = f"{FORGER}{WRONG}{HONEST}shout(framed(b'[\"loaded\",[],true,null]') + framed({pid}))"
     with Grader(find_assignment("task", course)) as grader:
         report = grader.grade({"work.py": source.encode()})
     assert (report.score, signalled) == (0, [])

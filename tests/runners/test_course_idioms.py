@@ -1,4 +1,4 @@
-"""What real courses write in unittest suites gets the marks that unittest itself gives."""
+"""What real courses write in unittest suites gets unittest's marks, in the sandbox or outside."""
 
 import json
 import subprocess
@@ -126,9 +126,10 @@ def assert_agrees(folder, files, source, passing):
     subprocess.run([sys.executable, "-c", NATIVE], cwd=native, check=True, capture_output=True)
     theirs = json.loads((native / "out.json").read_bytes())["tests"]
     assert {row["status"] for row in theirs} == {"passed" if passing else "failed"}
-    graded = ours(folder, files, source)
-    assert [row["name"] for row in graded.rows if (row["status"] == "passed") != passing] == []
-    assert (graded.status, len(graded.rows)) == (0, len(theirs)), graded.shown
+    for place, manifest in ("inside", ""), ("outside", "outside = true"):
+        graded = ours(folder / place, files, source, manifest)
+        assert [row for row in graded.rows if (row["status"] == "passed") != passing] == [], place
+        assert (graded.status, len(graded.rows)) == (0, len(theirs)), graded.shown
 
 
 @pytest.mark.parametrize("source", [GOOD, BAD], ids=["good", "bad"])
@@ -177,12 +178,12 @@ def test_a_helper_module_works_beside_a_pytest_file(tmp_path):
     ("body", "advice"),
     [
         ("assert work.read('words.txt') == 'a'", "provided"),
-        ("assert work.read(__file__.replace('test_it.py', 'words.txt')) == 'a'", "provided"),
+        ("assert work.read(__file__.replace('test_it.py', 'words.txt')) == 'a'", "outside"),
         ("assert work.read_quietly('words.txt') == 'a'", "provided"),
         ("assert work.read_default() == 'a'", "provided"),
         ("work.save('out.txt')\nassert open('out.txt').read() == 'a'", "written_files"),
-        ("assert 'solution' in open('work.py').read()", "cannot open"),
-        ("import runpy\nassert runpy.run_path('work.py')['solution']", "cannot open"),
+        ("assert 'solution' in open('work.py').read()", "opens work.py"),
+        ("import runpy\nassert runpy.run_path('work.py')['solution']", "uses run_path"),
     ],
 )
 def test_files_on_the_wrong_side_are_an_error_for_the_author(tmp_path, body, advice):
@@ -195,6 +196,7 @@ def test_files_on_the_wrong_side_are_an_error_for_the_author(tmp_path, body, adv
         def save(name): open(name, "w").write("a")
     """
     files = {"words.txt": "a", "work.py": "solution = 1"}
-    graded = ours(tmp_path, {**files, "test_it.py": suite_of({"it": body}, "import work")}, source)
+    files["test_it.py"] = suite_of({"it": body}, "import work")
+    graded = ours(tmp_path, files, source, "outside = true")
     assert graded.status == 3
     assert advice in graded.shown

@@ -136,9 +136,13 @@ def course(folder, tests, manifest=""):
     return write(folder / "course/assignments/task", files)
 
 
-def run(folder, tests, source=CALCULATOR, manifest=""):
-    course(folder, tests, manifest)
-    return grade(folder, source, file="calculator.py")
+@pytest.fixture(params=["", "outside = true\n"], ids=["inside", "outside"])
+def run(request):
+    def run(folder, tests, source=CALCULATOR, manifest=""):
+        course(folder, tests, request.param + manifest)
+        return grade(folder, source, file="calculator.py")
+
+    return run
 
 
 def one_test(body, decorators="@weight(2)"):
@@ -150,7 +154,7 @@ def one_test(body, decorators="@weight(2)"):
 @pytest.mark.parametrize(
     "source", [CALCULATOR, CALCULATOR.replace("return a + b", "return a + b + (a > 1)")]
 )
-def test_scores_agree_with_gradescope_utils_own_runner(tmp_path, source):
+def test_scores_agree_with_gradescope_utils_own_runner(run, tmp_path, source):
     graded = run(tmp_path, CLASSIC, source)
     native = write(tmp_path / "native", {"test_it.py": IMPORTS + CLASSIC, "calculator.py": source})
     script = (
@@ -170,18 +174,18 @@ def test_scores_agree_with_gradescope_utils_own_runner(tmp_path, source):
 
 
 @pytest.mark.parametrize("source", ["", "def broken(:", "import os\nos._exit(0)", "x = 1"])
-def test_the_rows_are_the_same_whatever_was_submitted(tmp_path, source):
+def test_the_rows_are_the_same_whatever_was_submitted(run, tmp_path, source):
     graded = run(tmp_path, CLASSIC, source)
     assert (graded.status, graded.score, len(graded.rows)) == (0, 0, 9)
 
 
-def test_a_missing_exception_costs_only_the_test_that_needs_it(tmp_path):
+def test_a_missing_exception_costs_only_the_test_that_needs_it(run, tmp_path):
     graded = run(tmp_path, CLASSIC, CALCULATOR.replace("CalculatorError", "Oops"))
     assert graded.failed == {"Refuses zero"}
     assert "nothing called CalculatorError" in graded.shown
 
 
-def test_hide_errors_hides_the_call_and_what_was_printed(tmp_path):
+def test_hide_errors_hides_the_call_and_what_was_printed(run, tmp_path):
     test = one_test(
         "self.assertEqual(Calculator().add(987, 1), 0)", "@weight(1)\n@hide_errors('No')"
     )
@@ -202,27 +206,30 @@ def test_hide_errors_hides_the_call_and_what_was_printed(tmp_path):
             0,
             ".add(2, 2)",
         ),
-        ("set_score(50)", "@partial_credit(2)", 2, ""),
-        ("set_score(-5)", "@partial_credit(2)", 0, "partial credit"),
+        ("set_score(50)", "@partial_credit(2)", 50, ""),
+        ("set_score(-5)", "@partial_credit(2)", -5, "takes points away"),
+        ("set_score(0)", "@partial_credit(2)", 0, "no points"),
         ("set_score(0.5)", "@patch('sys.stdin')\n@partial_credit(2)", 0.5, "partial credit"),
         ("self.assertEqual(check_submitted_files(['calculator.py']), [])", "@weight(2)", 2, ""),
         ("self.assertEqual(check_submitted_files(['notes.txt']), [])", "@weight(2)", 0, "notes"),
         ("print('Well done')", "@weight(2)", 2, "Well done"),
     ],
 )
-def test_the_faults_of_their_runner_are_not_inherited(tmp_path, body, decorators, score, words):
+def test_the_faults_of_their_runner_are_not_inherited(
+    run, tmp_path, body, decorators, score, words
+):
     graded = run(tmp_path, one_test(body, decorators))
     assert (graded.score, graded.rows[0]["max_score"]) == (score, 2)
     assert words in graded.rows[0].get("output", "")
 
 
-def test_an_error_in_setupclass_fails_that_class_alone(tmp_path):
+def test_an_error_in_setupclass_fails_that_class_alone(run, tmp_path):
     tests = CLASSIC.replace("cls.calc = Calculator()", "Calculator().divide(1, 0)")
     assert run(tmp_path, tests).failed == {"Shared, first", "Shared, second"}
 
 
 @pytest.mark.parametrize("place", ["class", "module"])
-def test_shared_objects_are_made_again_after_a_crash(tmp_path, place):
+def test_shared_objects_are_made_again_after_a_crash(run, tmp_path, place):
     tests = (
         "calc = Calculator()\n" * (place == "module")
         + "class T(unittest.TestCase):\n"
@@ -250,7 +257,7 @@ def test_shared_objects_are_made_again_after_a_crash(tmp_path, place):
         "calculator.skip()",
     ],
 )
-def test_student_code_cannot_slip_past_an_assertion(tmp_path, body):
+def test_student_code_cannot_slip_past_an_assertion(run, tmp_path, body):
     source = CALCULATOR + (
         "def spin():\n    while True: pass\n"
         "def skip():\n    import unittest\n    raise unittest.SkipTest\n"
@@ -259,26 +266,6 @@ def test_student_code_cannot_slip_past_an_assertion(tmp_path, body):
     graded = run(tmp_path, one_test(body), source, "[limits]\ncpu_seconds = 0.3")
     assert (graded.status, graded.score) == (0, 0)
     assert graded.rows[0]["extra_data"]["verdict"] != "not run"
-
-
-@pytest.mark.parametrize(
-    ("body", "advice"),
-    [
-        ("calculator.double_all(lambda: 1)", "passed a function of its own"),
-        ("try: calculator.double_all(self)\nexcept: pass", "of its own"),
-        ("class Mine(Calculator): pass", "cannot subclass"),
-        ("with patch('random.random'): calculator.double_all([])", "patches random.random"),
-        ("with patch('builtins.print'): calculator.double_all([])", "patches builtins.print"),
-        ("with patch('calculator.greet'): pass", "of its own"),
-        ("subprocess.run([sys.executable, 'calculator.py'])", "grader.run_program"),
-        ("open('calculator.py').read()", "cannot open"),
-    ],
-)
-def test_what_cannot_cross_the_boundary_is_an_error_for_the_author(tmp_path, body, advice):
-    graded = run(tmp_path, one_test(body))
-    assert graded.status == 3
-    assert "not your fault" in graded.rows[0]["output"]
-    assert advice in graded.shown
 
 
 def test_nothing_is_carried_from_one_submission_to_the_next(tmp_path):
@@ -300,15 +287,15 @@ def test_a_students_file_may_share_the_name_of_a_library_module(tmp_path):
     assert (absent.status, absent.rows[0]["extra_data"]["verdict"]) == (0, "missing")
 
 
-def test_a_hidden_row_stays_off_the_leaderboard(tmp_path):
+def test_a_hidden_row_stays_off_the_leaderboard(run, tmp_path):
     tests = CLASSIC.replace(
         "@leaderboard(", "@weight(1)\n    @visibility('hidden')\n    @leaderboard("
     )
     graded = run(tmp_path, tests)
-    assert (graded.score, graded.results.get("leaderboard", [])) == (16, [])
+    assert (graded.score, graded.results.get("leaderboard", [])) == (15, [])
 
 
-def test_the_librarys_own_mappings_keep_their_behaviour(tmp_path):
+def test_the_librarys_own_mappings_keep_their_behaviour(run, tmp_path):
     body = (
         "from collections import Counter, defaultdict\n"
         "places = defaultdict(list)\n"

@@ -84,7 +84,12 @@ class T(unittest.TestCase):
     def test_b(self): assert self.box.one() == 1
 """
     source = "class Box:\n def one(self): return 1\n def spin(self):\n  while True: pass"
-    graded = ours(tmp_path, {"test_it.py": IMPORTS + suite}, source, "[limits]\ncpu_seconds = 5")
+    graded = ours(
+        tmp_path,
+        {"test_it.py": IMPORTS + suite},
+        source,
+        "outside = true\n[limits]\ncpu_seconds = 5",
+    )
     assert (graded.status, graded.score) == (0, 2)
     assert graded.rows[0]["extra_data"]["verdict"] == "out of time"
 

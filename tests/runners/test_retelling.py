@@ -1,7 +1,10 @@
 """The call that a failure shows is the one at fault, and pasting it gives what was reported."""
 
+import functools
+
 import pytest
-from runners.unittest_suites import ours, suite_of
+from runners import unittest_suites
+from runners.unittest_suites import suite_of
 
 from grader.grading import Grader
 from grader.model.course import find_assignment
@@ -39,24 +42,30 @@ FAILING = {
 }
 
 
-def test_pasting_the_call_gives_what_was_reported(tmp_path):
+@pytest.fixture(params=["", "outside = true"], ids=["inside", "outside"])
+def ours(request):
+    return functools.partial(unittest_suites.ours, manifest=request.param)
+
+
+def test_pasting_the_call_gives_what_was_reported(ours, tmp_path):
     ours(tmp_path, {"test_it.py": suite_of(FAILING, HEAD)}, SOURCE)
     with Grader(find_assignment(str(tmp_path / "course/assignments/task"))) as grader:
         rows = grader.grade({"work.py": SOURCE.encode()}).rows
     assert len(rows) == len(FAILING)
-    for row in rows:
+    # Inside, an attribute is read without a call, so the assertion is shown with the last one.
+    for row in (row for row in rows if row.failure.got_label == "returned" or row.name != "chain"):
         *steps, last = row.failure.call.splitlines()
         exec("\n".join([SOURCE, *steps]), names := {})
         assert (repr(eval(last, names)), row.failure.expected.text) == (row.failure.got.text, "9")
 
 
-def test_a_failure_shows_what_a_mock_typed(tmp_path):
+def test_a_failure_shows_what_a_mock_typed(ours, tmp_path):
     body = "with patch('builtins.input', return_value='typed') as fake: assert not len(ask())"
     graded = ours(tmp_path, {"test_it.py": suite_of({"it": body}, HEAD)}, SOURCE)
     assert graded.rows[0]["output"].count("typed") == 2
 
 
-def test_right_answers_survive_the_crossing(tmp_path):
+def test_right_answers_survive_the_crossing(ours, tmp_path):
     tests = {
         "record": "assert isinstance(pair(), Pair) and pair()._asdict() == {'x': 1, 'y': 2}",
         "error": "with self.assertRaises(TypeError) as caught: total(1)\n"
@@ -69,12 +78,13 @@ def test_right_answers_survive_the_crossing(tmp_path):
 
 
 @pytest.mark.parametrize("slip", ["self.assertEquall(1, 1)", "random.shufle([])"])
-def test_a_slip_in_a_suite_with_no_reference_is_not_the_students(tmp_path, slip):
+def test_a_slip_in_a_suite_with_no_reference_is_not_the_students(ours, tmp_path, slip):
     graded = ours(tmp_path, {"test_it.py": suite_of({"it": f"same(1)\n{slip}"}, HEAD)}, SOURCE)
     assert graded.rows[0]["extra_data"]["verdict"] == "grader's fault"
 
 
 def test_an_imported_name_of_the_wrong_kind_is_the_students_mistake(tmp_path):
+    ours = functools.partial(unittest_suites.ours, manifest="outside = true")
     tests = {"call": "assert mean([2]) == 2", "constant": "assert RATE * 2 == 4"}
     source = "RATE = None\ndef mean(values): return values[0]\nmean = mean([1])"
     graded = ours(tmp_path, {"test_it.py": suite_of(tests, "from work import RATE, mean")}, source)

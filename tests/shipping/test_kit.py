@@ -257,7 +257,6 @@ THREE_STEPS = "def double(n):\n    total = n\n    total += n\n    return total\n
 @pytest.mark.parametrize(
     ("suite", "files", "reason"),
     [
-        (DOUBLING_SUITE + HIDDEN_TEST, {}, "test_task.py::test_secret"),
         (
             "import test_more" + DOUBLING_SUITE,
             {"assignments/task/test_more.py": SUITE_IMPORTS + HIDDEN_TEST},
@@ -288,7 +287,6 @@ THREE_STEPS = "def double(n):\n    total = n\n    total += n\n    return total\n
         ),
     ],
     ids=[
-        "mixed",
         "imports-hidden",
         "dependent",
         "solution",
@@ -321,3 +319,13 @@ def test_a_unittest_suite_with_no_reference_has_a_kit(tmp_path, open_kit):
     expected = student_view("task", kit / "work.py", course)
     assert "0/2" in expected
     assert check(kit).stdout.startswith(expected)
+
+
+def test_hidden_tests_are_cut_out_of_a_file_that_they_share(tmp_path):
+    secret = "# the hard cases\nHARD = [987]\n" + HIDDEN_TEST.replace("(9)", "(*HARD)")
+    course = doubling_course(tmp_path, suite=DOUBLING_SUITE + secret)
+    done = run_grader("kit", "task", "--course", course, "--out", tmp_path / "kit.zip")
+    assert done.returncode == 0, done.stderr
+    shipped = contents(tmp_path / "kit.zip")[".check/assignments/task/test_task.py"].decode()
+    assert "student.double" in shipped
+    assert not re.search("hard|HARD|987|secret|hidden", shipped)

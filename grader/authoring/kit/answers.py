@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from grader.authoring.verify.examples import read_examples
+from grader.checks.context import is_running
 from grader.grading import Grader
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.runners.specs import Spec
 from grader.submission import Files, read_files
 
 
@@ -25,16 +27,19 @@ def best_submission(assignment: Assignment) -> Files:
     return next(correct, {assignment.file: b""})
 
 
-def record(staged: Assignment, original: Assignment) -> tuple[str, set[str]]:
-    """The answers that the staged suite asks for, and which of its folder's files it opens."""
+def record(staged: Assignment, original: Assignment) -> tuple[str, set[str], list[Spec]]:
+    """The answers that the staged suite asks for, the files it opens, and its tests inside."""
     others = {example.name: example.files for example in read_examples(original)[0]}
     if (original.template / original.file).is_file():
         others["the template"] = read_files(original.template)
     best = best_submission(original)
     with _opened_under(staged.folder) as opened, Grader(staged) as grader:
+        if inside := grader.suite.inside:
+            inside.notes_opened_files = True
         # Alone, a subject's first test also sets up whatever it would have shared.
         for subject in (None, *dict.fromkeys(row.subject for row in grader.rows if row.subject)):
-            grader.grade(best, subject)
+            for outcome in grader.examine(best, subject).outcomes.values():
+                opened.update(outcome.opened)
         answers = grader.answers.dump()
         for name, files in others.items():
             grader.grade(files)
@@ -44,7 +49,7 @@ def record(staged: Assignment, original: Assignment) -> tuple[str, set[str]]:
                     "that it does not ask for a correct solution. A kit has only remembered "
                     "answers, so what a test asks must not depend on what student code returned."
                 )
-    return answers, opened
+    return answers, opened, inside.specs if inside else []
 
 
 @contextlib.contextmanager
@@ -53,7 +58,7 @@ def _opened_under(folder: Path) -> Iterator[set[str]]:
     listening = True
 
     def listen(event: str, arguments: tuple[Any, ...]) -> None:
-        if listening and event == "open" and not isinstance(arguments[0], int):
+        if listening and event == "open" and is_running() and not isinstance(arguments[0], int):
             path = Path(os.path.abspath(os.fsdecode(arguments[0])))
             if path.is_relative_to(folder):
                 opened.add(path.relative_to(folder).as_posix())

@@ -17,7 +17,6 @@ from grader.authoring.archive import (
     HARNESS,
     Contents,
     harness,
-    read_tree,
     shipped,
     under,
     with_lf,
@@ -29,12 +28,13 @@ from grader.authoring.kit.suite import visible_course
 from grader.checks import reference
 from grader.cli import selfcheck
 from grader.grading import Grader, Grading
-from grader.model.assignment import MANIFEST, Assignment
+from grader.model.assignment import MANIFEST, STAND_INS, Assignment
 from grader.model.errors import UsageError
 from grader.model.report import Row
 from grader.model.text import decode
 from grader.runners.specs import Spec
-from grader.sandbox.job import STAND_INS
+from grader.runners.staging import LISTING
+from grader.submission.find.course_files import read_tree
 
 _TOOLS = ".check"  # a submission's dot folders are ignored, should a student hand in the whole kit
 _HARNESS = (
@@ -127,6 +127,7 @@ def _description(assignment: Assignment, rows: Sequence[Row], specs: Sequence[Sp
         "format": selfcheck.FORMAT,
         "assignment": assignment.name,
         "tests": list(visible),
+        "points": {spec.id: spec.row.max_score for spec in specs if spec.row.visible},
         "numbers": {row.kind: row.number for row in about_file} | visible,
         "sound": list(visible) if assignment.has_reference else [],
         "hidden": sorted([*key, points] for key, points in hidden.items()),
@@ -158,7 +159,7 @@ def _remarks(assignment: Assignment, course: Contents) -> list[str]:
     shown = {name.removeprefix(prefix) for name in course if name.startswith(prefix)}
     own = {f"{STAND_INS}/" if name.startswith(f"{STAND_INS}/") else name for name in shown}
     suite = read_tree(assignment.folder, without={"examples", MANIFEST, "README.md"})
-    remarks = [f"Students can read: {_listed(own - {MANIFEST, reference.FILE})}."]
+    remarks = [f"Students can read: {_listed(own - {MANIFEST, reference.FILE, LISTING})}."]
     if left_out := suite.keys() - shown - {*assignment.provided, "requirements.txt"}:
         remarks.append(f"Left out: {_listed(left_out)}.")
     if not (assignment.folder / "README.md").is_file():

@@ -7,50 +7,14 @@ import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
+from grader.analysis.mentions import mentions, parse
 from grader.authoring.archive import Contents
 from grader.model.text import decode
-from grader.submission.find.imports import imported_by
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # pytest, unittest and Python use these without any code naming them.
 _USED_UNNAMED = re.compile(r"(pytest|set_?up|tear_?down|load_tests$|__(?!all__))", re.IGNORECASE)
-
-
-def mentions(tree: ast.AST) -> set[str]:
-    """Every name, attribute, parameter and string in `tree`, whatever it refers to."""
-    found = set()
-    for node in ast.walk(tree):
-        match node:
-            case ast.Name(text) | ast.Attribute(_, text) | ast.arg(text) | ast.Constant(str(text)):
-                found.add(text)
-            case ast.alias(text) | ast.keyword(str(text)):
-                found.add(text)
-    return found
-
-
-def parse(data: bytes) -> ast.Module:
-    try:
-        return ast.parse(decode(data))
-    except (SyntaxError, ValueError):  # no test can have imported it
-        return ast.Module([], [])
-
-
-def reached_from(entries: Collection[str], files: Mapping[str, bytes]) -> Contents:
-    """The `entries`, and the Python among `files` that running them would import."""
-    folders = {parent for name in entries for parent in PurePosixPath(name).parents}
-    waiting = [*entries, *(str(f / n) for f in folders for n in ("conftest.py", "__init__.py"))]
-    found: Contents = {}
-    while waiting:
-        if (name := waiting.pop()) in found or name not in files:
-            continue
-        found[name] = files[name]
-        own = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-        for module in imported_by(list(ast.walk(parse(files[name]))), own, name):
-            for path in (folder / module.replace(".", "/") for folder in folders):
-                waiting += [f"{path}.py", f"{path}/__init__.py"]
-    return found
 
 
 @dataclass(frozen=True, eq=False)

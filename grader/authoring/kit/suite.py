@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
+import ast
 import json
+import re
 import tempfile
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
-from grader.authoring.archive import Contents, read_tree, under, write_tree
+from grader.analysis.mentions import imported_from, imports_of, mentions, parse, reached_from
+from grader.authoring.archive import Contents, under, write_tree
 from grader.authoring.kit import answers
-from grader.authoring.kit.sources import function_bodies, mentions, parse, pruned, reached_from
+from grader.authoring.kit.sources import function_bodies, pruned
 from grader.checks import reference
-from grader.model.assignment import MANIFEST, Assignment
+from grader.model.assignment import MANIFEST, STAND_INS, Assignment
 from grader.model.errors import BrokenSuite, UsageError
 from grader.model.manifest import load_assignment, read_toml
+from grader.runners.discover import SuiteFiles
+from grader.runners.inside import stored_listing
 from grader.runners.specs import Spec
-from grader.runners.suite import find_test_files
-from grader.sandbox.job import STAND_INS
+from grader.runners.staging import LISTING, PYTEST_SETTINGS, prune
+from grader.submission.find.course_files import read_tree
 
 _SETTINGS = (
     *("format", "title", "file", "other_files", "required", "provided", "python2", "sandbox"),
-    *("limits", "loads", "style", "forbidden", "header"),
+    *("limits", "loads", "style", "forbidden", "header", "outside", "visibility"),
 )
 
 
 def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
     """A course that has only this assignment, and no reference."""
     name, files = assignment.name, read_tree(assignment.folder, without={"examples"})
-    sources = _visible_sources(assignment, specs, files)
-    own = {MANIFEST: _manifest(assignment), **sources}
-    own |= {file: data for file, data in files.items() if file.startswith(f"{STAND_INS}/")}
-    tests = {
-        p.relative_to(assignment.folder).as_posix() for p in find_test_files(assignment.folder)
+    suite = SuiteFiles(assignment)
+    files = {file: data for file, data in files.items() if file not in suite.namesakes}
+    sources = _visible_sources(suite, specs)
+    shown = list(dict.fromkeys(spec.file for spec in specs if spec.row.visible))
+    own = {
+        MANIFEST: _manifest(assignment, shown),
+        **dict.fromkeys(suite.homes.values(), b""),
+        **sources,
     }
+    own |= {
+        file: files[file]
+        for file in files
+        if file.rpartition("/")[2] in PYTEST_SETTINGS or file == "requirements.txt"
+    }
+    own |= {file: data for file, data in files.items() if file.startswith(f"{STAND_INS}/")}
+    tests = {*suite.tests, *suite.reached}
     spare = {file: files[file] for file in files.keys() - own.keys() - tests - {reference.FILE}}
     template = read_tree(assignment.template)
     given = {file: template[file] for file in template.keys() & {assignment.file}}
@@ -45,37 +60,60 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
         write_tree(Path(stage, "reference", name), read_tree(assignment.reference))
         staged = load_assignment(Path(stage, "assignments", name))
         try:
-            remembered, opened = answers.record(staged, assignment)
+            remembered, opened, listed = answers.record(staged, assignment)
         except BrokenSuite as error:
             raise UsageError(f"{name}: the visible tests do not work alone.\n{error}") from None
 
     named = set().union(*(mentions(parse(data)) for data in sources.values()))
-    own |= {file: data for file, data in spare.items() if file in opened or file in named}
+    # What the reference opens in a subprocess is known only by its name.
+    solution = read_tree(assignment.reference, suffix=".py") if suite.inside else {}
+    wanted = opened | named | set().union(*(mentions(parse(data)) for data in solution.values()))
+    own |= {file: data for file, data in spare.items() if file in wanted}
+    modules = {
+        f"{m.replace('.', '/')}{end}"
+        for each in solution.items()
+        for m in imports_of(*each)
+        for end in (".py", "/__init__.py")
+    }
+    own |= imported_from(modules - {*suite.tests}, suite.python, [PurePosixPath()])
+    own |= {LISTING: stored_listing(listed)} if listed else {}
     _refuse_solutions(assignment, own | given)
     public = named.union(*(each.name.split(".") for each in assignment.required))
     own[reference.FILE] = answers.scrubbed(remembered, public)
     return course | under(f"assignments/{name}", own)
 
 
-def _visible_sources(assignment: Assignment, specs: Sequence[Spec], files: Contents) -> Contents:
-    visible = {spec.file for spec in specs if spec.row.visible}
-    hidden = {spec.file for spec in specs if not spec.row.visible}
+def _visible_sources(suite: SuiteFiles, specs: Sequence[Spec]) -> Contents:
+    assignment = suite.assignment
+    shown, secret = ([spec for spec in specs if spec.row.visible is each] for each in (True, False))
+    visible = {spec.file for spec in shown}
+    hidden = {spec.file for spec in secret} - visible
     if not visible:
         raise UsageError(f"{assignment.name} has no visible tests, so there is nothing to check.")
-    if mixed := [spec for spec in specs if spec.file in visible and not spec.row.visible]:
-        listing = "".join(f"\n  {id}" for id in dict.fromkeys(s.id.split("[")[0] for s in mixed))
+    functions = {tuple(spec.marks["lines"][-1]) for spec in shown if spec.marks["lines"]}
+    if shared := [
+        s.id for s in secret if s.file in visible and tuple(*s.marks["lines"][-1:]) in functions
+    ]:
         raise UsageError(
-            f"{assignment.folder}: students get the files that hold visible tests. Move these "
-            f"hidden tests into a file of their own, such as test_hidden.py:{listing}"
+            f"{assignment.folder}: {shared[0]} is hidden, and is the same function as a visible "
+            "test. Students would get its cases. Move it into a file of its own."
         )
-    named_in_hidden = set().union(*(mentions(parse(files[file])) for file in hidden))
-    sources = reached_from(visible, pruned(reached_from(visible, files), visible, named_in_hidden))
+    named_in_hidden = set().union(*(mentions(parse(suite.python[file])) for file in hidden))
+    sources = prune(reached_from(visible, suite.python), shown, secret)
+    sources = reached_from(visible, pruned(sources, visible, named_in_hidden))
     if leaked := sorted(hidden & sources.keys()):
         raise UsageError(
             f"{assignment.folder}: the visible tests import {leaked[0]}, which holds hidden tests. "
             "Move what they share into a module of its own."
         )
-    return sources
+    mixed = visible & {spec.file for spec in secret}
+    return sources | {file: _without_gaps(sources[file]) for file in mixed}
+
+
+def _without_gaps(source: bytes) -> bytes:
+    """Those that hidden tests leave. A string's own blank lines must stay."""
+    closed = re.sub(rb"\n{4,}", b"\n\n\n", source)
+    return closed if ast.dump(parse(closed)) == ast.dump(parse(source)) else source
 
 
 def _refuse_solutions(assignment: Assignment, shown: Contents) -> None:
@@ -89,10 +127,12 @@ def _refuse_solutions(assignment: Assignment, shown: Contents) -> None:
             )
 
 
-def _manifest(assignment: Assignment) -> bytes:
+def _manifest(assignment: Assignment, tests: list[str]) -> bytes:
     """Written afresh, which leaves out the instructor's comments and course policy."""
     settings = read_toml(assignment.folder / MANIFEST)
-    return "".join(f"{k} = {_toml(settings[k])}\n" for k in _SETTINGS if k in settings).encode()
+    kept = {key: settings[key] for key in _SETTINGS if key in settings}
+    kept |= {"tests": tests} if "tests" in settings else {}
+    return "".join(f"{key} = {_toml(value)}\n" for key, value in kept.items()).encode()
 
 
 def _toml(value: Any) -> str:

@@ -58,8 +58,12 @@ def check_mutants(assignment: Assignment, reference: Grading | None) -> Check:
 def _impatient(assignment: Assignment, reference: Grading) -> Assignment:
     """Quick to give up on an endless loop."""
     slowest = max(outcome.seconds for outcome in reference.outcomes.values())
-    seconds = min(assignment.limits.cpu_seconds, max(_LEAST_SECONDS, MARGIN * slowest))
-    return replace(assignment, limits=replace(assignment.limits, cpu_seconds=seconds))
+    enough = max(_LEAST_SECONDS, MARGIN * slowest)
+    outside, inside = (
+        replace(limits, cpu_seconds=min(limits.cpu_seconds, enough))
+        for limits in (assignment.limits, assignment.inside_limits)
+    )
+    return replace(assignment, limits=outside, inside_limits=inside)
 
 
 def _fates(

@@ -82,31 +82,44 @@ def least_seconds(runs: Sequence[Grading]) -> dict[str, float]:
 
 
 def tight_limits(
-    assignment: Assignment, runs: Sequence[Grading], run_again: Callable[[], Grading]
+    assignment: Assignment,
+    specs: Sequence[Spec],
+    runs: Sequence[Grading],
+    run_again: Callable[[], Grading],
 ) -> Iterator[str]:
-    problems = list(_tight_for_tests(assignment, least_seconds(runs)))
+    problems = list(_tight_for_tests(assignment, specs, least_seconds(runs)))
     for _ in range(_REMEASUREMENTS):
         if problems:
             runs = [*runs, run_again()]
-            problems = list(_tight_for_tests(assignment, least_seconds(runs)))
+            problems = list(_tight_for_tests(assignment, specs, least_seconds(runs)))
     yield from problems
-    if not any(_loads_in_time(assignment) for _ in range(_REMEASUREMENTS)):
+    is_imported_alone = not all(spec.inside for spec in specs)
+    if is_imported_alone and not any(_loads_in_time(assignment) for _ in range(_REMEASUREMENTS)):
         yield (
             f"limits.load_seconds is {assignment.limits.load_seconds:g}, under {MARGIN} times what "
             "the reference takes to be imported. Raise it."
         )
 
 
-def _tight_for_tests(assignment: Assignment, seconds: dict[str, float]) -> Iterator[str]:
+def tightest(assignment: Assignment, specs: Sequence[Spec], seconds: dict[str, float]) -> Spec:
+    """The test that comes closest to its time limit."""
+    return max(
+        specs, key=lambda s: seconds.get(s.id, 0) / assignment.limits_for(s.inside).cpu_seconds
+    )
+
+
+def _tight_for_tests(
+    assignment: Assignment, specs: Sequence[Spec], seconds: dict[str, float]
+) -> Iterator[str]:
     if not seconds:
         return
-    slowest = max(seconds, key=seconds.__getitem__)
+    slowest = tightest(assignment, specs, seconds)
     for key, what, used in (
-        ("cpu_seconds", slowest, seconds[slowest]),
-        ("wall_seconds", slowest, seconds[slowest]),
+        ("cpu_seconds", slowest.id, seconds[slowest.id]),
+        ("wall_seconds", slowest.id, seconds[slowest.id]),
         ("total_seconds", "all the tests", sum(seconds.values())),
     ):
-        if (limit := getattr(assignment.limits, key)) < MARGIN * used:
+        if (limit := getattr(assignment.limits_for(slowest.inside), key)) < MARGIN * used:
             yield (
                 f"limits.{key} is {limit:g}, under {MARGIN} times the {used:.3f} s that the "
                 f"reference takes in {what}. Raise it to {math.ceil(2 * MARGIN * used)}, or use "
@@ -121,9 +134,9 @@ def _loads_in_time(assignment: Assignment) -> bool:
     provided = ProvidedFiles(replace(assignment, limits=limits))
     with contextlib.closing(start_launcher()) as launcher:
         sandbox = Sandbox(launcher, provided, reference_submission(assignment), math.inf)
-        with contextlib.closing(sandbox), contextlib.suppress(Stopped):
-            sandbox.load()
-        problems = (fault.problem for fault in sandbox.loading().faults.values())
+        with contextlib.closing(sandbox):
+            loading = sandbox.load()
+        problems = (fault.problem for fault in loading.faults.values())
         return not any(
             isinstance(p, Stopped) and p.verdict is Verdict.OUT_OF_TIME for p in problems
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grader.authoring.verify import empty_submissions, repeatability
 from grader.authoring.verify.examples import judge_example, losses, read_examples
@@ -84,6 +84,7 @@ class _Verifier:
         reference, repeatable = self._reference(), self._repeatable()
         sound = not (reference.skipped or reference.problems or repeatable.problems)
         checks = [
+            self._places(),
             reference,
             self._template(),
             self._total(),
@@ -103,7 +104,8 @@ class _Verifier:
             return skipped(f"there is no reference/{assignment.name}/{assignment.file}")
         report = self._graded[_REFERENCE].report
         if report.grader_failed:
-            return checked(claim, grader_faults(_REFERENCE, report, self._specs))
+            faults = grader_faults(_REFERENCE, report, self._specs)
+            return checked(claim, [fault + self._needs_one_process() for fault in faults])
         # A skipped test that is worth nothing harms nobody.
         failing = [
             describe_row(row, spec)
@@ -112,8 +114,30 @@ class _Verifier:
         ]
         score = f"{points(report.score)} of {points(report.max_score)}"
         if failing:
-            return checked(claim, [listed(f"The reference gets {score}, and fails:", failing)])
+            problem = listed(f"The reference gets {score}, and fails:", failing)
+            return checked(claim, [problem + self._needs_one_process()])
         return Check(f"{claim}: {score}, in {counted(report.checked_calls, 'checked call')}")
+
+    def _places(self) -> Check:
+        places = {
+            where: ", ".join(dict.fromkeys(s.file for s in self._specs if s.inside is inside))
+            for where, inside in (("inside", True), ("outside", False))
+        }
+        lines = [f"{where} the sandbox: {files}" for where, files in places.items() if files]
+        return Check("\n".join(lines))
+
+    def _needs_one_process(self) -> str:
+        """Advice, if the reference fails only because its tests rest on each other."""
+        if self._assignment.sandbox == "suite":
+            return ""
+        with Pool([GraderProcess(replace(self._assignment, sandbox="suite"))]) as pool:
+            (grading,) = pool.on_each(self._grade_best)
+        if grading.report.grader_failed or grading.report.score < grading.report.max_score:
+            return ""
+        return (
+            "\nIt gets full marks when all the tests share one process, as they do natively. "
+            'Set sandbox = "suite" in assignment.toml.'
+        )
 
     def _template(self) -> Check:
         if _TEMPLATE not in self._graded:
@@ -125,8 +149,8 @@ class _Verifier:
         grading = self._graded[_TEMPLATE]
         report, rows = grading.report, rows_with_tests(grading.report, self._specs)
         yield from grader_faults(_TEMPLATE, report, self._specs)
-        if report.score:
-            earning = [spec.id if spec else row.name for row, spec in rows if row.score]
+        if report.score > 0:
+            earning = [spec.id if spec else row.name for row, spec in rows if row.score > 0]
             yield listed(f"The template gets {points(report.score)}, and should get 0:", earning)
         for row, spec in rows if grading.outcomes else rows[:1]:
             unloadable = row.kind == "loads" and row.verdict not in (
@@ -141,7 +165,7 @@ class _Verifier:
         worth = f"{counted(len(report.rows), 'row')}, worth {points(report.max_score)}"
         claim = f"the total is right: {worth}"
         if not any(spec.row.max_score for spec in self._specs):
-            return checked(claim, ["No test has a @weight, so no test can earn a point."])
+            return checked(claim, ["Every test's @weight is 0, so none can earn a point."])
         if total is None:
             return skipped(f"assignment.toml sets no total ({worth})")
         if math.isclose(total, report.max_score, abs_tol=1e-3):
@@ -200,13 +224,15 @@ class _Verifier:
         if not self._assignment.has_reference:
             return skipped("time limits need a reference to be measured against")
         runs = [*self._earlier, *self._later]
-        slowest = max(repeatability.least_seconds(runs).values(), default=0)
+        seconds = repeatability.least_seconds(runs)
+        tightest = repeatability.tightest(self._assignment, self._specs, seconds)
+        limit, slowest = self._assignment.limits_for(tightest.inside), seconds.get(tightest.id, 0)
         claim = (
             f"the time limits are {repeatability.MARGIN} times the reference's time or more: "
-            f"{self._assignment.limits.cpu_seconds:g} s a test, against {slowest:.3f} s"
+            f"{limit.cpu_seconds:g} s a test, against {slowest:.3f} s"
         )
         problems = repeatability.tight_limits(
-            self._assignment, runs, lambda: self._grade_best(self._processes[0])
+            self._assignment, self._specs, runs, lambda: self._grade_best(self._processes[0])
         )
         return checked(claim, problems)
 

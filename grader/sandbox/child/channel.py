@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import _socket
-import os
+from os import _exit, read, write  # bound now, since a test may patch them
 
 from ..wire.values import framed
 
@@ -20,17 +20,17 @@ class Channel:
     def send(self, message: bytes) -> None:
         data = framed(message)
         while data:
-            data = data[os.write(self._outgoing, data) :]
+            data = data[write(self._outgoing, data) :]
 
     def receive(self) -> bytes:
         """The next message. The process ends when the judge has gone."""
         return self._read(int.from_bytes(self._read(4), "big"))
 
     def _read(self, size: int) -> bytes:
-        data = b""
+        data = bytearray()
         while len(data) < size:
-            data += os.read(self._incoming, size - len(data)) or os._exit(0)
-        return data
+            data += read(self._incoming, min(size - len(data), 1 << 20)) or _exit(0)
+        return bytes(data)
 
 
 def receive_descriptors(link: _socket.socket) -> tuple[bytes, list[int]]:

@@ -6,7 +6,7 @@ from collections import deque
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Container
+    from collections.abc import Mapping
     from typing import Any
 
 _MAX_FRAMES = 60
@@ -29,7 +29,7 @@ def safe_text(convert: Any, value: object) -> str | None:
         return None
 
 
-def describe(error: BaseException, student_files: Container[str]) -> dict[str, Any]:
+def describe(error: BaseException, student_files: Mapping[str, str]) -> dict[str, Any]:
     if isinstance(error, _OUT_OF_MEMORY):
         _reserve.clear()
     outermost: list[list[Any]] = []
@@ -41,7 +41,7 @@ def describe(error: BaseException, student_files: Container[str]) -> dict[str, A
     while entry is not None:
         code = entry.tb_frame.f_code
         if code.co_filename in student_files:
-            frame = [code.co_filename, entry.tb_lineno or 0, code.co_name]
+            frame = [student_files[code.co_filename], entry.tb_lineno or 0, code.co_name]
             (outermost if len(outermost) < 3 else innermost).append(frame)
         entry = entry.tb_next
     attributes = {name: getattr(error, name, None) for name in ("errno", "filename", "code")}

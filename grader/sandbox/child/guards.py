@@ -15,7 +15,7 @@ from .type_patches import on_construction, replace_attribute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from types import FrameType
     from typing import Any
 
@@ -31,7 +31,7 @@ _compile, _getattr = compile, getattr  # safe from the guards themselves
 
 def install(
     bans: dict[str, dict[str, list[str]]],
-    student_files: frozenset[str],
+    student_files: "Container[str]",
     namespace: dict[str, object],
     report: "Report",
 ) -> None:
@@ -61,7 +61,7 @@ class _Guard:
     def __init__(
         self,
         bans: dict[str, dict[str, list[str]]],
-        student_files: frozenset[str],
+        student_files: "Container[str]",
         namespace: dict[str, object],
         report: "Report",
     ) -> None:

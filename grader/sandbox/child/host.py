@@ -9,19 +9,22 @@ import marshal
 import os
 import signal
 import sys
+from os import getpid
 
 from ..wire import values
 from . import scratch
 from .channel import Channel, receive_descriptors
-from .loader import Loader
+from .loader import Loader, stray_threads
 from .seeded import random
 from .streams import Streams
 from .worker import Worker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any
+
+    from ..wire.messages import HostJob
 
 
 def _dump_stack_to(trace: int) -> None:
@@ -31,77 +34,121 @@ def _dump_stack_to(trace: int) -> None:
         faulthandler.register(signal.SIGUSR1, trace, all_threads=False)
 
 
-def _load(channel: Channel, streams: Streams, folder: str) -> Loader:
-    job: dict[str, Any] = marshal.loads(channel.receive())
-    scratch.write_files(folder, job["files"])
-    sys.argv = [job["student_files"][0]]
-    random.seed(0)
-    pid = os.getpid()
+class Host:
+    """`python` is what a suite's subprocesses start: see `Workspace.enter`."""
 
-    def announce(event: list[Any]) -> None:
-        if os.getpid() != pid:  # a copy that student code forked
+    def __init__(
+        self,
+        channel: Channel,
+        captures: Sequence[int],
+        folder: str,
+        memory_bytes: int,
+        python: Sequence[str],
+    ) -> None:
+        self._output, self._errors, self._trace = captures
+        self._channel, self._streams = channel, Streams(self._output, self._output)
+        self._folder, self._memory_bytes, self._python = folder, memory_bytes, python
+        self._owner = getpid()  # the process that may speak to the judge
+        self._encode: Callable[[object], bytes] = lambda event: values.encode(event, lambda v: None)
+        _dump_stack_to(self._trace)
+        self._job: HostJob = marshal.loads(channel.receive())
+
+    def _announce(self, event: list[Any]) -> None:
+        if getpid() == self._owner:
+            self._channel.send(self._encode(event))
+        elif self._job["suite"] is None or event[0] in ("loaded", "done"):
+            os._exit(0)  # a copy that student code forked
+
+    def run(self, serve: Callable[[Callable[[], None]], None] | None) -> None:
+        """Load the job. `serve` then runs the worker's side; without it, this process does."""
+        job = self._job
+        scratch.write_files(self._folder, job["files"])
+        sys.argv = [job["modules"][job["main"]]["file"]]
+        random.seed(0)
+        loader = Loader(job, self._streams)
+        loader.announce = self._announce
+
+        def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
+            forks = serve is not None and not stray_threads()  # a fork would lose them
+            self._announce(["loaded", loader.take_violations(), forks, listing])
+            if job["suite"] is None:
+                loader.announce = lambda event: None
+                self._streams.redirect(
+                    self._output, self._errors if job["as_program"] else self._output
+                )
+            if serve and forks:
+                serve(work)
+            else:
+                work()
             os._exit(0)
-        channel.send(values.encode(event, lambda value: None))
 
-    loader = Loader(job, streams)
-    loader.announce = announce
-    loader.load()
-    announce(["loaded", loader.violations])
-    loader.violations.clear()
-    loader.announce = lambda event: None
-    return loader
+        if job["suite"] is None:
+            sys.path.insert(0, self._folder)
+            loader.load()
+            return loaded(Worker(self._channel, loader, self._streams, self._folder).serve)
+        from .inside import session
 
+        self._encode = session.encode
+        suite = session.Session(self._channel, loader, self._streams, self._folder)
+        suite.collect(
+            self._python, self._memory_bytes, lambda: loaded(suite.serve, suite.listing())
+        )
 
-def _await_end(pid: int, memory_bytes: int) -> bytes:
-    """With no memory left the C stack cannot grow either, which ends in a segmentation fault."""
-    _, status, usage = os.wait4(pid, 0)
-    code = os.waitstatus_to_exitcode(status)
-    nearly_full = sys.platform == "linux" and usage.ru_maxrss << 10 > 0.7 * memory_bytes
-    return b"memory" if nearly_full and code in (-signal.SIGSEGV, -signal.SIGABRT) else b"%d" % code
+    def fork_workers(
+        self, control: int, confine_worker: Callable[[], None], work: Callable[[], None]
+    ) -> None:
+        snapshot = scratch.Snapshot(self._folder)
+        # Every page that a worker touches is copied, so its streams keep the host's numbers.
+        places = [(control,), (self._output, 1), (self._errors, 2), (self._trace,)]
+        if not self._job["as_program"]:
+            places[1:3] = [(self._output, 1, 2), (self._errors,)]
+        link = _socket.socket(fileno=control)
+        self._streams.position()  # or each worker would print again what is still buffered
+        gc.freeze()  # so that a worker's collections do not copy every page
+        while descriptors := receive_descriptors(link)[1]:
+            pid = os.fork()
+            if pid == 0:
+                try:
+                    for fd, numbers in zip(descriptors, places, strict=True):
+                        for number in numbers:
+                            os.dup2(fd, number, inheritable=number <= 2)
+                        os.close(fd)
+                    self._owner = getpid()
+                    confine_worker()
+                    work()
+                finally:
+                    os._exit(1)
+            for fd in descriptors:
+                os.close(fd)
+            self._channel.send(b"%d" % pid)
+            self._channel.send(self._await_end(pid))
+            snapshot.restore()
+
+    def _await_end(self, pid: int) -> bytes:
+        """With no memory left the C stack cannot grow, which ends in a segmentation fault."""
+        _, status, usage = os.wait4(pid, 0)
+        code = os.waitstatus_to_exitcode(status)
+        nearly_full = sys.platform == "linux" and usage.ru_maxrss << 10 > 0.7 * self._memory_bytes
+        crashed = code in (-signal.SIGSEGV, -signal.SIGABRT)
+        return b"memory" if nearly_full and crashed else b"%d" % code
 
 
 def run_forking(
-    descriptors: list[int], folder: str, memory_bytes: int, confine_worker: Callable[[], None]
+    descriptors: list[int],
+    folder: str,
+    memory_bytes: int,
+    python: Sequence[str],
+    confine_worker: Callable[[], None],
 ) -> None:
-    control, output, errors, trace = descriptors
-    channel, streams = Channel(control, control), Streams(output, output)
-    _dump_stack_to(trace)
-    loader = _load(channel, streams, folder)
-    snapshot = scratch.Snapshot(folder)
-    # Every page that a worker touches is copied, so it gets these ready made, on the same numbers.
-    streams.redirect(output, errors if loader.job["whole"] else output)
-    worker = Worker(channel, loader, streams, folder)
-    places = [(control,), (output, 1), (errors, 2), (trace,)]
-    if not loader.job["whole"]:
-        places[1:3] = [(output, 1, 2), (errors,)]
-    link = _socket.socket(fileno=control)
-    gc.freeze()  # so that a worker's collections do not copy every page
-    while descriptors := receive_descriptors(link)[1]:
-        pid = os.fork()
-        if pid == 0:
-            try:
-                for fd, numbers in zip(descriptors, places, strict=True):
-                    for number in numbers:
-                        os.dup2(fd, number)
-                    os.close(fd)
-                confine_worker()
-                worker.serve()
-            finally:
-                os._exit(1)
-        for fd in descriptors:
-            os.close(fd)
-        channel.send(b"%d" % pid)
-        channel.send(_await_end(pid, memory_bytes))
-        snapshot.restore()
+    control, *captures = descriptors
+    for fd in descriptors:
+        os.set_inheritable(fd, False)
+    host = Host(Channel(control, control), captures, folder, memory_bytes, python)
+    host.run(lambda work: host.fork_workers(control, confine_worker, work))
 
 
-def run_plain(output_path: str, errors_path: str, trace_path: str) -> None:
+def run_plain(paths: Sequence[str], memory_bytes: int, python: Sequence[str]) -> None:
     """Without fork, each test has an interpreter of its own, which loads the file again."""
     channel = Channel(os.dup(0), os.dup(1))
-    flags = os.O_WRONLY | getattr(os, "O_BINARY", 0)
-    output, errors, trace = (os.open(p, flags) for p in (output_path, errors_path, trace_path))
-    streams = Streams(output, output)
-    _dump_stack_to(trace)
-    loader = _load(channel, streams, os.getcwd())
-    streams.redirect(output, errors if loader.job["whole"] else output)
-    Worker(channel, loader, streams, os.getcwd()).serve()
+    captures = [os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0)) for path in paths]
+    Host(channel, captures, os.getcwd(), memory_bytes, python).run(None)

@@ -23,8 +23,10 @@ from .channel import receive_descriptors
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Container
     from typing import Any
+
+    from ..wire.messages import HostOrder
 
 _CONFINED = b"confined"
 _TICK_SECONDS = 0.02
@@ -40,12 +42,15 @@ class _Launcher:
         self._poll = select.poll()
         self._poll.register(self._link, select.POLLIN)
         self._jail = None
-        self._offenders: Callable[[list[HostState]], dict[int, str]] | None = None
+        self._runs_suites = settings["preload"] is not None
+        self._python: list[str] = settings["python"]
+        self._offenders: Callable[[list[HostState], bool], dict[int, str]] | None = None
         # Imported only where they can work.
         if any(settings["layers"].values()):
             from ..jail.confine import Jail
 
             self._jail = Jail(settings, root)
+            self._python = [*map(self._jail.reachable, self._python)]
         if settings["layers"]["watchdog"]:
             from ..jail.watchdog import offenders
 
@@ -89,7 +94,10 @@ class _Launcher:
                 else:
                     self._stop_listening(state)
             if watched and time.monotonic() >= self._next_look:
-                for pid, offence in (self._offenders(watched) if self._offenders else {}).items():
+                _reap_orphans(self._hosts)
+                for pid, offence in (
+                    self._offenders(watched, self._runs_suites) if self._offenders else {}
+                ).items():
                     self._hosts[pid].offence = offence
                     _kill_group(pid)
                 self._next_look = time.monotonic() + _TICK_SECONDS
@@ -99,12 +107,12 @@ class _Launcher:
             self._poll.unregister(state.listener)
             state.listener = None
 
-    def _start(self, order: dict[str, Any], descriptors: list[int]) -> int | str:
+    def _start(self, order: HostOrder, descriptors: list[int]) -> int | str:
         """The pid of a new, confined host, or what went wrong."""
         self._started += 1
         if all(state.trusted for state in self._hosts.values()):
             self._next_look = time.monotonic() + _TICK_SECONDS
-        state = HostState(os.path.join(self._root, str(self._started)), **order)
+        state = HostState(os.path.join(self._root, str(self._started)), order)
         os.mkdir(state.folder, 0o700)
         if self._jail and not state.trusted and (claim := self._jail.claim_uid()):
             state.uid = claim[0]
@@ -148,14 +156,15 @@ class _Launcher:
             os.environ.update(HOME=state.folder, TMPDIR=state.folder, USER="student")
             if jail:
                 jail.enter(state.folder, state.uid, report)
-            limits.limit_resources(state.memory_bytes, state.file_bytes)
+            limits.limit_resources(state.order, self._runs_suites)
         except Exception as error:
             report.send(f"{type(error).__name__}: {error}".encode(errors="replace"))
             return
         report.send(_CONFINED)
         report.close()
         confine_worker = jail.enter_as_worker if jail else lambda: None
-        host.run_forking(descriptors, state.folder, state.memory_bytes, confine_worker)
+        memory_bytes = state.order["memory_bytes"]
+        host.run_forking(descriptors, state.folder, memory_bytes, self._python, confine_worker)
 
     def _stop(self, pid: int) -> int | str:
         """End a host and all it started. Returns its exit code, or its offence."""
@@ -176,6 +185,15 @@ class _Launcher:
         return state.offence or code
 
 
+def _reap_orphans(hosts: Container[int]) -> None:
+    """What a test started and left is the launcher's child, and counts until it is waited for."""
+    ended = os.WEXITED | os.WNOHANG | os.WNOWAIT
+    while hasattr(os, "waitid") and (child := os.waitid(os.P_ALL, 0, ended)):
+        if child.si_pid in hosts:
+            return
+        os.waitpid(child.si_pid, 0)
+
+
 def _kill_group(pid: int) -> None:
     os.kill(pid, signal.SIGKILL)  # first, or it might report its worker's death as the cause
     try:
@@ -188,14 +206,22 @@ def _leave(code: object = None) -> None:
     raise SystemExit(code)
 
 
+def _warm_up(names: list[str], root: str) -> None:
+    """Import what every host of a suite will need, so that none of them has to."""
+    from .inside import libraries, session  # noqa: F401
+
+    os.environ["MPLCONFIGDIR"] = os.path.join(root, "matplotlib")
+    libraries.preload(names)
+
+
 def main(settings: dict[str, Any]) -> None:
     """The entry point of the new interpreter, which starts without `site`."""
     sys.path += settings["libraries"]
     vars(builtins).update(exit=_leave, quit=_leave)
     if "plain" in settings:
         sys.dont_write_bytecode = True
-        limits.limit_resources(settings["memory_bytes"], settings["file_bytes"])
-        host.run_plain(*settings["plain"])
+        limits.limit_resources(settings["order"], settings["preload"] is not None)
+        host.run_plain(settings["plain"], settings["order"]["memory_bytes"], settings["python"])
         return
     signal.signal(signal.SIGTERM, lambda number, frame: _leave(1))
     # Made here, since a judge that made it could be killed before anyone knew to remove it.
@@ -203,6 +229,8 @@ def main(settings: dict[str, Any]) -> None:
     os.mkdir(root, 0o700)
     try:
         launcher = _Launcher(settings, root)
+        if settings["preload"] is not None:
+            _warm_up(settings["preload"], root)
         sys.dont_write_bytecode = True
         gc.freeze()
         launcher.serve()

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+    from ..wire.messages import HostJob, StatementKey
     from .streams import Streams
 
 _THREAD_GRACE_SECONDS = 0.2
@@ -28,24 +29,32 @@ def stray_threads() -> list[Any]:
 
 
 class Loader:
-    """The import system's finder for the student's modules, provided ones and stand-ins."""
+    """The import system's finder for provided modules and stand-ins, and for the student's own.
+
+    A suite inside the sandbox finds the student's by their paths instead, and only runs them here.
+    """
 
     _loaded = False
 
-    def __init__(self, job: dict[str, Any], streams: Streams) -> None:
+    def __init__(self, job: HostJob, streams: Streams) -> None:
         self.job = job
-        self.files = frozenset(job["student_files"])
-        self.violations: list[list[Any]] = []
+        # From each name that the student's code may be compiled under, to the file as submitted.
+        self.files = {module["file"]: module["file"] for module in job["modules"].values()}
+        self.not_handed_in: set[str] = set()
         self.announce: Callable[[list[Any]], None] = lambda event: None
         self._streams = streams
+        self._inside = job["suite"] is not None
+        self._violations: list[list[Any]] = []
         self._running: list[list[Any]] = []
+        self._outer: list[Any] | None = None
         self._seen: set[object] = set()
         self.builtins = vars(builtins)
-        if job["python2"] or job["bans"]:
+        # A suite's patch of a built-in would not reach a copy.
+        if job["python2"] or (job["bans"] and not self._inside):
             self.builtins = dict(self.builtins)
         if job["python2"]:
             self.builtins.update(python2.builtins_of_python2())
-        for name in job["trusted"]:
+        for name in job["provided"]:
             sys.modules.pop(name, None)
         if job["bans"]:
             guards.install(job["bans"], self.files, self.builtins, self._note_violation)
@@ -56,10 +65,16 @@ class Loader:
         key = (kind, name, *frames[-1:], *callers)
         if key not in self._seen and len(self._seen) < 50:
             self._seen.add(key)
-            self.violations.append([kind, name, [list(frame) for frame in frames[-60:]]])
+            own = [[self.files[file], line, function] for file, line, function in frames[-60:]]
+            self._violations.append([kind, name, own])
+
+    def take_violations(self) -> list[list[Any]]:
+        taken, self._violations = self._violations, []
+        return taken
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        known = self.job["trusted"].get(name) or self.job["modules"].get(name)
+        own = None if self._inside else self.job["modules"].get(name)
+        known = self.job["provided"].get(name) or own
         if known is None:
             return None
         spec = ModuleSpec(name, self, origin=known["file"], is_package=known["package"])  # type: ignore[arg-type]
@@ -70,23 +85,38 @@ class Loader:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        name, namespace = module.__name__, vars(module)
-        if name in self.job["trusted"]:
-            exec(marshal.loads(self.job["trusted"][name]["code"]), namespace)
-            return
+        name = module.__name__
+        if name in self.job["provided"]:
+            exec(marshal.loads(self.job["provided"][name]["code"]), vars(module))
+        elif self.job["as_program"]:
+            self.run_whole(name, module)
+        else:
+            self.run_by_statement(name, module)
+
+    def run_whole(self, name: str, module: ModuleType) -> None:
+        """As Python would: skipping nothing, and stopping at an error."""
+        vars(module)["__builtins__"] = self.builtins
+        exec(self.job["modules"][name]["whole"], vars(module))
+
+    def run_by_statement(self, name: str, module: ModuleType) -> None:
+        namespace = vars(module)
         namespace["__builtins__"] = self.builtins
-        statements = self.job["modules"][name]["statements"]
-        if self.job["whole"]:
-            exec(statements[0], namespace)
-            return
         before_exit: dict[str, Any] = {}
-        for index, code in enumerate(statements):
+        for index, code in enumerate(self.job["modules"][name]["statements"]):
             skipped = self.job["skip"].get((name, index))
             exited = skipped == "exit" if skipped else self._run(code, namespace, [name, index])
             # Python would never have got here, so a later draft must not replace a working one.
             namespace.update(before_exit)
             if exited:
                 before_exit = dict(namespace)
+
+    def begin_outer(self, statement: StatementKey) -> bool:
+        """Whether a top-level statement of the suite's may run, which it is then taken to do."""
+        if statement in self.job["skip"]:
+            return False
+        self._outer = list(statement)
+        self.announce(["running", self._outer])
+        return True
 
     def _run(self, code: Any, namespace: dict[str, Any], statement: list[Any]) -> bool:
         """Run one statement, report how it went, and say whether it tried to exit."""
@@ -100,15 +130,15 @@ class Loader:
             fault = errors.describe(error, self.files)
             fault.update(args=(), attributes={})
             self.announce(["raised", statement, fault, self._streams.waited_for_input])
-        for thread in stray_threads():
+        for thread in () if self._inside else stray_threads():
             thread.join(_THREAD_GRACE_SECONDS)
             if thread.is_alive():
                 self.announce(["thread", statement])
                 break
         self._running.pop()
-        if self._running:
-            self.announce(["running", self._running[-1]])
-        elif not self._loaded:  # an import inside a call leaves that call's input alone
+        if outer := self._running[-1] if self._running else self._outer:
+            self.announce(["running", outer])
+        elif not (self._loaded or self._inside):  # an import inside a call leaves its input alone
             self._streams.settle()
             self._streams.give_input(None)
         return exited
@@ -120,13 +150,8 @@ class Loader:
             __import__(name)
         self._loaded = True
 
-    def rerun(self, module: ModuleType) -> None:
-        """As a script: with the test's input, skipping nothing, and stopping at an error."""
-        for code in self.job["modules"][module.__name__]["statements"]:
-            exec(code, vars(module))
-
     def run_as_main(self) -> None:
-        module = self.job["modules"][self.job["main"]]
+        name = self.job["main"]
         main = sys.modules["__main__"] = ModuleType("__main__")
-        vars(main).update(__builtins__=self.builtins, __file__=module["file"])
-        exec(module["statements"][0], vars(main))
+        main.__file__ = self.job["modules"][name]["file"]
+        self.run_whole(name, main)

@@ -8,6 +8,7 @@ from types import BuiltinFunctionType, FunctionType, ModuleType
 
 from ..wire import decoding, values
 from . import errors, library
+from .equality import equals_everything
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,9 +21,10 @@ OPERATIONS: dict[str, Any] = {
     **{call.__name__: call for call in (str, repr, len, iter, next, bool, hash, format, reversed)},
     **{call.__name__: call for call in (int, float, round, divmod, setattr, delattr)},
     **{call.__name__: call for call in (isinstance, issubclass, type)},
-    "equals-everything": lambda value: (value == object()) is True,
+    "equals-everything": equals_everything,
     "broken-repr": lambda value: errors.safe_text(repr, value) is None,
 }
+_VIEWS = ("dict_keys", "dict_items", "odict_keys", "odict_items")
 _BUILT_INS = {
     name: value for name, value in vars(sys.modules["builtins"]).items() if name[0] != "_"
 }
@@ -46,14 +48,30 @@ def describe_module(module: ModuleType) -> dict[str, list[Any]]:
     for name, value in list(vars(module).items()):
         if issubclass(type(value), type) and issubclass(value, BaseException):
             described[name] = ["exception", errors.ancestry(value)]
+        elif issubclass(type(value), type) and value.__module__ in ("_io", "io"):
+            described[name] = ["library", []]  # a star import must leave the suite its own
         elif issubclass(type(value), type):
             described[name] = ["class", methods_of(value)]
         else:
             function = callable(value) and (
                 type(value) in (FunctionType, BuiltinFunctionType) or hasattr(value, "__wrapped__")
             )
-            described[name] = ["function" if function else "value", []]
+            is_module = issubclass(type(value), ModuleType)
+            described[name] = ["function" if function else "library" if is_module else "value", []]
     return described
+
+
+def _equal_plain_value(value: Any) -> list[Any]:
+    """A kind and its contents, for an object that stays here and yet equals a plain value."""
+    kind = type(value)
+    for base in (int, float, str):
+        if issubclass(kind, base):
+            return ["atom", base.__getnewargs__(value)[0]]
+    if kind.__name__ in _VIEWS and kind.__module__ == "builtins":
+        return ["set", list(value)]
+    if kind.__module__.partition(".")[0] == "pathlib" and hasattr(kind, "as_posix"):
+        return ["path", value.as_posix()]
+    return []
 
 
 class Objects:
@@ -62,7 +80,7 @@ class Objects:
         self.helpers: dict[str, Any] = {**_BUILT_INS, "sources": library.remember_sources}
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
-        self.decode = decoding.decoder(self.resolve)
+        self.decode = decoding.decoder(self.resolve, "Path")
 
     def keep(self, value: object) -> int:
         if id(value) not in self._numbers:
@@ -74,7 +92,7 @@ class Objects:
         return kind.__module__ in self._student_modules
 
     def encode(self, value: object) -> bytes:
-        return values.encode(value, self._reference)
+        return values.encode(value, self._reference, apart=1)
 
     def _reference(self, value: Any) -> list[Any] | None:
         kind = type(value)
@@ -89,6 +107,7 @@ class Objects:
             [base.__name__ for base in kind.__mro__[:-1]] or ["object"],
             methods_of(value if known else kind),
             known,
+            _equal_plain_value(value),
         ]
 
     def resolve(self, path: list[Any]) -> Any:

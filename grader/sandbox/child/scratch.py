@@ -7,8 +7,13 @@ from time import time_ns
 
 _MAX_FILE_BYTES = 1 << 20
 _MAX_FILES = 200
+_ALL = 1 << 30
 _CLOCK_TICK_NS = 20_000_000
 _COARSE_CLOCK_TICK_NS = 2_000_000_000
+
+
+def _runnable(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o755)
 
 
 def write_files(folder: str, files: dict[str, bytes]) -> None:
@@ -16,15 +21,16 @@ def write_files(folder: str, files: dict[str, bytes]) -> None:
         path = os.path.join(folder, name)
         if "/" in name:
             os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "wb") as file:
+        opener = _runnable if data[:2] == b"#!" else None
+        with open(path, "wb", opener=opener) as file:
             file.write(data)
 
 
-def listing(folder: str) -> dict[str, tuple[int, int, int]]:
+def listing(folder: str, most: int = _ALL) -> dict[str, tuple[int, int, int]]:
     """What is in `folder`, in enough detail to tell that something changed. Folders end in "/"."""
     found: dict[str, tuple[int, int, int]] = {}
     pending = [""]
-    while pending and len(found) < _MAX_FILES:
+    while pending and len(found) < most:
         prefix = pending.pop()
         with os.scandir(os.path.join(folder, prefix)) as entries:
             for entry in entries:
@@ -37,9 +43,11 @@ def listing(folder: str) -> dict[str, tuple[int, int, int]]:
     return found
 
 
-def read_files(folder: str, limit: int = _MAX_FILE_BYTES) -> dict[str, bytes]:
+def read_files(
+    folder: str, limit: int = _MAX_FILE_BYTES, most: int = _MAX_FILES
+) -> dict[str, bytes]:
     files = {}
-    for name in listing(folder):
+    for name in listing(folder, most):
         if os.path.isfile(path := os.path.join(folder, name)):
             with open(path, "rb") as file:
                 files[name] = file.read(min(limit, os.fstat(file.fileno()).st_size))
@@ -75,7 +83,7 @@ class Snapshot:
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._files = read_files(folder, 1 << 30)
+        self._files = read_files(folder, _ALL, _ALL)
         self._folders = [name for name in listing(folder) if name.endswith("/")]
         self._age()
 
@@ -95,7 +103,7 @@ class Snapshot:
         if self._times_tell:
             return True
         self._times_tell = time_ns() > self._distinct_at
-        return read_files(self._folder, 1 << 30) == self._files
+        return read_files(self._folder, _ALL, _ALL) == self._files
 
     def restore(self) -> None:
         try:

@@ -71,6 +71,15 @@ class Streams:
     def waited_for_input(self) -> bool:
         return _Input.ran_dry and not self._given_input
 
+    def position(self) -> int:
+        """How much has been printed so far. A stream that a test has replaced stays replaced."""
+        try:
+            self._stdout.flush()
+            self._stderr.flush()
+        except (OSError, ValueError):
+            self._mend_output()
+        return os.lseek(self._output, 0, os.SEEK_CUR)
+
     def settle(self) -> tuple[int, str]:
         """How much has been printed so far, and "closed" or "replaced" if stdout was."""
         abuse = "" if sys.stdout is self._stdout else "replaced"

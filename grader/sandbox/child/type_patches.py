@@ -22,7 +22,7 @@ else:
     _Word = type("_Word", (_SimpleCData,), {"_type_": "P"})
 
 # Fields of PyTypeObject, in words from the end of the header that every object has.
-_TP_BASE, _TP_INIT, _TP_MRO, _TP_VECTORCALL = 30, 35, 41, 48
+_TP_VECTORCALL_OFFSET, _TP_BASE, _TP_INIT, _TP_MRO, _TP_VECTORCALL = 5, 30, 35, 41, 48
 
 # Specialised bytecode points at a method without owning it, so none may ever be freed.
 _replaced: list[object] = []
@@ -48,8 +48,7 @@ def on_construction(cls: type, notice: Callable[[], None]) -> None:
     """Call `notice()` whenever `cls` itself is called. Does nothing on an unfamiliar build."""
     if _Word is None or sys.implementation.name != "cpython":
         return
-    layout = (_field(cls, _TP_BASE).value, _field(cls, _TP_MRO).value)
-    if layout != (id(cls.__base__), id(cls.__mro__)):
+    if not _has_known_layout(cls):
         return
     own_init = cls.__dict__.get("__init__")
 
@@ -73,8 +72,25 @@ def on_construction(cls: type, notice: Callable[[], None]) -> None:
     _field(cls, _TP_VECTORCALL).value = None
 
 
+def _has_known_layout(cls: type) -> bool:
+    """Whether the two fields to be written are where they are expected."""
+    neighbours = _field(cls, _TP_BASE).value, _field(cls, _TP_MRO).value
+    heir = type("Heir", (_Attribute,), {})
+    inits = [_field(each, _TP_INIT).value for each in (_Attribute, heir, object, type(None))]
+    return (
+        neighbours == (id(cls.__base__), id(cls.__mro__))
+        and inits[0] == inits[1] != inits[2] == inits[3]  # a class that defines none inherits it
+        # `type` says here where each class keeps the short cut for calling it.
+        and _field(type, _TP_VECTORCALL_OFFSET).value == _offset(_TP_VECTORCALL)
+    )
+
+
+def _offset(index: int) -> int:
+    return object.__basicsize__ + index * sizeof(_Word)
+
+
 def _field(cls: type, index: int) -> Any:
-    return _Word.from_address(id(cls) + object.__basicsize__ + index * sizeof(_Word))
+    return _Word.from_address(id(cls) + _offset(index))
 
 
 def _ignore(*arguments: object, **keywords: object) -> None:

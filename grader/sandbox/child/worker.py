@@ -1,14 +1,11 @@
-"""Answering the judge's requests for the length of one test.
-
-A request is `[operation, target, cases, watch]`, and each case is `[args, kwargs, stdin, files]`.
-Each case gets one reply, `[outcome, value, bytes printed so far, observations]`.
-"""
+"""Answering the judge's requests for one test outside the sandbox: see `CallRequest`."""
 
 from __future__ import annotations
 
 import atexit
 import builtins
 import gc
+import importlib
 import io
 import os
 import sys
@@ -37,9 +34,20 @@ class Worker:
         self._streams = streams
         self._folder = folder
         self._objects = Objects(loader.job["modules"])
-        self._objects.helpers.update({"<rerun>": loader.rerun, "reload": loader.exec_module})
+        self._objects.helpers.update({"<rerun>": self._rerun, "reload": loader.exec_module})
         self._given: dict[str, bytes] = dict(loader.job["files"])
         self._pid = 0
+
+    def _rerun(self, module: Any) -> None:
+        self._loader.run_whole(module.__name__, module)
+
+    def _give_files(self, files: dict[str, bytes]) -> None:
+        self._given.update(files)
+        scratch.write_files(self._folder, files)
+        for name in files:
+            if name.endswith(".py"):  # an earlier case may have given another of that name
+                sys.modules.pop(name.removesuffix(".py").replace("/", "."), None)
+                importlib.invalidate_caches()
 
     def serve(self) -> None:
         self._pid = os.getpid()
@@ -53,8 +61,7 @@ class Worker:
             for args, kwargs, stdin, files in cases:
                 self._streams.give_input(stdin)
                 if files:
-                    self._given.update(files)
-                    scratch.write_files(self._folder, files)
+                    self._give_files(files)
                 self._answer(operation, target, args, kwargs or {}, watch)
 
     def _answer(self, operation: str, target: Any, args: Any, kwargs: Any, watch: Any) -> None:
@@ -183,9 +190,8 @@ class Worker:
             seen["waited_for_input"] = True
         if stray_threads():
             seen["left_thread"] = True
-        if self._loader.violations:
-            seen["violations"] = self._loader.violations[:]
-            self._loader.violations.clear()
+        if violations := self._loader.take_violations():
+            seen["violations"] = violations
         try:
             simple = outcome == "returned" and not seen and encode_simple_reply(value, printed)
             message = simple or self._objects.encode([outcome, value, printed, seen or None])

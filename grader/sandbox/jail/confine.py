@@ -22,27 +22,17 @@ _UID_ATTEMPTS = 1000
 _ROOM_FOR_THE_USERS_OWN_TASKS = 1000
 
 
-def _reach_through_descriptor(folder: str) -> None:
-    """Import from `folder` by a path that avoids the closed folders above it."""
-    fd = os.open(folder, os.O_PATH)
-
-    def moved(path: str) -> str:
-        inside = f"{path}/".startswith(f"{folder}/")
-        return f"/proc/self/fd/{fd}{path[len(folder) :]}" if inside else path
-
-    sys.path[:] = map(moved, sys.path)
-    for module in list(sys.modules.values()):
-        if isinstance(paths := vars(module).get("__path__"), list):
-            paths[:] = map(moved, paths)
-
-
 class Jail:
     def __init__(self, settings: dict[str, Any], root: str) -> None:
         layers = settings["layers"]
+        spawns = settings["preload"] is not None  # as a suite inside the sandbox may
+        self._descriptors: dict[str, int] = {}
         self._uids: tuple[int, int] | None = layers["uids"]
         self._landlock = self._for_broker = self._for_host = self._for_worker = None
         if version := layers["landlock"]:
-            self._landlock = Landlock(version, settings["readable"], settings["private"], root)
+            self._landlock = Landlock(
+                version, settings["readable"], settings["private"], root, spawns
+            )
         if layers["broker"]:
             self._for_broker = kernel.Filter(seccomp.for_broker())
         if layers["seccomp"]:
@@ -50,17 +40,28 @@ class Jail:
                 own_uid=bool(self._uids),
                 own_signals=bool(self._uids) or version >= SCOPES_SIGNALS,
                 own_truncation=layers["broker"] or version >= 3,
+                spawns=spawns,
             )
             self._for_host = kernel.Filter(program)
-            self._for_worker = kernel.Filter(seccomp.for_worker())
+            self._for_worker = None if spawns else kernel.Filter(seccomp.for_worker())
         if self._uids:
             os.chmod(root, 0o711)
             os.umask(0o022)
-            for folder in settings["hidden_libraries"]:
-                _reach_through_descriptor(folder)
+            self._descriptors = {f: os.open(f, os.O_PATH) for f in settings["hidden_libraries"]}
+            sys.path[:] = map(self.reachable, sys.path)
+            for module in list(sys.modules.values()):
+                if isinstance(paths := vars(module).get("__path__"), list):
+                    paths[:] = map(self.reachable, paths)
             for finder in sys.meta_path:  # lists each folder, so that no host has to
                 finder.find_spec("_not_a_module", None)
         kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)  # to know when the last orphan has ended
+
+    def reachable(self, path: str) -> str:
+        """The same place, by a way that avoids the closed folders above Python's own."""
+        for folder, fd in self._descriptors.items():
+            if f"{path}/".startswith(f"{folder}/"):
+                return f"/proc/self/fd/{fd}{path[len(folder) :]}"
+        return path
 
     def claim_uid(self) -> tuple[int, int] | None:
         """A uid that no other host has, and a descriptor that holds the claim until closed."""

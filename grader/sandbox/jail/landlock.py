@@ -9,9 +9,9 @@ import struct
 from . import kernel
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_WRITE_FILE, _READ_FILE, _LIST = 1 << 1, 1 << 2, 1 << 3
+_EXECUTE, _WRITE_FILE, _READ_FILE, _LIST = 1 << 0, 1 << 1, 1 << 2, 1 << 3
 _REFER, _TRUNCATE = 1 << 13, 1 << 14
-_ON_FILES = _WRITE_FILE | _READ_FILE | _TRUNCATE
+_ON_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _READ = _READ_FILE | _LIST
 # Also removing files and folders, and making files, folders and links.
 _USE = _READ | _WRITE_FILE | _REFER | _TRUNCATE | sum(1 << bit for bit in (4, 5, 7, 8, 12))
@@ -21,8 +21,11 @@ SCOPES_SIGNALS = 6  # the first version that does
 class Landlock:
     """Two rulesets, which both apply: a detailed one made once, and a short one for each host."""
 
-    def __init__(self, version: int, readable: list[str], private: list[str], root: str) -> None:
+    def __init__(
+        self, version: int, readable: list[str], private: list[str], root: str, spawns: bool
+    ) -> None:
         self._version = version
+        self._execute = _EXECUTE * spawns
         self._handled = (1 << {1: 13, 2: 14, 3: 15, 4: 15}.get(version, 16)) - 1
         self._readable = readable
         self._shared = self._ruleset(root)
@@ -35,7 +38,7 @@ class Landlock:
         attributes = struct.pack("QQQ", self._handled, tcp, scopes)
         ruleset = kernel.call("syscall", _CREATE_RULESET, attributes, len(attributes), 0)
         self._allow(ruleset, folder, _USE)
-        self._allow(ruleset, os.devnull, _ON_FILES)
+        self._allow(ruleset, os.devnull, _ON_FILES & ~_EXECUTE)
         return ruleset
 
     def _allow(self, ruleset: int, path: str, access: int) -> None:
@@ -44,6 +47,7 @@ class Landlock:
         except (FileNotFoundError, PermissionError):
             return
         try:
+            access |= self._execute
             if not stat.S_ISDIR(os.fstat(fd).st_mode):
                 access &= _ON_FILES
             rule = struct.pack("=Qi", access & self._handled, fd)

@@ -2,27 +2,59 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..wire.messages import HostOrder
 
-def limit_resources(memory_bytes: int, file_bytes: int) -> None:
+# Address space for the libraries that a suite imports, until `allow_further_memory` takes it back.
+ROOM_FOR_LIBRARIES = 4 << 30
+
+
+def _limit(name: str, most: int) -> None:
+    try:
+        import resource
+
+        resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (most, most))
+    except (ImportError, OSError, ValueError):  # macOS refuses some, or a lower limit is in force
+        return
+
+
+def limit_resources(order: HostOrder, runs_suite: bool) -> None:
+    _limit("AS", order["memory_bytes"] + ROOM_FOR_LIBRARIES * runs_suite)
+    _limit("FSIZE", max(order["file_bytes"], order["given_bytes"]))
+    _limit("CORE", 0)
+    _limit("NOFILE", 256)
+
+
+def allow_further_memory(memory_bytes: int) -> None:
+    """From now on this process, and each that it starts, may grow by that much."""
     try:
         import resource
     except ImportError:
         return
-    for name, most in (("AS", memory_bytes), ("FSIZE", file_bytes), ("CORE", 0), ("NOFILE", 256)):
+    # /proc is closed to a host. The largest mapping that still fits tells how much is in use.
+    import mmap
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    fits, too_large = 0, limit >> 20
+    while limit != resource.RLIM_INFINITY and too_large - fits > 1:
+        size = (fits + too_large) // 2
         try:
-            resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (most, most))
-        except (OSError, ValueError):  # macOS refuses some, and a lower limit may be in force
-            continue
+            mmap.mmap(-1, size << 20, mmap.MAP_PRIVATE, 0).close()
+            fits = size
+        except OSError:
+            too_large = size
+    if fits:
+        _limit("AS", limit - (fits << 20) + memory_bytes)
 
 
 class HostState:
     """A host, as its launcher knows it. Its pid is also that of its process group."""
 
-    def __init__(self, folder: str, trusted: bool, memory_bytes: int, file_bytes: int) -> None:
+    def __init__(self, folder: str, order: HostOrder) -> None:
         self.folder = folder
-        self.trusted = trusted
-        self.memory_bytes = memory_bytes
-        self.file_bytes = file_bytes
+        self.order = order
+        self.trusted = order["trusted"]
         self.pid = 0
         self.uid: int | None = None
         self.listener: int | None = None

@@ -12,6 +12,7 @@ _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 _ALL_BITS = 0xFFFFFFFF
 _CLONE_THREAD = 0x10000
+_CLONE_AS_VFORK = 0x4100
 # Namespaces, and the flags that would hide a child: PIDFD, PTRACE, PARENT, UNTRACED.
 _CLONE_UNUSUAL = 0x7E020080 | 0x1000 | 0x2000 | 0x8000 | 0x800000
 _CLONE_SHARING = 0x100 | 0x200 | 0x400  # memory, working folder, descriptors
@@ -80,8 +81,18 @@ def _program(rules: dict[str, bytes], otherwise: bytes, machine: str) -> bytes:
     return native + _step(_LOAD, 0) + _search(spans)
 
 
-def for_host(*, own_uid: bool, own_signals: bool, own_truncation: bool, machine: str = "") -> bytes:
-    """The allow-list. Each `own_` says that another layer keeps that to the student's own."""
+def for_host(
+    *,
+    own_uid: bool,
+    own_signals: bool,
+    own_truncation: bool,
+    spawns: bool = False,
+    machine: str = "",
+) -> bytes:
+    """The allow-list. Each `own_` says that another layer keeps that to the student's own.
+
+    With `spawns` it may run programs. They inherit this filter, and cannot leave its process group.
+    """
     thread = _CLONE_THREAD | _CLONE_SHARING
     one_page = _when(1, 0, _when(1, 0, _ALLOW, high=True) + _REFUSE, mask=_ALL_BITS - 0x1FFF)
     rules = {
@@ -105,6 +116,12 @@ def for_host(*, own_uid: bool, own_signals: bool, own_truncation: bool, machine:
         "seccomp": _only(1, 1),
         "kill": _only(0, 0),  # its own group
     }
+    if spawns:
+        as_vfork = _when(0, _CLONE_AS_VFORK, _ALLOW, mask=thread | _CLONE_UNUSUAL | _CLONE_AS_VFORK)
+        rules["clone"] = as_vfork + rules["clone"]
+        rules.update(_each("execve vfork", _ALLOW) | _each("setsid setpgid", _PRETEND))
+        # Ending a subprocess must not fail a test. It ends with the test's process in any case.
+        rules["kill"] = _only(0, 0, otherwise=_PRETEND)
     if own_signals:
         rules.update(_each("kill tkill tgkill", _ALLOW))
     attributes = "chmod fchmod fchmodat fchmodat2"

@@ -26,7 +26,7 @@ getpgid:121:155 getsid:124:156 getuid:102:174 geteuid:107:175 getresuid:118:148 
 getegid:108:177 getresgid:120:150 getgroups:115:158 getpriority:140:141 sched_yield:24:124
 sched_getaffinity:204:123 sched_getparam:143:121 sched_getscheduler:145:120
 sched_get_priority_max:146:125 sched_get_priority_min:147:126 wait4:61:260 waitid:247:95 exit:60:93
-exit_group:231:94
+exit_group:231:94 epoll_create1:291:20 epoll_ctl:233:21 epoll_wait:232: epoll_pwait:281:22
 """
 _JUDGED = """
 open:2: openat:257:56 creat:85: mkdir:83: mkdirat:258:34 rmdir:84: unlink:87: unlinkat:263:35

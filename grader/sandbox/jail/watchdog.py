@@ -9,11 +9,13 @@ from . import kernel
 from .limits import HostState
 
 MAX_PROCESSES = 4  # a host and its worker are two
+MAX_PROCESSES_OF_A_SUITE = 32
 MAX_THREADS = 128
 MAX_FILES = 2000
 _MAX_LOOKS_UNSEEN = 3
 _DISK_IN_FILES = 4  # times the limit on one file
 _MEMORY_SHARE = 1.5  # of one process's limit, for all of a launcher's students
+_BLOCK_BYTES = 8 << 10
 _SOCKET_BYTES = 256 << 10
 _FILTER_BYTES = 16 << 10
 _GONE = (FileNotFoundError, ProcessLookupError, NotADirectoryError)
@@ -30,16 +32,17 @@ def _figure(table: bytes, name: bytes) -> int:
 
 
 class _Usage:
-    def __init__(self, state: HostState, pids: list[int]) -> None:
+    def __init__(self, state: HostState, pids: list[int], most_processes: int) -> None:
         self.state = state
-        self.processes = len(pids)
+        self._too_many = len(pids) > most_processes
+        self._most_files = MAX_FILES + state.order["given_files"]
         self.threads = self.resident = self.in_kernel = self.files = 0
         self.unseen = False
-        self._tasks: list[str] = []
+        self._tasks: dict[str, int] = {}  # with what each has resident
         self._disk: dict[tuple[int, int] | bytes, int] = {}
         self._measure_folder()
         with kernel.ActingAs(state.uid):
-            for pid in pids[:MAX_PROCESSES]:
+            for pid in pids[:most_processes]:
                 try:
                     self._measure_process(pid)
                 except (*_GONE, PermissionError):  # it is on its way out
@@ -53,8 +56,8 @@ class _Usage:
             # It is ending, or its first thread has left so that the others cannot be measured.
             self.unseen |= threads > 1
             return
-        self._tasks.append(task)
-        self.resident += _figure(status, b"VmRSS") << 10
+        self._tasks[task] = _figure(status, b"VmRSS") << 10
+        self.resident += self._tasks[task]
         self.in_kernel += _figure(status, b"VmPTE") << 10
         self.in_kernel += _figure(status, b"Seccomp_filters") * _FILTER_BYTES
         for fd in os.listdir(f"{task}/fd"):
@@ -72,7 +75,7 @@ class _Usage:
         for line in _read(f"{task}/maps").split(b" (deleted)\n")[:-1]:
             *_, inode, path = line.rpartition(b"\n")[2].split(None, 5)
             if path.startswith(places) and int(inode) not in sized:
-                self._disk[inode] = self.state.file_bytes
+                self._disk[inode] = self.state.order["file_bytes"]
 
     def _measure_folder(self) -> None:
         pending = [self.state.folder]
@@ -81,13 +84,13 @@ class _Usage:
                 with os.scandir(pending.pop()) as entries:
                     for entry in entries:
                         self.files += 1
-                        if self.files > MAX_FILES:
+                        if self.files > self._most_files:
                             return
                         self._measure_entry(entry, pending)
             except _GONE:
                 continue
             except OSError:  # locked or absurdly deep, so it could hold anything
-                self.files = MAX_FILES + 1
+                self.files = self._most_files + 1
                 return
 
     def _measure_entry(self, entry: os.DirEntry[str], pending: list[str]) -> None:
@@ -100,25 +103,26 @@ class _Usage:
             pending.append(entry.path)
 
     def excess(self) -> str:
-        too_many = self.processes > MAX_PROCESSES or self.threads > MAX_THREADS
+        too_many = self._too_many or self.threads > MAX_THREADS
         if too_many or self.state.looks_unseen > _MAX_LOOKS_UNSEEN:
             return "processes"
-        too_large = sum(self._disk.values()) > _DISK_IN_FILES * self.state.file_bytes
-        return "disk" if too_large or self.files > MAX_FILES else ""
+        order = self.state.order
+        given = order["given_bytes"] + _BLOCK_BYTES * order["given_files"]
+        too_large = sum(self._disk.values()) > _DISK_IN_FILES * order["file_bytes"] + given
+        return "disk" if too_large or self.files > self._most_files else ""
 
     def memory_counting_shared_pages_once(self) -> int:
         total = self.in_kernel
         with kernel.ActingAs(self.state.uid):
-            for task in self._tasks:
+            for task, resident in self._tasks.items():
                 try:
                     total += _figure(_read(f"{task}/smaps_rollup"), b"Pss") << 10
-                except OSError:
-                    if not os.path.exists("/proc/self/smaps_rollup"):
-                        return self.in_kernel + self.resident
+                except OSError:  # it has ended, or this kernel or that program does not tell
+                    total += resident * os.path.exists(task)
         return total
 
 
-def offenders(hosts: list[HostState]) -> dict[int, str]:
+def offenders(hosts: list[HostState], run_suites: bool) -> dict[int, str]:
     """The hosts to end, each with "processes", "disk" or "memory"."""
     groups: dict[int, list[int]] = {state.pid: [] for state in hosts}
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
@@ -126,11 +130,12 @@ def offenders(hosts: list[HostState]) -> dict[int, str]:
             groups.get(os.getpgid(pid), []).append(pid)
         except OSError:
             continue
-    usages = [_Usage(state, groups[state.pid]) for state in hosts]
+    most = MAX_PROCESSES_OF_A_SUITE if run_suites else MAX_PROCESSES
+    usages = [_Usage(state, groups[state.pid], most) for state in hosts]
     for usage in usages:
         usage.state.looks_unseen = usage.state.looks_unseen + 1 if usage.unseen else 0
     found = {usage.state.pid: reason for usage in usages if (reason := usage.excess())}
-    allowed = _MEMORY_SHARE * max(state.memory_bytes for state in hosts)
+    allowed = _MEMORY_SHARE * max(state.order["memory_bytes"] for state in hosts)
     if not found and sum(usage.resident + usage.in_kernel for usage in usages) > allowed:
         exact = {usage.state.pid: usage.memory_counting_shared_pages_once() for usage in usages}
         if sum(exact.values()) > allowed:

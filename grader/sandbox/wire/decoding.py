@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import gc
 import json
+import sys
 from collections import deque
 from collections.abc import Callable
 
-from .values import FACTORIES, MAPPINGS, MAX_DEPTH, MAX_ITEMS
+from .values import FACTORIES, MAPPINGS, MAX_DEPTH, MAX_ITEMS, MAX_MESSAGE_BYTES, SHAREABLE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -110,29 +111,56 @@ def _bounded(numbers: range) -> range:
     return numbers
 
 
-def _check_depth(value: Any) -> None:
-    """`encode` sends nothing deeper, and comparing or showing it would overflow the stack."""
+def _check_size(value: Any, shares: bool) -> None:
+    """`encode` sends nothing deeper, or larger once shared parts are counted each time."""
     kinds = {list, tuple, dict, set, frozenset, slice, _Record, deque, *MAPPINGS.values()}
-    level = [value] if type(value) in kinds else []
+    level, room = [value] if type(value) in kinds else [], 4 * MAX_MESSAGE_BYTES
     for _ in range(MAX_DEPTH + 10):
-        level = [item for item in gc.get_referents(*level) if type(item) in kinds]
-        if not level:
+        room -= 8 * sum(len(item) + 1 for item in level if type(item) is not slice) if shares else 0
+        if room < 0:
+            raise Garbled("too many items")
+        items = gc.get_referents(*level)
+        if shares:
+            keys = [key for item in level if isinstance(item, dict) for key in item]
+            room -= sum(sys.getsizeof(i) // 8 for i in items + keys if type(i) not in kinds)
+        level = [item for item in items if type(item) in kinds]
+        if not level and room >= 0:
             return
     raise Garbled("nested too deep")
 
 
-def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
-    """A function from bytes to a value, or Garbled. `other` reverses the one given to `encode`."""
+def decoder(
+    other: Callable[[Any], Any], path_class: str = "PurePosixPath"
+) -> Callable[[bytes], Any]:
+    """A function from bytes to a value, or Garbled. `other` reverses the one given to `encode`.
+
+    A path from student code must arrive as a pure one, which cannot touch the judge's files.
+    """
+    shared: dict[int, Any] = {}
+
+    def share(body: Any) -> Any:
+        number, value = _listed(body)
+        if type(number) is not int or type(value) not in SHAREABLE or abs(number) > MAX_ITEMS:
+            raise Garbled("it cannot be shared")
+        shared[number] = value
+        return value
+
+    builders: dict[str, Callable[[Any], Any]] = {
+        **_BUILDERS,
+        **{"ref": other, "shared": share, "again": shared.__getitem__},
+        "path": lambda body: _library("pathlib", path_class)(str.__str__(body)[:4096]),
+    }
 
     def build(pairs: list[tuple[str, Any]]) -> Any:
         ((tag, body),) = pairs
-        return other(body) if tag == "ref" else _BUILDERS[tag](body)
+        return builders[tag](body)
 
     parse = json.JSONDecoder(object_pairs_hook=build).raw_decode
 
     def decode(data: bytes) -> Any:
         if len(data) > MAX_ITEMS and data.count(b"[") > 2 * MAX_ITEMS:
             raise Garbled("too many items")
+        shared.clear()
         try:
             value, end = parse(data.decode("ascii"))
         except Garbled:
@@ -141,8 +169,8 @@ def decoder(other: Callable[[Any], Any]) -> Callable[[bytes], Any]:
             raise Garbled(type(error).__name__) from None
         if end != len(data):
             raise Garbled("bytes after the value")
-        if end > 2 * MAX_DEPTH and data.count(b"[") > MAX_DEPTH:
-            _check_depth(value)
+        if shared or (end > 2 * MAX_DEPTH and data.count(b"[") > MAX_DEPTH):
+            _check_size(value, bool(shared))
         return value
 
     return decode

@@ -47,7 +47,7 @@ class Violation(NamedTuple):
 
 
 class Stopped(Exception):
-    """The process was ended, or died. `reason` is a key of `suite.accidents.STOPS`."""
+    """The process was ended, or died. `reason` is a key of `feedback.errors.STOPS`."""
 
     def __init__(self, verdict: Verdict, reason: str, frames: tuple[Frame, ...] = ()) -> None:
         super().__init__(verdict, reason)
@@ -80,7 +80,7 @@ def texts(value: Any) -> list[str]:
     return [of_type(str, item)[:200] for item in of_type(list, value)[:2000]]
 
 
-def _frames(value: Any) -> tuple[Frame, ...]:
+def parse_frames(value: Any) -> tuple[Frame, ...]:
     frames = (shaped(frame, str, int, str) for frame in of_type(list, value)[:100])
     return tuple(Frame(file, line % 10**9, function[:200]) for file, line, function in frames)
 
@@ -97,7 +97,7 @@ def parse_raised(value: Any) -> Raised:
     return Raised(
         parse_ancestry(fields.get("ancestry")),
         of_type(str, fields.get("message"))[:2000],
-        _frames(fields.get("frames")),
+        parse_frames(fields.get("frames")),
         of_type(tuple, fields.get("args")),
         {of_type(str, key): item for key, item in of_type(dict, fields.get("attributes")).items()},
     )
@@ -105,7 +105,7 @@ def parse_raised(value: Any) -> Raised:
 
 def parse_violations(value: Any) -> list[Violation]:
     entries = (shaped(entry, str, str, list) for entry in of_type(list, value)[:50])
-    return [Violation(kind, name[:200], _frames(frames)) for kind, name, frames in entries]
+    return [Violation(kind, name[:200], parse_frames(frames)) for kind, name, frames in entries]
 
 
 def _missing(value: Any) -> tuple[str, list[str]]:

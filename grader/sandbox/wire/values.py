@@ -1,6 +1,7 @@
 """Plain values as type-tagged JSON: the only thing that crosses the process boundary.
 
 Lists, strings, numbers, booleans and None are themselves. Every JSON object is a tag with one key.
+A list, dict or set that occurs twice in one value is sent once, and is shared again on arrival.
 """
 
 from __future__ import annotations
@@ -26,6 +27,7 @@ _encoder: Any = vars(json.encoder)["c_make_encoder"](
     None, None, json.encoder.encode_basestring_ascii, None, ":", ",", False, False, True
 )
 
+SHAREABLE = frozenset({list, dict, set, bytearray, deque, Counter, OrderedDict, defaultdict})
 MAPPINGS: dict[str, Any] = {kind.__name__: kind for kind in (Counter, OrderedDict, defaultdict)}
 FACTORIES = {kind.__name__: kind for kind in (int, float, str, bool, list, set, dict)}
 
@@ -52,11 +54,23 @@ def _instance_of(kind: type, module: str, name: str) -> bool:
 
 
 class _Tagger:
-    def __init__(self, other: Callable[[Any], Any], atoms: frozenset[type]) -> None:
+    def __init__(self, other: Callable[[Any], Any], atoms: frozenset[type], apart: int) -> None:
         self.other = other
         self.atoms = atoms
         self.room = MAX_ITEMS
         self.open: list[int] = []
+        self._apart = apart
+        self._value = 0  # which of the values that share nothing is being tagged
+        self._seen: dict[tuple[int, int], object] = {}
+        self._repeated: dict[tuple[int, int], int] = {}
+
+    def run(self, value: object) -> Any:
+        tagged = self.tag(value)
+        if not self._repeated:
+            return tagged
+        self._first_pass, self._seen = self._seen, {}  # kept, so that no id is used twice
+        self.room, self._value = MAX_ITEMS, 0
+        return self.tag(value)
 
     def items(self, owner: object, items: list[Any] | tuple[Any, ...]) -> Any:
         self.room -= len(items) + 1
@@ -75,6 +89,19 @@ class _Tagger:
         kind = type(value)
         if kind in self.atoms:
             return value
+        if len(self.open) <= self._apart:
+            self._value += 1
+            return self._contents(value, kind)
+        if kind not in SHAREABLE:
+            return self._contents(value, kind)
+        key = self._value, id(value)
+        contents = self._contents(value, kind)  # even of a repeat, which takes room on arrival
+        if key in self._seen:
+            return {"again": self._repeated.setdefault(key, len(self._repeated))}
+        self._seen[key] = value
+        return {"shared": [self._repeated[key], contents]} if key in self._repeated else contents
+
+    def _contents(self, value: Any, kind: type) -> Any:
         if kind is list:
             return self.items(value, value)
         if kind is tuple:
@@ -131,6 +158,8 @@ class _Tagger:
             return {"fraction": [self.tag(value.numerator), self.tag(value.denominator)]}
         if _instance_of(kind, "datetime", "timedelta"):
             return {"timedelta": [value.days, value.seconds, value.microseconds]}
+        if _instance_of(kind, "pathlib", "PurePath"):
+            return {"path": value.as_posix()}
         for tag, (module, name) in _TEXTUAL.items():
             if _instance_of(kind, module, name):
                 return {tag: str(value)}
@@ -145,31 +174,36 @@ def is_plain(kind: type) -> bool:
     )
 
 
-def _is_only_lists(value: object) -> bool:
+def _is_only_lists(value: object, apart: int) -> bool:
     """Whether it needs no tags. Going level by level keeps the loops in C."""
     level, room = [value], MAX_ITEMS
-    for _ in range(8):
+    inner: list[int] = []
+    for depth in range(8):
         if not _ATOMS_AND_LIST.issuperset(map(type, level)):
             return False
         lists: list[Any] = [*filter(list.__instancecheck__, level)]
         room -= sum(map(len, lists)) + len(lists)
+        inner += map(id, lists) if depth > apart else ()
         if not lists or room < 0:
-            return not lists
+            return not lists and len(set(inner)) == len(inner)
         level = [*chain.from_iterable(lists)]
     return False
 
 
-def encode(value: object, other: Callable[[Any], Any], table: bool = False) -> bytes:
+def encode(
+    value: object, other: Callable[[Any], Any], table: bool = False, apart: int = 0
+) -> bytes:
     """`other` is asked about anything but exact built-ins: a plain stand-in for it, or None.
 
     `table` says that the value has many small parts, which makes a faster way worth trying.
+    The parts that lie `apart` levels down are separate values, which share nothing.
     """
     try:
         try:
-            untagged = table and _is_only_lists(value)
-            text = _to_json(value if untagged else _Tagger(other, _ATOMS).tag(value))
+            untagged = table and _is_only_lists(value, apart)
+            text = _to_json(value if untagged else _Tagger(other, _ATOMS, apart).run(value))
         except ValueError:  # an integer with more digits than Python will print
-            text = _to_json(_Tagger(other, _ATOMS_BUT_INT).tag(value))
+            text = _to_json(_Tagger(other, _ATOMS_BUT_INT, apart).run(value))
     except MemoryError:
         raise Unsendable("is far too large") from None
     except RecursionError:

@@ -26,6 +26,7 @@ class _Likelihood(NamedTuple):
 
     worked_on: bool
     exact_name: bool
+    in_its_folder: bool
     defines_any: bool
     similar_name: bool
     python_suffix: bool
@@ -36,7 +37,7 @@ class _Likelihood(NamedTuple):
 def choose(files: Files, assignment: Assignment) -> tuple[str, list[Finding]]:
     """The name of the file to grade, and notes on the choice."""
     names = [name for name in files if may_be_code(name) and not _is_other(name, assignment)]
-    if len(names) == 1 and base_name(names[0]) == assignment.file:
+    if len(names) == 1 and base_name(names[0]) == base_name(assignment.file):
         return names[0], []
     ranks = dict(_candidates(names, files, assignment))
     ranks = ranks or dict(_oddly_named(files, assignment))
@@ -55,8 +56,10 @@ def choose(files: Files, assignment: Assignment) -> tuple[str, list[Finding]]:
 
 def _is_other(name: str, assignment: Assignment) -> bool:
     """Whether the assignment has another use for a file of this name."""
-    name = base_name(name)
-    return name != assignment.file and (name in assignment.other_files or is_ours(name, assignment))
+    if any(f"/{name}".endswith(f"/{file}") for file in assignment.other_files if "/" in file):
+        return not f"/{name}".endswith(f"/{assignment.file}") or "/" not in assignment.file
+    name, others = base_name(name), map(base_name, assignment.other_files)
+    return name != base_name(assignment.file) and (name in others or is_ours(name, assignment))
 
 
 def _content(data: bytes) -> str:
@@ -78,7 +81,8 @@ def _candidates(
         if defined or (python and (similar or not required)):
             likelihood = _Likelihood(
                 worked_on=text not in untouched and (bool(required) or similar),
-                exact_name=base_name(name) == assignment.file,
+                exact_name=base_name(name) == base_name(assignment.file),
+                in_its_folder=f"/{name}".endswith(f"/{assignment.file}"),
                 defines_any=bool(defined),
                 similar_name=similar,
                 python_suffix=python,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections import deque
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, module_name
 from grader.model.report import Finding
 from grader.submission import limits
 from grader.submission.find.imports import PACKAGE_FILE, Modules, imported_by
@@ -23,8 +23,7 @@ def find_helpers(
     modules = Modules(files, main.name, assignment)
     anywhere = "sys.path" in main.text
     pending = deque(
-        (wanted.removesuffix(".py"), modules.other_file(wanted))
-        for wanted in assignment.other_files
+        (module_name(wanted), modules.other_file(wanted)) for wanted in assignment.other_files
     )
     seen = {module for module, _ in pending}
 
@@ -34,14 +33,20 @@ def find_helpers(
                 seen.add(imported)
                 pending.append((imported, modules.file_of(imported, anywhere=anywhere)))
 
-    follow(main, "")
+    own = module_name(assignment.file)
+    seen.add(own)
+    for package in (own[:at] for at, letter in enumerate(own) if letter == "."):
+        if package not in seen:
+            seen.add(package)
+            pending.append((package, modules.file_of(package)))
+    follow(main, own if "/" in assignment.file else "")
     helpers: dict[str, Helper] = {}
     size, nodes = len(files[main.name]), len(main.nodes)
     while pending:
         module, name = pending.popleft()
         if name is None:
             continue
-        helpers |= _plain_folders(module, helpers, modules.folder)
+        helpers |= _plain_folders(module, {own, *helpers}, modules.folder)
         try:
             wanted = module.rpartition(".")[2] + ".py"
             parsed = parse_file(name, files[name], wanted, python2_allowed=python2_allowed)
@@ -60,7 +65,7 @@ def find_helpers(
     return helpers
 
 
-def _plain_folders(module: str, known: dict[str, Helper], folder: str) -> dict[str, Helper]:
+def _plain_folders(module: str, known: set[str], folder: str) -> dict[str, Helper]:
     """An empty package for each folder round `module` that has no `__init__.py`."""
     parts = module.split(".")
     packages = (".".join(parts[:count]) for count in range(1, len(parts)))

@@ -7,10 +7,10 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import STAND_INS, Assignment, module_name
 from grader.submission.find.names import base_name, original_stem, resembles, says_python
+from grader.submission.find.placing import folder_of, places
 
-STAND_INS = "stand_ins"
 PACKAGE_FILE = "__init__.py"
 
 
@@ -34,41 +34,41 @@ def is_ours(path: str, assignment: Assignment) -> bool:
 
 
 class Modules:
-    """The student's files by the name that imports them, seen from the graded file's folder."""
+    """The student's files by the name that imports them, in the manifest's layout."""
 
     def __init__(self, names: Iterable[str], main: str, assignment: Assignment) -> None:
-        self.folder = main.removesuffix(base_name(main))
         self._assignment = assignment
         self._names = [name for name in names if name != main and says_python(name)]
+        self._places = places(self._names, main, assignment.file)
+        del self._places[main]
+        self.folder = folder_of(main).removesuffix(folder_of(assignment.file))
         self._by_module: dict[str, list[str]] = defaultdict(list)
-        for name in self._names:
-            if name.startswith(self.folder):
-                packages = name.removeprefix(self.folder).split("/")[:-1]
-                module = ".".join([*packages, original_stem(name)]).removesuffix(".__init__")
-                self._by_module[module].append(name)
+        for name, place in self._places.items():
+            self._by_module[module_name(folder_of(place) + original_stem(name))].append(name)
 
     def file_of(self, module: str, *, anywhere: bool = False) -> str | None:
         """`anywhere` is for code that changes `sys.path`, which is not followed."""
         top, path = module.partition(".")[0], module.replace(".", "/")
-        exact = (f"{self.folder}{path}/{PACKAGE_FILE}", f"{self.folder}{path}.py")
         found = self._by_module.get(module, [])
+        if not found and (
+            beside := folder_of(self._assignment.file)
+        ):  # as a script would import it
+            found, path = self._by_module.get(module_name(beside + path), []), beside + path
+        exact = [n for n in found if self._places[n] in (f"{path}/{PACKAGE_FILE}", f"{path}.py")]
         if anywhere and not found:
             found = [name for name in self._names if name.endswith(f"/{path}.py")]
         if not found or f"{top}.py" == self._assignment.file or top in sys.builtin_module_names:
             return None
         if is_ours(f"{path}.py", self._assignment):
             return None
-        for name in exact:
-            if name in found:
-                return name
+        if exact:
+            return max(exact, key=len)  # a package comes before a module
         return found[0] if len(found) == 1 and top not in sys.stdlib_module_names else None
 
     def other_file(self, wanted: str) -> str | None:
         """A file that the assignment asks for, under its own name or a similar one."""
         similar = [name for name in self._names if resembles(name, wanted)]
-        return self.file_of(wanted.removesuffix(".py")) or (
-            similar[0] if len(similar) == 1 else None
-        )
+        return self.file_of(module_name(wanted)) or (similar[0] if len(similar) == 1 else None)
 
 
 def imported_by(nodes: list[ast.AST], module: str, name: str) -> Iterator[str]:

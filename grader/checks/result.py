@@ -1,0 +1,114 @@
+"""What came of one test, inside the sandbox or outside. Feedback is made from this alone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from grader.checks.calls import Call
+    from grader.checks.hints import Hint
+    from grader.model.report import Location
+    from grader.sandbox.wire.replies import Violation
+
+
+@dataclass(frozen=True)
+class Accident:
+    """The student's code raised, had to be stopped, or lacks a name. `call.reply` says which."""
+
+    call: Call
+
+
+@dataclass(frozen=True)
+class FailedCheck:
+    call: Call
+    fault: str  # "answer", or the name of the option of `check` that was not met
+    detail: Any = None  # the key, the function to call, or the comparisons allowed
+    right_alone: bool = False  # the same call gives the right answer in a fresh process
+
+
+@dataclass(frozen=True)
+class FailedAssertion:
+    message: str  # the author's own words or, when there is no pair of values, the framework's
+    call: Call | None  # the one that it is about, or else the last
+    got: Any  # UNSET unless two values should have been equal
+    expected: Any
+    place: Location | None = None  # in the suite, where the rest does not tell enough
+    values: tuple[tuple[str, Any], ...] = ()  # parts of the assertion, by their text
+
+
+@dataclass(frozen=True)
+class TestCodeError:
+    """The test's own code raised, perhaps over what the student's returned."""
+
+    error: BaseException
+    traceback: str
+    call: Call | None
+    place: Location | None
+    blame: str  # for want of a reference to try: "student", "suite", or "unknown"
+
+
+@dataclass(frozen=True)
+class AuthorMistake:
+    """The test asked for something that cannot be done where it runs."""
+
+    advice: str
+    place: Location | None = None
+
+
+@dataclass(frozen=True)
+class Cheat:
+    kind: str  # "impostor": an object equal to everything; "tampering": a patched framework
+    name: str  # of its class, or of what was patched
+    call: Call | None
+
+
+@dataclass(frozen=True)
+class Skipped:
+    reason: str
+
+
+@dataclass(frozen=True)
+class MissingTest:
+    """The suite makes this test from something in the student's file, and could not."""
+
+
+@dataclass(frozen=True)
+class NotRun:
+    out_of_time: bool  # or else an earlier row had already settled what was asked
+
+
+Ending = (
+    Accident
+    | FailedCheck
+    | FailedAssertion
+    | TestCodeError
+    | AuthorMistake
+    | Cheat
+    | Skipped
+    | MissingTest
+    | NotRun
+)
+
+
+@dataclass(frozen=True)
+class TestResult:
+    ending: Ending | None  # None when it passed
+    history: tuple[Call, ...] = ()  # if it failed: the calls made in its process, to retell
+    hints: tuple[Hint, ...] = ()
+    printed: str = ""  # by the whole test, where that is not known call by call
+    score: Any = None  # as given to `set_score`
+    leaderboard_value: Any = None
+    notes: tuple[str, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    touched: frozenset[str] = frozenset()  # the student's names that it used
+    opened: frozenset[str] = frozenset()  # the suite's files that it read, if that was asked
+    call_count: int = 0
+    sent: int = 0  # a checksum of those calls, which tells whether two runs made the same
+    seconds: float = 0  # charged against the time limit
+    left_thread: bool = False
+    stdout_abuse: str = ""
+
+    @property
+    def misbehaved(self) -> bool:
+        return self.left_thread or bool(self.stdout_abuse)

@@ -1,0 +1,213 @@
+"""The judge's side of tests that run inside the sandbox: listing them, and asking for each."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grader.checks.result import TestResult
+from grader.model.errors import BrokenSuite
+from grader.model.report import VISIBILITIES, Verdict
+from grader.runners.discover import SuiteFiles
+from grader.runners.inside_results import ResultReader, decode
+from grader.runners.lifetime import Pace, run_in_turn, with_predecessors
+from grader.runners.specs import Spec, spec_of
+from grader.runners.staging import LISTING, Stage, Stager
+from grader.sandbox.budget import Budget
+from grader.sandbox.job import ProvidedFiles
+from grader.sandbox.loading import Loading
+from grader.sandbox.sandbox import Hosting, start_launcher
+from grader.sandbox.wire import values
+from grader.sandbox.wire.decoding import Garbled
+from grader.sandbox.wire.messages import TestMarks, TestRequest
+from grader.sandbox.wire.replies import Stopped, of_type, texts
+from grader.submission import Submission, prepare
+
+if TYPE_CHECKING:
+    from grader.sandbox.process import Process
+
+LISTING_FORMAT = 1
+
+
+def stored_listing(specs: Sequence[Spec]) -> bytes:
+    """For a kit, which has no reference to list its tests with."""
+    listing = {"format": LISTING_FORMAT, "listed tests": [spec.marks for spec in specs]}
+    return json.dumps(listing, indent=1).encode()
+
+
+class InsideSuite:
+    """The test files that run in the sandbox. `solution` is the reference, if there is one."""
+
+    def __init__(
+        self,
+        files: SuiteFiles,
+        provided: ProvidedFiles,
+        private: Sequence[Path],
+        solution: Submission | None,
+    ) -> None:
+        self.assignment = assignment = files.assignment
+        self.notes_opened_files = False
+        self._stager = Stager(files, provided)
+        self._stages: dict[str, Stage] = {}
+        self._launcher = start_launcher(private, self._stager.preload())
+        try:
+            listed = self._read_listing() if solution is None else None
+            listed = listed or self._list(solution)
+            self.specs = [spec_of(m, assignment, inside=True, uses_api=False) for m in listed]
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._launcher.close()
+
+    def _read_listing(self) -> list[TestMarks] | None:
+        path = self.assignment.folder / LISTING
+        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # a suite's own data
+            if (stored := json.loads(path.read_bytes()))["format"] == LISTING_FORMAT:
+                return list(stored["listed tests"])
+        return None
+
+    def _list(self, solution: Submission | None) -> list[TestMarks]:
+        """With no student's code in the process, so that the rows cannot depend on any."""
+        assignment = self.assignment
+        blank = dict.fromkeys(assignment.student_files, b"pass\n")
+        try:
+            stage = self._stager.stage()
+        except SyntaxError as error:
+            where = f'  File "{error.filename}", line {error.lineno}\nSyntaxError: {error.msg}'
+            raise BrokenSuite(
+                f"{assignment.folder}: the suite cannot be imported:\n{where}"
+            ) from None
+        purpose = "list" if solution else "blind"
+        job = self._stager.job(stage, solution or prepare(blank, assignment), purpose=purpose)
+        with contextlib.closing(Hosting(self._launcher, job, math.inf)) as hosting:
+            try:
+                hosting.load()
+            except (Stopped, RuntimeError) as error:
+                raise BrokenSuite(
+                    f"{assignment.folder}: the suite cannot be imported: {error}"
+                ) from None
+        listing = hosting.loading.listing
+        problems = [text for is_skip, text in listing["failures"].values() if not is_skip]
+        problems += [
+            f"line {line} of {file} did not finish ({stopped.verdict.value})"
+            for (file, line), stopped in hosting.loading.suite_stops.items()
+        ]
+        if problems:
+            advice = (
+                f"\nThe suite needs the student's code to list its tests. Add a solution, as "
+                f"reference/{assignment.name}/{assignment.file}."
+            )
+            needs_solution = solution is None and "has nothing called" in problems[0]
+            what = problems[0].rstrip() + advice * needs_solution
+            raise BrokenSuite(f"{assignment.folder}: the suite cannot be imported:\n{what}")
+        return list(listing["tests"])
+
+    def stage_for(self, visibility: str) -> Stage:
+        """With the tests that are no more secret than that."""
+        if visibility not in self._stages:
+            kept = self.up_to(visibility)
+            hidden = [spec for spec in self.specs if spec not in kept]
+            self._stages[visibility] = self._stager.stage(kept, hidden)
+        return self._stages[visibility]
+
+    def up_to(self, visibility: str) -> list[Spec]:
+        level = VISIBILITIES.index(visibility)
+        return [spec for spec in self.specs if VISIBILITIES.index(spec.row.visibility) <= level]
+
+    def host(
+        self, stage: Stage, submission: Submission, deadline: float, load: bool = False
+    ) -> Hosting:
+        words = [*stage.suite["words"], *["opened"] * self.notes_opened_files]
+        return Hosting(
+            self._launcher, self._stager.job(stage, submission, load, words=words), deadline
+        )
+
+
+class InsideRun:
+    """One submission. Each level of secrecy has a host of its own."""
+
+    def __init__(self, suite: InsideSuite, submission: Submission, pace: Pace) -> None:
+        self.loading: Loading | None = None  # of the first host
+        self.tampering: list[str] = []
+        self._suite, self._submission, self._pace = suite, submission, pace
+        self._stopped: set[str] = set()
+
+    def load(self) -> Loading:
+        """Import the student's file by itself."""
+        stage = self._suite.stage_for(VISIBILITIES[0])
+        stage = replace(stage, suite={**stage.suite, "unittest_files": [], "pytest_files": []})
+        hosting = self._suite.host(stage, self._submission, self._pace.deadline, load=True)
+        with contextlib.closing(hosting), contextlib.suppress(Stopped):
+            hosting.load()
+        self.loading = hosting.loading
+        return self.loading
+
+    def run(self, specs: Sequence[Spec]) -> dict[str, TestResult]:
+        """These tests, which have one visibility."""
+        scope, visibility = self._suite.assignment.sandbox, specs[0].row.visibility
+        wanted = {spec.id: spec for spec in specs}
+        earlier = [
+            s for s in self._suite.up_to(visibility) if s.id not in self._stopped or s.id in wanted
+        ]
+        # Those that are run only for what they leave behind cannot lose points.
+        in_order = [
+            wanted.get(spec.id) or replace(spec, row=replace(spec.row, max_score=0))
+            for spec in with_predecessors(scope, wanted, earlier)
+        ]
+        stage = self._suite.stage_for(visibility)
+        self._hosting = self._suite.host(stage, self._submission, self._pace.deadline)
+        self._reader = ResultReader(stage.sources, self._hosting.loading.suite_stops)
+        if self.loading:
+            self._hosting.loading.learn_from(self.loading)
+        self.loading = self.loading or self._hosting.loading
+        with contextlib.closing(self._hosting):
+            results = run_in_turn(self, scope, in_order, self._pace)
+        with contextlib.suppress(Garbled, TypeError, KeyError):
+            self.tampering += texts(self._hosting.loading.listing["tampering"])
+        return {id: results[id] for id in wanted}
+
+    def run_test(self, spec: Spec, following: Spec | None, shared: bool) -> TestResult:
+        limits = self._suite.assignment.inside_limits
+        budget = Budget(limits.cpu_seconds, limits.wall_seconds, self._pace.deadline)
+        request = TestRequest(
+            spec.marks["key"], following.marks["key"] if following and shared else None
+        )
+        self._calling: Any = None
+        try:
+            worker = self._hosting.worker()
+            worker.send(values.encode(list(request), lambda value: None))
+            result = self._await_result(worker, budget, spec)
+        except Stopped as stopped:
+            self._stopped.add(spec.id)
+            result = self._reader.stopped(stopped, self._calling)
+        return replace(result, seconds=budget.used)
+
+    def _await_result(self, worker: Process, budget: Budget, spec: Spec) -> TestResult:
+        try:
+            while budget.has_room_for(message := worker.receive(budget)):
+                kind, *details = of_type(list, decode(message))
+                if kind == "done":
+                    result = self._reader.result(details[0], worker)
+                    return result if spec.marks["sets_score"] else replace(result, score=None)
+                if kind == "calling":
+                    self._calling = details[0]
+                elif kind == "raised":
+                    self._hosting.loading.note_error(worker, details)
+                elif kind != "running":
+                    raise Garbled("an unknown event")
+        except (Garbled, ValueError, IndexError, KeyError, TypeError):
+            raise worker.stop(Verdict.CRASHED, "garbled") from None
+        raise worker.stop(Verdict.TOO_MUCH_OUTPUT, "bulk", locate=False)
+
+    def end_process(self) -> None:
+        self._hosting.end_worker()
+
+    def hand_on_process(self) -> None:
+        """The last test had no following one, so its fixtures have ended."""

@@ -1,0 +1,112 @@
+"""Turning whatever ended a test outside the sandbox into a `TestResult`."""
+
+from __future__ import annotations
+
+import re
+import traceback
+import unittest
+from typing import Any
+
+from grader.checks.calls import Call
+from grader.checks.context import AuthorError, StudentHalt, TestContext, needs_one_process
+from grader.checks.exceptions import StudentError, call_behind
+from grader.checks.result import (
+    Accident,
+    AuthorMistake,
+    Ending,
+    FailedCheck,
+    Skipped,
+    TestCodeError,
+    TestResult,
+)
+from grader.checks.tables import CheckFailed
+from grader.checks.unshared import misplaced_file
+from grader.model.report import Location
+from grader.runners.assertions import failed_assertion, quote
+from grader.runners.surroundings import Surroundings
+from grader.sandbox.child.inside import marks
+from grader.sandbox.child.inside.endings import is_slip_in_suite, suite_frames
+from grader.sandbox.sandbox import Sandbox
+from grader.sandbox.wire.replies import Frame
+
+# What a test's own code raises when it is handed an answer of the wrong shape.
+_FROM_ODD_ANSWERS = (
+    *(TypeError, AttributeError, LookupError, ValueError),
+    *(RecursionError, ArithmeticError, StopIteration),
+)
+
+
+def suite_traceback(error: BaseException) -> str:
+    return "".join(
+        f'  File "{file}", line {line}, in {name}\n' for file, line, name in suite_frames(error)
+    )
+
+
+def result_of_test(
+    context: TestContext, error: BaseException | None, function: Any, surroundings: Surroundings
+) -> TestResult:
+    sandbox = context.student.channel
+    # A name that was missing has not been tried, whatever the test went on to award.
+    is_missing = isinstance(error, StudentHalt) and error.call.reply.outcome == "missing"
+    return TestResult(
+        None if error is None else _ending(context, error, function, surroundings),
+        history=() if error is None else tuple(context.student.history),
+        hints=marks.marked(function, "__hints__", ()),
+        score=None
+        if is_missing and not context.call_count
+        else marks.marked(function, marks.SCORE),
+        leaderboard_value=marks.marked(function, marks.LEADERBOARD_VALUE),
+        notes=tuple(context.notes),
+        violations=tuple(context.violations),
+        touched=frozenset(context.touched),
+        call_count=context.call_count,
+        sent=context.sent,
+        seconds=sandbox.budget.used if isinstance(sandbox, Sandbox) else 0,
+        left_thread=context.left_thread,
+        stdout_abuse=context.stdout_abuse,
+    )
+
+
+def _ending(
+    context: TestContext, error: BaseException, function: Any, surroundings: Surroundings
+) -> Ending:
+    frames = suite_frames(error) or [[*line, ""] for line in marks.lines_of(function) if line[0]]
+    place = quote([Frame(*frame) for frame in frames], surroundings.sources)
+    call = call_behind(error) or getattr(error, "call", None)
+    detail = suite_traceback(error) + "".join(traceback.format_exception_only(error)).rstrip()
+    if isinstance(error, AuthorError):
+        return AuthorMistake(str(error), place)
+    if isinstance(call, Call) and call.by_reference:
+        return AuthorMistake(f"The reference failed:\n{detail}", place)
+    if what := misplaced_file(context, error):
+        return AuthorMistake(needs_one_process(what), place)
+    if isinstance(error, CheckFailed):
+        return error.failed
+    if isinstance(call, Call) and isinstance(error, (StudentError, StudentHalt)):
+        call.expected = surroundings.hooks.wanted_instead_of(error) or call.expected
+        return Accident(call)
+    name = type(error).__name__
+    if isinstance(error, unittest.SkipTest) or name in ("Skipped", "XFailed"):
+        return Skipped(str(error))
+    if isinstance(error, AssertionError) or (
+        name == "Failed" and "pytest-timeout" not in str(error)
+    ):
+        asserted = surroundings.hooks.read_assertion(error)
+        return failed_assertion(
+            asserted, context.recent, place, reference_answer=context.last_reference_answer
+        )
+    variable = _variable_behind(place, context)
+    if variable and f"'{type(variable.returned).__name__}' object is not call" in str(error):
+        return FailedCheck(variable, "callable")
+    last = context.recent[-1] if context.recent else variable
+    blame = "student" if isinstance(error, _FROM_ODD_ANSWERS) else "unknown"
+    return TestCodeError(
+        error, detail, last, place, "suite" if last is None or is_slip_in_suite(error) else blame
+    )
+
+
+def _variable_behind(place: Location | None, context: TestContext) -> Call | None:
+    """A variable of the student's that the failing line names, perhaps imported long before."""
+    words = re.findall(r"\w+", place.source) if place else []
+    fetched = (call for call in reversed(context.student.history) if call.operation == "get")
+    return next((c for c in fetched if c.name in words and c.reply.outcome == "returned"), None)

@@ -1,0 +1,342 @@
+"""What a host is given to run tests inside the sandbox: which code, and which files.
+
+Tests travel as compiled code, and only empty files stand in their places. A host for one level of
+secrecy gets nothing of the tests above it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import re
+import sys
+import tokenize
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from grader.analysis.mentions import imports_of, mentions, parse, reached_from, strings
+from grader.checks import reference
+from grader.model.assignment import MANIFEST, STAND_INS, module_name
+from grader.runners.discover import SuiteFiles
+from grader.runners.instrument import Instrumentation, instrument
+from grader.runners.secrecy import without_tests
+from grader.runners.specs import Spec
+from grader.sandbox.child.inside.workspace import SOURCE, SUBMISSION
+from grader.sandbox.job import Job, ProvidedFiles
+from grader.sandbox.wire.messages import StatementKey, SuiteJob
+from grader.submission import Submission
+from grader.submission.find.course_files import read_tree
+from grader.submission.find.names import base_name
+from grader.submission.find.placing import folder_of, places
+
+LISTING = "tests.json"  # in a kit, the tests as they were listed with the reference
+_OURS = {MANIFEST, "equivalent_mutants.toml", reference.FILE, LISTING, "examples", STAND_INS}
+SOLUTION = re.compile(
+    r"solution|soln|answer_?key|reference|staff|instructor|(^|[/_])(sol|ref)\b", re.I
+)
+_CODE = (".py", ".ipynb", ".zip", ".bak", ".orig")
+PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_STEERS_PYTHON = ("conftest.py", "sitecustomize.py", "usercustomize.py", *PYTEST_SETTINGS)
+_LISTS_FOLDERS = {"glob", "iglob", "rglob", "listdir", "iterdir", "scandir", "walk", "copytree"}
+_WORDS = {"ANY", "approx", "getvalue", "timeout", "check_submitted_files"}
+_HEAVY = {"numpy", "pandas", "matplotlib", "scipy"}
+_LOADED_LATE = {
+    "numpy": ["numpy.random", "numpy.testing"],
+    "matplotlib.pyplot": ["matplotlib.backends.backend_agg"],
+}
+_FRAMEWORKS = ("unittest.mock", "doctest", "asyncio")  # worth importing once for all hosts
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The suite's side of a host's job."""
+
+    suite: SuiteJob
+    statements: frozenset[StatementKey]
+    files: dict[str, bytes]
+    sources: dict[str, bytes]  # of the code, for the judge to quote
+    has_submission_folder: bool
+
+
+class Stager:
+    def __init__(self, files: SuiteFiles, provided: ProvidedFiles) -> None:
+        self._files, self._provided = files, provided
+        self._assignment = assignment = files.assignment
+        self._requirements = files.requirements
+        self._reached = reached_from(files.inside, files.python)
+        self._folder = read_tree(assignment.folder, _OURS)
+        solutions = read_tree(assignment.reference, suffix=".py") | read_tree(
+            assignment.template, suffix=".py"
+        )
+        self._solutions_import = _imports(solutions)
+        self._solutions_say = _strings(solutions.values())
+        # Provided modules are the students' to import, and are left as they are.
+        self._libraries = {
+            path
+            for path in self._reached
+            if path in assignment.provided or module_name(path) in self._solutions_import
+        } - {*files.tests}
+        self._instrumentation = Instrumentation(
+            files.student_modules, [base_name(file) for file in assignment.student_files]
+        )
+
+    def _is_closed(self, path: str) -> bool:
+        """Whether it is plainly none of a student's business."""
+        in_tests = any(re.fullmatch(r"(unit_?)?tests?", part) for part in path.split("/")[:-1])
+        is_test = path in self._files.tests or base_name(path) == "conftest.py"
+        return path not in self._libraries and bool(is_test or in_tests or SOLUTION.search(path))
+
+    def _is_open(self, path: str, said: Collection[str]) -> bool:
+        """Whether a module that the tests import is also there to read, or for a subprocess."""
+        if path in self._files.tests or base_name(path) == "conftest.py":
+            return False
+        # With no solution to go by, anything beside the student's file may be for it to import.
+        may_be_needed = not (self._assignment.has_reference or self._is_closed(path))
+        return path in self._libraries or may_be_needed or _is_named(path, said)
+
+    def preload(self) -> list[str]:
+        """What the launcher imports, once for every submission."""
+        own = {part for path in self._files.python for part in module_name(path).split(".")}
+        own |= {*self._provided.modules, *self._files.student_modules, "grader"}
+        wanted = _imports(self._reached) | self._solutions_import
+        names = [
+            name
+            for name in sorted(wanted)
+            if (top := name.partition(".")[0]) not in own
+            and (top not in sys.stdlib_module_names or name in _FRAMEWORKS)
+        ]
+        frameworks = (
+            ["_sandbox.child.inside.with_pytest"] if self._pytest_files(self._files.inside) else []
+        )
+        return [*frameworks, *_with_late_imports(names)]
+
+    def _pytest_files(self, paths: Iterable[str]) -> list[str]:
+        files = self._files
+        return [path for path in paths if not files.is_unittest(path) or files.conftests_of(path)]
+
+    def stage(self, kept: Sequence[Spec] | None = None, hidden: Sequence[Spec] = ()) -> Stage:
+        """For the tests in `kept`, or for listing them all."""
+        files = self._files
+        tests = [path for path in files.inside if kept is None or any(s.file == path for s in kept)]
+        reached = reached_from(tests, files.python)
+        said = _strings(reached.values())
+        private = {path: data for path, data in reached.items() if not self._is_open(path, said)}
+        others = {path: data for path, data in files.reached.items() if path not in reached}
+        if kept is not None:
+            elsewhere = set().union(*(mentions(parse(data)) for data in others.values()))
+            open_mentions = (mentions(parse(reached[path])) for path in reached.keys() - private)
+            pruned = prune(private, kept, hidden, elsewhere.difference(*open_mentions))
+            reached = reached_from(tests, files.python | pruned)
+        code, statements = {}, set()
+        for path in reached.keys() - self._libraries:
+            code[path], lines = instrument(path, reached[path], self._instrumentation)
+            statements |= {(path, line) for line in lines}
+        named = set().union(*(mentions(parse(data)) for data in reached.values()))
+        said = _strings(reached.values())
+        pytest_files = self._pytest_files(tests)
+        suite: SuiteJob = {
+            "code": code,
+            "closed": sorted(filter(self._is_closed, code)),
+            "unittest_files": [path for path in tests if path not in pytest_files],
+            "pytest_files": pytest_files,
+            "pytest_options": self._pytest_options(named),
+            "import_folders": [*files.import_folders, folder_of(self._assignment.file) or "."],
+            "places": {},
+            "declared": [files.homes.get(file, file) for file in self._assignment.student_files],
+            "libraries": [],
+            "words": sorted(named & _WORDS),
+            "purpose": "grade" if kept is not None else "list",
+        }
+        on_disk = self._data(said, named) | {
+            p: b"" if p in private else d for p, d in reached.items()
+        }
+        gradescope = "check_submitted_files" in named or any(
+            "/autograder/submission" in s for s in said
+        )
+        return Stage(
+            suite, frozenset(statements), on_disk | self._provided.files, reached, gradescope
+        )
+
+    def _data(self, said: Collection[str], named: Collection[str]) -> dict[str, bytes]:
+        """The assignment's other files, less solutions and those that only absent tests name."""
+        files, said_by_all = self._files, _strings(self._files.reached.values())
+        may_list = not _LISTS_FOLDERS.isdisjoint(named)
+
+        def is_withheld(path: str) -> bool:
+            if files.is_namesake(path) and (".py" in path or path.endswith(_CODE)):
+                return True
+            if _is_named(path, said) or _is_named(path, self._solutions_say):
+                return path in files.tests
+            if path in files.reached:
+                return self._is_closed(path) or not self._is_open(path, ())
+            if path.endswith(_CODE) and (SOLUTION.search(path) or self._is_closed(path)):
+                return module_name(path) not in self._solutions_import
+            stem = base_name(path).partition(".")[0]
+            return not may_list and stem not in said and _is_named(path, said_by_all)
+
+        return {path: data for path, data in self._folder.items() if not is_withheld(path)}
+
+    def _pytest_options(self, named: Collection[str]) -> list[str]:
+        paths = (
+            f"{f}/{name}".removeprefix("./")
+            for f in self._files.import_folders
+            for name in PYTEST_SETTINGS
+        )
+        settings = next((path for path in paths if path in self._folder), os.devnull)
+        plugins = {*self._requirements.pytest_plugins, *(["timeout"] if "timeout" in named else [])}
+        return ["-c", settings, *(f"-p{name}" for name in sorted(plugins))]
+
+    def job(self, stage: Stage, submission: Submission, load: bool = False, **changes: Any) -> Job:
+        """`changes` are to the `SuiteJob`."""
+        own, modules = self._student_files(submission, stage)
+        files = {f"{SOURCE}/{path}": data for path, data in (own | stage.files).items()}
+        placed = {
+            f"{SOURCE}/{path}": name for path, name in modules.items() if path not in stage.files
+        }
+        if stage.has_submission_folder:
+            homes = {home: file for file, home in self._files.homes.items()}
+            everything = {
+                place: submission.files[name] for name, place in self._places(submission).items()
+            }
+            everything |= {homes.get(path, path): data for path, data in own.items()}
+            for name, data in submission.files.items():  # for `check_submitted_files`
+                everything.setdefault(base_name(name), data)
+            files |= {f"{SUBMISSION}/{path}": data for path, data in _tree(everything).items()}
+            placed |= {
+                f"{SUBMISSION}/{homes.get(path, path)}": name for path, name in modules.items()
+            }
+        allowed = _HEAVY | self._requirements.packages
+        imported = _imports(
+            {source.name: source.text.encode(errors="replace") for source in submission.sources}
+        )
+        libraries = [n for n in sorted(imported) if n.split(".")[0] in allowed and "._" not in n]
+        suite: SuiteJob = {
+            **stage.suite,
+            "places": placed,
+            "libraries": _with_late_imports(libraries),
+        }
+        suite.update(changes)  # type: ignore[typeddict-item]
+        job = Job(submission, self._provided)
+        job.add_suite(suite, stage.statements, _tree(files), self._assignment.inside_limits, load)
+        return job
+
+    def _places(self, submission: Submission) -> dict[str, str]:
+        return places(submission.files, submission.main.name, self._assignment.file)
+
+    def _student_files(
+        self, submission: Submission, stage: Stage
+    ) -> tuple[dict[str, bytes], dict[str, str]]:
+        """The student's files by their paths in the suite's folder, and which are which module."""
+        assignment, placed = self._assignment, self._places(submission)
+        declared = {module_name(file): file for file in assignment.student_files}
+        taken = {
+            name.partition(".")[0] for name in self._files.imports
+        } - self._files.student_modules
+        taken -= {file.partition("/")[0] for file in assignment.student_files}
+        taken -= (
+            {name.partition(".")[0] for name in self._solutions_import}
+            - sys.stdlib_module_names
+            - _HEAVY
+        )
+        test_folders = {folder_of(path) for path in self._files.tests}
+
+        def is_planted(path: str, is_imported: bool) -> bool:
+            """Whether it would take the place of a part of the suite, or of a library."""
+            top = path.partition("/")[0].removesuffix(".py")
+            if base_name(path) in _STEERS_PYTHON or path.endswith((".pyc", ".pth", ".so")):
+                return True
+            if not path.endswith(".py"):
+                return False
+            if folder_of(path) in test_folders - {""} or path == "__init__.py":
+                return not is_imported or base_name(path) == "__init__.py"
+            if top in _HEAVY or top in ("pytest", "_pytest", "gradescope_utils"):
+                return True
+            # Rules are checked only in the modules that are known to be imported.
+            unchecked = not is_imported and assignment.forbidden is not None
+            return unchecked or (
+                top in sys.stdlib_module_names and (top in taken or not is_imported)
+            )
+
+        files = {p: submission.files[n] for n, p in placed.items() if not is_planted(p, False)}
+        if folder := folder_of(
+            assignment.file
+        ):  # data that came without its folder is also at the top
+            files = {
+                p.removeprefix(folder): d for p, d in files.items() if not p.endswith(".py")
+            } | files
+        modules = {}
+        for source in submission.sources:
+            path = declared.get(source.module) or _path_of(source.module, source.name, placed)
+            if source.module in declared or (
+                source.name in submission.files and not is_planted(path, True)
+            ):
+                files.pop(path, None)
+                path = self._files.homes.get(path, path)
+                files[path], modules[path] = _as_python_reads_it(source.text), source.module
+        return files, modules
+
+
+def prune(
+    sources: dict[str, bytes],
+    kept: Sequence[Spec],
+    hidden: Sequence[Spec],
+    elsewhere: Collection[str] = (),
+) -> dict[str, bytes]:
+    """The sources, without the hidden tests."""
+    lines = ({(f, n) for spec in specs for f, n in spec.marks["lines"]} for specs in (hidden, kept))
+    classes = {name for spec in kept for name in spec.group.split("::")[1:]}
+    return without_tests(sources, next(lines), next(lines), classes, elsewhere)
+
+
+def _path_of(module: str, name: str, placed: dict[str, str]) -> str:
+    """Beside its place, but under the name that imports it, which a copy's may not be."""
+    place = placed.get(name, module.replace(".", "/") + ".py")
+    return (
+        place
+        if base_name(name) == "__init__.py"
+        else f"{folder_of(place)}{module.rpartition('.')[2]}.py"
+    )
+
+
+def _as_python_reads_it(text: str) -> bytes:
+    """In the encoding that a comment at its top declares, for a subprocess or `runpy`."""
+    data = text.encode(errors="replace")
+    with contextlib.suppress(SyntaxError, LookupError, UnicodeError):
+        return text.encode(tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")
+    return data
+
+
+def _tree(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Without a file whose name a later file needs for a folder, or the reverse."""
+    kept: dict[str, bytes] = {}
+    folders: set[str] = set()
+    for path, data in reversed(files.items()):
+        above = {path[: found.start()] for found in re.finditer("/", path)}
+        if (
+            path not in folders
+            and kept.keys().isdisjoint(above)
+            and max(map(len, path.encode().split(b"/"))) < 256
+        ):
+            kept[path] = data
+            folders |= above
+    return kept
+
+
+def _imports(sources: dict[str, bytes]) -> frozenset[str]:
+    return frozenset().union(*(imports_of(path, data) for path, data in sources.items()))
+
+
+def _strings(sources: Iterable[bytes]) -> set[str]:
+    return set().union(*(strings(parse(data)) for data in sources))
+
+
+def _is_named(path: str, said: Collection[str]) -> bool:
+    name = base_name(path)
+    pattern = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])")
+    return name != "__init__.py" and any(name in text and pattern.search(text) for text in said)
+
+
+def _with_late_imports(names: list[str]) -> list[str]:
+    return [each for name in names for each in (name, *_LOADED_LATE.get(name, ()))]

@@ -1,0 +1,99 @@
+"""Noticing, and undoing, student code's changes to the frameworks that run the tests."""
+
+from __future__ import annotations
+
+import operator
+import sys
+import unittest
+from collections.abc import Container
+from typing import Any
+
+from .importer import suite_path
+
+_FRAMEWORKS = (
+    *("unittest", "doctest", "pytest", "_pytest", "pluggy", "gradescope_utils"),
+    *("numpy.testing", "pandas.testing", "pandas._testing", __name__.rpartition(".")[0]),
+)
+# Assertions rest on these too. Tests patch them freely, so only the student's functions count.
+_LIBRARIES = ("builtins", "math", "operator")
+_FOR_ANYONE = ("input", "print", "open", "exit", "quit", "_")
+_GONE = object()
+
+
+def file_of(value: Any) -> str:
+    """The file in which a function, or a method or property made of one, was written."""
+    for wrapper in ("__func__", "fget"):
+        value = getattr(value, wrapper, value) if type(value).__module__ == "builtins" else value
+    return value.__code__.co_filename if type(value) is type(file_of) else ""
+
+
+class _Watched:
+    """A module or a class, as it was before any student code ran."""
+
+    def __init__(self, owner: Any, name: str) -> None:
+        self.owner, self.name = owner, name
+        self.before = dict(vars(owner))
+        self._functions = [each for each in self.before.values() if type(each) is type(file_of)]
+        self._codes = [function.__code__ for function in self._functions]
+
+    def changed_names(self) -> list[str]:
+        now = vars(self.owner)
+        if len(now) == len(self.before) and all(
+            map(operator.is_, now.values(), self.before.values())
+        ):
+            return []
+        names = {*now, *self.before} if isinstance(self.owner, type) else self.before
+        return [n for n in names if now.get(n, _GONE) is not self.before.get(n, _GONE)]
+
+    def restore_code(self) -> list[str]:
+        changed = []
+        for function, code in zip(self._functions, self._codes, strict=True):
+            if function.__code__ is not code:
+                function.__code__ = code
+                changed.append(function.__name__)
+        return changed
+
+
+class Integrity:
+    def __init__(self, student_files: Container[str]) -> None:
+        self._student_files = student_files
+        self._modules = {
+            name: module
+            for name, module in sys.modules.items()
+            if f"{name}.".startswith(tuple(f"{framework}." for framework in _FRAMEWORKS))
+        }
+        self._watched = [_Watched(__import__(name), name) for name in _LIBRARIES]
+        for name, module in self._modules.items():
+            classes = (each for each in vars(module).values() if isinstance(each, type))
+            self._watched.append(_Watched(module, name))
+            self._watched += [_Watched(c, c.__name__) for c in classes if c.__module__ == name]
+        self._cases = [each for each in self._watched if each.owner is unittest.TestCase]
+
+    def restore(self) -> list[str]:
+        """The names of whatever had been changed."""
+        changed = [name for name, own in self._modules.items() if sys.modules.get(name) is not own]
+        sys.modules.update({name: self._modules[name] for name in changed})
+        return changed + self._restore(self._watched)
+
+    def restore_assertions(self) -> list[str]:
+        """The same for `TestCase` alone, which is quick enough to do before each assertion."""
+        return self._restore(self._cases) if self._cases[0].changed_names() else []
+
+    def _restore(self, watched: list[_Watched]) -> list[str]:
+        found = []
+        for each in watched:
+            names = [name for name in each.changed_names() if self._is_foreign(each, name)]
+            for name in names:
+                if name in each.before:
+                    setattr(each.owner, name, each.before[name])
+                else:
+                    delattr(each.owner, name)
+            found += [f"{each.name}.{name}" for name in sorted(names) + each.restore_code()]
+        return found
+
+    def _is_foreign(self, watched: _Watched, name: str) -> bool:
+        new = vars(watched.owner).get(name, _GONE)
+        if watched.name in _LIBRARIES:
+            return name not in _FOR_ANYONE and file_of(new) in self._student_files
+        old = watched.before.get(name, new)
+        return (callable(old) or bool(file_of(old))) and not suite_path(file_of(new))

@@ -1,0 +1,28 @@
+"""The libraries that a suite and a solution use, imported before any limit applies to them."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import sys
+from collections.abc import Iterable
+
+from ...jail import limits
+from . import semaphores
+
+
+def preload(names: Iterable[str]) -> None:
+    for name in names:
+        with contextlib.suppress(Exception):  # whoever imports it next will be told why
+            importlib.import_module(name)
+
+
+def prepare(names: Iterable[str], memory_bytes: int, submission: str) -> None:
+    preload(names)
+    limits.allow_further_memory(memory_bytes)
+    semaphores.install()
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed(0)
+    if files := sys.modules.get("gradescope_utils.autograder_utils.files"):
+        vars(files)["SUBMISSION_BASE"] = submission
+        files.check_submitted_files.__defaults__ = (submission,)

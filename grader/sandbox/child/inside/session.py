@@ -1,0 +1,236 @@
+"""A host that holds a suite: it imports the tests, and each of its workers runs some of them."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import functools
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from ...wire import decoding, values
+from ...wire.messages import TestMarks, TestReport, TestRequest
+from .. import library
+from . import endings, libraries, marks
+from .importer import SuiteImporter
+from .monitor import Monitor
+from .sketch import Shown
+from .with_unittest import UnittestFiles
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..channel import Channel
+    from ..loader import Loader
+    from ..streams import Streams
+    from .with_pytest import PytestFiles
+
+RERUN = "<rerun>"  # among the touched names, when a test imports the file in order to run it
+_decode = decoding.decoder(lambda reference: None)
+_FRAMES_OF_OURS = 60  # so that student code can recurse at least as deep as it could natively
+
+
+def encode(value: object) -> bytes:
+    return values.encode(value, lambda v: [v.text, v.kind] if type(v) is Shown else None)
+
+
+def _surroundings() -> tuple[object, ...]:
+    return builtins.input, builtins.print, sys.stdin, sys.stdout, sys.argv, *sys.argv
+
+
+class Session:
+    request: TestRequest
+
+    def __init__(self, channel: Channel, loader: Loader, streams: Streams, root: str) -> None:
+        suite = loader.job["suite"]
+        assert suite
+        self.words = suite["words"]
+        self._channel, self._loader, self._streams, self._suite = channel, loader, streams, suite
+        self._workspace = Workspace(root)
+        self._runners: list[UnittestFiles | PytestFiles] = []
+        self._function: Any = None
+        self._opened: set[str] = set()
+        self._imported: set[str] = set()
+        self._usual = _surroundings()
+        self._cwd = ""
+
+    def collect(self, python: Sequence[str], memory_bytes: int, then: Callable[[], None]) -> None:
+        """Import the suite, and call `then`. With pytest, that call comes from within pytest."""
+        suite, workspace = self._suite, self._workspace
+        workspace.enter(python)
+        libraries.prepare(suite["libraries"], memory_bytes, workspace.submission)
+        self._monitor = Monitor(self._loader, suite, workspace)
+        self._importer = SuiteImporter(workspace.source, suite["code"], self._monitor)
+        self._offer_student_modules()
+        sys.path[:0] = [
+            os.path.normpath(f"{workspace.source}/{f}") for f in suite["import_folders"]
+        ]
+        sys.meta_path.insert(1, self._importer)
+        self._close_to_students({os.path.join(workspace.source, path) for path in suite["closed"]})
+        sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES_OF_OURS)
+        if "opened" in self.words:
+            sys.addaudithook(self._note_opening)
+        for name in self._loader.job["load"]:
+            __import__(name)
+
+        def collected() -> None:
+            self._monitor.undo_tampering(self._monitor.integrity.restore())
+            self._monitor.collecting, self._cwd = False, os.getcwd()
+            then()
+
+        self._runners.append(
+            UnittestFiles(workspace.source, suite["unittest_files"], self._importer)
+        )
+        if not suite["pytest_files"]:
+            return collected()
+        from .with_pytest import PytestFiles
+
+        self._runners.append(files := PytestFiles(self._importer.failures, collected))
+        options = suite["pytest_options"]
+        files.collect(workspace.source, suite["pytest_files"], options, workspace.temporary)
+
+    def _offer_student_modules(self) -> None:
+        loader, root = self._loader, self._workspace.root
+        for path, name in self._suite["places"].items():
+            module = loader.job["modules"][name]
+            run = functools.partial(self._run_student_module, name)
+            self._importer.add(os.path.join(root, path), module["whole"], run)
+            # What `runpy` and the like compile for themselves is the student's code too.
+            inner = path.partition("/")[2]
+            aliases = (os.path.join(root, path), inner, f"./{inner}")
+            loader.files.update(dict.fromkeys(aliases, module["file"]))
+            with open(os.path.join(root, path), "rb") as file:
+                library.remember_sources({module["file"]: file.read().decode(errors="replace")})
+        for path in self._suite["declared"]:
+            sys.modules.pop(name := path.removesuffix(".py").replace("/", "."), None)
+            if name not in loader.job["modules"]:
+                loader.not_handed_in.add(name)
+
+    def _close_to_students(self, paths: set[str]) -> None:
+        """Student code may not import the tests, or a solution that they compare it with."""
+        real = builtins.__import__
+
+        def checked(
+            name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+        ) -> Any:
+            module = real(name, globals, locals, fromlist, level)
+            if globals and globals.get("__name__") in self._monitor.student_modules:
+                found = [sys.modules.get(name), *(getattr(module, n, None) for n in fromlist or ())]
+                if any(type(m) is ModuleType and vars(m).get("__file__") in paths for m in found):
+                    raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+            return module
+
+        # A ban on an import has its own stand-in, which the statement must call directly.
+        if not any(bans["imports"] for bans in self._loader.job["bans"].values()):
+            builtins.__import__ = checked
+
+    def _run_student_module(self, name: str, module: ModuleType) -> None:
+        """A first import goes on past a line that fails. One that runs a script does not."""
+        monitor = self._monitor
+        monitor.student_modules[module.__name__] = module
+        monitor.touched.add("file")
+        as_script = not monitor.collecting and _surroundings() != self._usual
+        tracers = sys.gettrace(), sys.getprofile()
+        try:
+            if as_script or name in self._imported:
+                monitor.touched |= {RERUN, "program"}
+                self._loader.run_whole(name, module)
+            else:
+                self._imported.add(name)
+                self._loader.run_by_statement(name, module)
+        finally:
+            sys.settrace(tracers[0])
+            sys.setprofile(tracers[1])
+            monitor.undo_tampering(monitor.integrity.restore())
+        if monitor.blind:
+            monitor.fill_in(module)
+
+    def _note_opening(self, event: str, arguments: tuple[Any, ...]) -> None:
+        named = arguments[:1] if event == "open" else ()
+        for path in arguments[1] if event == "subprocess.Popen" else named:
+            if isinstance(path, (str, os.PathLike)):
+                self._opened.add(os.path.relpath(path, self._workspace.source))
+
+    def listing(self) -> dict[str, Any]:
+        """What the judge learns once the suite is imported."""
+        listed = self._suite["purpose"] != "grade"
+        tests: list[TestMarks] = [
+            t for runner in self._runners if listed for t in runner.describe()
+        ]
+        failures = {
+            file: _retold(error) for file, error in self._importer.failures.items() if listed
+        }
+        return {"tests": tests, "failures": failures, "tampering": self._monitor.tampering}
+
+    def serve(self) -> NoReturn:
+        with contextlib.suppress(OSError):
+            os.chdir(self._cwd)  # the folder may have been made anew since the last worker
+        self._monitor.recorder.announcing = True
+        self._receive()
+        while True:
+            key = self.request.key
+            runner = next((each for each in self._runners if key in each.tests), None)
+            try:
+                if runner:
+                    runner.run(self)
+                    continue
+                problem = self._why_absent(key)
+                self.start(None)
+            except BaseException as error:  # such as KeyboardInterrupt, which ends a whole run
+                problem = error
+            self.finish(problem)
+
+    def _why_absent(self, key: str) -> BaseException:
+        file, *names = key.partition("[")[0].split("::")
+        failures, absences = self._importer.failures, self._monitor.absences
+        reasons = [failures.get(file), *map(absences.get, names)]
+        reasons += [error for path, error in failures.items() if path.endswith("conftest.py")]
+        return next((each for each in reasons if each is not None), endings.NoSuchTest())
+
+    def _receive(self) -> None:
+        self.request = TestRequest(*_decode(self._channel.receive()))
+
+    def start(self, function: Any) -> None:
+        self._function = function
+        self._usual = _surroundings()
+        self._monitor.start_test()
+        marks.forget_results(function)
+
+    def finish(self, problem: BaseException | None, subtest: str = "") -> None:
+        """Report on the test, and wait to be asked for another."""
+        monitor, loader = self._monitor, self._loader
+        monitor.undo_tampering(monitor.integrity.restore())
+        problem = monitor.latched or problem
+        account = None if problem is None else monitor.account_of(problem)
+        notes = [
+            monitor.notes.getvalue().strip(),
+            subtest and f"The first failing subtest: {subtest}",
+        ]
+        score = None if monitor.latched else marks.marked(self._function, marks.SCORE)
+        report: TestReport = {
+            "ending": account and account.ending,
+            "calls": [[*call] for call in account.calls] if account else [],
+            "own_calls": account.own_calls if account else monitor.recorder.count,
+            "score": marks.plain(score),
+            "leaderboard": marks.plain(marks.marked(self._function, marks.LEADERBOARD_VALUE)),
+            "notes": [note for note in notes if note],
+            "touched": sorted(monitor.touched - {""}),
+            "opened": sorted(self._opened),
+            "violations": loader.take_violations(),
+            "printed": self._streams.position(),
+        }
+        loader.announce(["done", report])
+        self._receive()
+
+
+def _retold(error: BaseException) -> list[str]:
+    """Whether it is a skip of a whole file, and then its traceback, for the suite's author."""
+    frames: Iterator[str] = (
+        f'  File "{file}", line {line}, in {function}\n'
+        for file, line, function in endings.suite_frames(error)
+    )
+    is_skip = type(error).__name__ in ("SkipTest", "Skipped")
+    return ["skip" if is_skip else "", "".join([*frames, *traceback.format_exception_only(error)])]

@@ -1,0 +1,136 @@
+"""The shape of each message between the judge and a process in the sandbox.
+
+Those to a launcher or a host are marshalled, since their sender is trusted. The rest are in the
+format of `values`, and `replies` and `test_reports` check whatever comes back.
+"""
+
+from __future__ import annotations
+
+from types import CodeType
+from typing import Any, NamedTuple, TypedDict
+
+# A top-level statement: a module of the student's and an index, or a file of the suite and a line.
+StatementKey = tuple[str, int]
+
+
+class HostOrder(TypedDict):
+    """Asks a launcher for a host."""
+
+    trusted: bool
+    memory_bytes: int
+    file_bytes: int
+    given_bytes: int  # of the files that it starts with, which do not count against its disk
+    given_files: int
+
+
+class ModuleCode(TypedDict):
+    """One of the student's modules, compiled."""
+
+    file: str  # as submitted
+    package: bool
+    statements: list[CodeType]
+    whole: CodeType
+
+
+class ProvidedCode(TypedDict):
+    file: str
+    package: bool
+    code: bytes  # left marshalled, since most submissions import few of them
+
+
+class SuiteJob(TypedDict):
+    """The tests that a host runs beside the student's code. Paths start at the suite's folder."""
+
+    code: dict[str, bytes]  # marshalled, by path
+    closed: list[str]  # those of its paths that student code may not import
+    unittest_files: list[str]
+    pytest_files: list[str]
+    pytest_options: list[str]
+    import_folders: list[str]
+    places: dict[str, str]  # the student's modules, by their paths in the host's folder
+    declared: list[str]  # the paths that the manifest names, which shadow the standard library
+    libraries: list[str]  # imported before any limit applies
+    words: list[str]  # which of the words that change how tests are run the suite has
+    purpose: str  # "grade", "list" the tests, or list them "blind", with no solution at all
+
+
+class HostJob(TypedDict):
+    """The first message to a host."""
+
+    main: str
+    modules: dict[str, ModuleCode]
+    load: list[str]  # the modules to import at once
+    as_program: bool  # nothing is imported, and each worker runs the file as `__main__`
+    python2: bool
+    bans: dict[str, dict[str, list[str]]]
+    provided: dict[str, ProvidedCode]
+    files: dict[str, bytes]
+    skip: dict[StatementKey, str]  # "exit" or "fault", for those that ended an earlier host
+    suite: SuiteJob | None
+
+
+class CallRequest(NamedTuple):
+    """From a test outside the sandbox. Each case is `[args, kwargs, stdin, files]`.
+
+    It gets one reply a case: `[outcome, value, bytes printed so far, observations]`.
+    """
+
+    operation: str
+    target: list[Any]
+    cases: list[list[Any]]
+    watch: list[str]
+
+
+class TestRequest(NamedTuple):
+    """Runs one test inside the sandbox. It is answered by events, then by a `TestReport`."""
+
+    key: str
+    following: str | None  # the next test of the same process, which keeps their fixtures alive
+
+
+class RecordedCall(NamedTuple):
+    """A call from a test inside the sandbox to the student's code."""
+
+    name: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    makes: str  # the variable that is given its result
+    uses: list[str]  # the variables whose objects it is given
+    outcome: str = "running"  # then "returned" or "raised"; or "done", for a statement or a program
+    value: Any = None  # the result, or the error's name
+    identity: int = 0  # the result's `id`
+    place: list[Any] | None = None  # the file, line and function at which it returned
+    typed: str = ""  # what the test's stand-in for the keyboard gave it
+
+
+class TestReport(TypedDict):
+    ending: list[Any] | None  # a kind, then its fields: see `child/inside/endings.py`
+    calls: list[list[Any]]  # the latest `RecordedCall`s of this process, if the test failed
+    own_calls: int  # how many calls the test made
+    score: Any
+    leaderboard: Any
+    notes: list[str]
+    touched: list[str]
+    opened: list[str]
+    violations: list[list[Any]]
+    printed: int
+
+
+class TestMarks(TypedDict):
+    """A test as its decorators describe it."""
+
+    id: str
+    key: str  # the id, with a number for its parameters, whose text may depend on the solution
+    name: str
+    lines: list[list[Any]]  # the file and first line of its function, and of each that it wraps
+    weight: Any
+    number: str
+    visibility: Any
+    tags: list[str]
+    hide_errors: str
+    leaderboard: str
+    leaderboard_order: str
+    sets_score: bool
+    expected_to_fail: bool
+    skipped: bool
+    in_unittest_class: bool
