@@ -11,6 +11,7 @@ from grader.model.assignment import Assignment
 from grader.model.report import VISIBILITIES, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
+from grader.submission.consequences import possible_breaches
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def find_breaches(
 
     return [
         *(Breach(each.finding, each.subjects) for each in find_violations(submission, assignment)),
+        *(Breach(each, frozenset()) for each in possible_breaches(submission, assignment)),
         *(caught(violation, None) for violation in at_import),
         *(caught(violation, each.row) for each in outcomes for violation in each.violations),
     ]

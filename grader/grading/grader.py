@@ -241,7 +241,9 @@ class Grader:
             file=evidence.submission.main.name,
             notes=tuple(scored.notes),
             leaderboard=tuple(each.leaderboard for each in outcomes if each.leaderboard),
-            sources=tuple((source.name, source.text) for source in evidence.submission.sources),
+            sources=tuple(
+                (source.name, source.as_written) for source in evidence.submission.sources
+            ),
             partner=scored.partner,
             checked_calls=sum(outcome.calls for outcome in outcomes),
             worth_a_look=self._worth_a_look(evidence),

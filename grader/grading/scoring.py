@@ -14,6 +14,7 @@ from grader.model.assignment import Assignment
 from grader.model.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
+from grader.submission.consequences import error_behind, syntax_errors, with_syntax_errors
 
 _STUDENTS_OWN = (Verdict.WRONG, Verdict.RAISED, Verdict.MISSING)
 
@@ -45,11 +46,14 @@ def score(
     zero = assignment.forbidden.zero if assignment.forbidden else ""
     rows = [penalise(each.row, each.touched, breaches, zero) for each in tests]
     rows = _with_root_causes(rows, submission, assignment)
+    rows = [with_syntax_errors(row, submission, assignment) for row in rows]
+    unread = [(Verdict.RAISED, failure) for failure in syntax_errors(submission)]
+    load_faults = [each for each in evidence.load_faults if not error_behind(each[1], submission)]
     has_started = _has_started(rows)
     judged = []
     for row in about_file:
         if row.kind == "loads":
-            row = file_rows.judge_loads(row, evidence.load_faults)
+            row = file_rows.judge_loads(row, unread + load_faults)
         elif row.kind == "header" and assignment.header:
             from grader.rules.header import check_header
 
@@ -65,8 +69,9 @@ def score(
             row = unearned if row.passed else replace(row, score=0)
         judged.append(row)
     is_script = any(RERUN in each.touched for each in tests if each.row.visible)
-    if not is_script and not any(row.kind == "loads" for row in about_file):
-        notes += [file_rows.as_finding(failure) for _, failure in evidence.load_faults[:8]]
+    if not any(row.kind == "loads" for row in about_file):
+        noted = unread if is_script else unread + load_faults
+        notes += [file_rows.as_finding(failure) for _, failure in noted[:8]]
     return Scored([*judged, *rows], notes, partner)
 
 

@@ -103,6 +103,7 @@ class Assignment:
     required: tuple[Required, ...] = ()
     provided: tuple[str, ...] = ()  # files in the template's folder; ours always win
     python2: bool = False
+    skip_syntax_errors: bool = False  # what does not parse is set aside, and the rest is graded
     dictionary: bool = False  # the kit gets a word list, as dictionary.txt
     total: float | None = None
     sandbox: str = "test"  # how long one lives; or "subject", "class", "suite"

@@ -165,6 +165,7 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         required=tuple(map(_required, settings.get("required", ()))),
         provided=tuple(settings.get("provided", ())),
         python2=settings.get("python2", False),
+        skip_syntax_errors=settings.get("skip_syntax_errors", False),
         dictionary=settings.get("dictionary", False),
         total=settings.get("total"),
         sandbox=settings.get("sandbox", "test"),

@@ -77,6 +77,8 @@ def check_style(submission: Submission, required: tuple[Required, ...] = ()) -> 
     notes: dict[str, list[Finding]] = {}
     for source in submission.sources:
         lints = lint(source.text, [*_FAULTS, *_NOTES], _LINE_LENGTH, builtins)
+        if source.set_aside:  # what was set aside may use or define any name
+            lints = [each for each in lints if each.code not in ("F401", "F821")]
         found = [*_lint_faults(lints, given), *_undocumented(source)]
         for line, kind, message in sorted(found, key=lambda fault: fault[0]):
             faults.append((kind, Finding(message, source.location(line))))

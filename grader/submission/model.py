@@ -13,16 +13,36 @@ Files = Mapping[str, bytes]  # what was handed in, by relative path with forward
 
 
 @dataclass(frozen=True)
+class SetAside:
+    """A function or statement that does not parse, and is not graded."""
+
+    lines: range
+    source: str
+    names: tuple[str, ...]  # what it defines, or may set or change
+    failure: Failure  # the syntax error
+
+
+@dataclass(frozen=True)
 class SourceFile:
     name: str  # as submitted; this is the file's name in every message and traceback
     module: str  # what `import` calls it
     text: str  # decoded, with "\n" line ends
     tree: ast.Module  # what the student wrote, for the rules
     runnable: ast.Module  # what runs: `tree`, or its translation with Python 2's meaning
+    set_aside: tuple[SetAside, ...] = ()  # `text` and the trees have stand-ins on these lines
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
+
+    @cached_property
+    def as_written(self) -> str:
+        """`text`, with whatever was set aside."""
+        lines = list(self.lines)
+        for each in self.set_aside:
+            own = each.source.split("\n")
+            lines[each.lines.start - 1 : each.lines.start - 1 + len(own)] = own
+        return "\n".join(lines)
 
     def location(self, line: int, function: str = "") -> Location:
         source = self.lines[line - 1] if 1 <= line <= len(self.lines) else ""

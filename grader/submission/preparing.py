@@ -31,7 +31,13 @@ def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> S
         if unopened and not is_tie:  # the file to grade may well be in there
             raise unopened[0] from None
         raise
-    main = parse_file(name, files[name], assignment.file, python2_allowed=allowed)
+    main = parse_file(
+        name,
+        files[name],
+        assignment.file,
+        python2_allowed=allowed,
+        skip_errors=assignment.skip_syntax_errors,
+    )
     if not main.text.strip():
         if unopened:
             raise unopened[0]

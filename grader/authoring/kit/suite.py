@@ -26,7 +26,16 @@ from grader.submission.find.course_files import read_tree
 
 _SETTINGS = (
     *("format", "title", "file", "other_files", "required", "provided", "python2", "sandbox"),
-    *("limits", "loads", "style", "forbidden", "header", "outside", "visibility"),
+    *(
+        "limits",
+        "loads",
+        "style",
+        "forbidden",
+        "header",
+        "skip_syntax_errors",
+        "outside",
+        "visibility",
+    ),
 )
 
 

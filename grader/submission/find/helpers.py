@@ -49,7 +49,13 @@ def find_helpers(
         helpers |= _plain_folders(module, {own, *helpers}, modules.folder)
         try:
             wanted = module.rpartition(".")[2] + ".py"
-            parsed = parse_file(name, files[name], wanted, python2_allowed=python2_allowed)
+            parsed = parse_file(
+                name,
+                files[name],
+                wanted,
+                python2_allowed=python2_allowed,
+                skip_errors=assignment.skip_syntax_errors,
+            )
         except UnusableSubmission as error:
             helpers[module] = error
             size += len(error.text)

@@ -44,7 +44,7 @@ def parse(text: str) -> ast.Module:
     if (index := text.find("\0")) >= 0:
         line, column = text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index)
         raise SyntaxError("source code cannot contain null bytes", ("", line, column, ""))
-    if not _is_ordinary(text) and not _survives_trial(text):
+    if not is_ordinary(text) and not _survives_trial(text):
         raise TooComplex
     try:
         with warnings.catch_warnings():
@@ -88,7 +88,7 @@ def nodes_of(tree: ast.Module) -> list[ast.AST]:
     raise TooComplex
 
 
-def _is_ordinary(text: str) -> bool:
+def is_ordinary(text: str) -> bool:
     if len(text) > _ORDINARY_LENGTH:
         return False
     if text.count("finally") + text.count("lambda") > _ORDINARY_NESTING:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from grader.model.report import Cause, Failure, Finding, Verdict
 from grader.model.text import decode
 from grader.submission import limits
 from grader.submission.find.foreign import foreign_by_content
-from grader.submission.model import SourceFile, UnusableSubmission
+from grader.submission.model import SetAside, SourceFile, UnusableSubmission
 from grader.submission.parse.compiling import TooComplex, check_compiles, nodes_of, parse
 from grader.submission.parse.whitespace import (
     mixes_tabs_and_spaces,
@@ -38,6 +39,7 @@ class Parsed:
     nodes: list[ast.AST]
     rewritten: Rewritten | None = None  # set when the file has Python 2's own syntax
     notes: tuple[Finding, ...] = ()
+    set_aside: tuple[SetAside, ...] = ()
 
     def dialect(self, others: Iterable[Parsed] = ()) -> tuple[int, str] | None:
         """Which Python the file was written for and the sign of it, if there is one."""
@@ -52,7 +54,7 @@ class Parsed:
         return (2, sign) if sign else None
 
     def as_python3(self, module: str) -> SourceFile:
-        return SourceFile(self.name, module, self.text, self.tree, self.tree)
+        return SourceFile(self.name, module, self.text, self.tree, self.tree, self.set_aside)
 
     def as_python2(self, module: str) -> SourceFile:
         from grader.submission.python2.meaning import with_python2_meaning
@@ -64,7 +66,7 @@ class Parsed:
             print_statement=bool(rewritten) or not signs.print_needs_python3(self.nodes),
         )
         check_compiles(runnable)
-        return SourceFile(self.name, module, self.text, tree, runnable)
+        return SourceFile(self.name, module, self.text, tree, runnable, self.set_aside)
 
     def _with_print_statements(self) -> Rewritten | None:
         """`print(a, b)`, `print (a), b` and a bare `print` parse in both Pythons, but differ."""
@@ -88,7 +90,9 @@ def _prints_one_value(node: ast.AST) -> bool:
     return False
 
 
-def parse_file(name: str, data: bytes, wanted: str, *, python2_allowed: bool) -> Parsed:
+def parse_file(
+    name: str, data: bytes, wanted: str, *, python2_allowed: bool, skip_errors: bool = False
+) -> Parsed:
     """Raises UnusableSubmission. `wanted` is what the file should have been called."""
     if mistake := foreign_by_content(name, data, wanted):
         raise mistake
@@ -96,17 +100,42 @@ def parse_file(name: str, data: bytes, wanted: str, *, python2_allowed: bool) ->
         raise too_complex(name)
     text = with_plain_spaces(decode(data))
     try:
-        outcome = _attempt(name, text, python2_allowed)
-        if isinstance(outcome, _Refused) and mixes_tabs_and_spaces(text):
-            outcome = _attempt_tab_widths(name, text, python2_allowed)
+        outcome = _read(name, text, python2_allowed)
     except TooComplex:
         raise too_complex(name) from None
     if isinstance(outcome, Parsed):
         return outcome
+    if skip_errors:
+        # Each function may be good Python 2 or 3, in a file that as a whole is neither.
+        for allowed in dict.fromkeys((python2_allowed, False)):
+            with contextlib.suppress(TooComplex):
+                if rest := _read_the_rest(name, text, allowed):
+                    return rest
+    raise UnusableSubmission(Verdict.RAISED, outcome, name, text)
+
+
+def _read(name: str, text: str, python2_allowed: bool) -> Parsed | Failure:
+    outcome = _attempt(name, text, python2_allowed)
+    if isinstance(outcome, _Refused) and mixes_tabs_and_spaces(text):
+        outcome = _attempt_tab_widths(name, text, python2_allowed)
+    if isinstance(outcome, Parsed):
+        return outcome
     from grader.submission.parse.syntax_errors import explain
 
-    failure = explain(name, text, outcome.text, outcome.error, outcome.cause)
-    raise UnusableSubmission(Verdict.RAISED, failure, name, text)
+    return explain(name, text, outcome.text, outcome.error, outcome.cause)
+
+
+def _read_the_rest(name: str, text: str, python2_allowed: bool) -> Parsed | None:
+    from grader.submission.parse.setting_aside import set_aside
+
+    def error_in(part: str) -> Failure | None:
+        outcome = _read(name, part, python2_allowed)
+        return outcome if isinstance(outcome, Failure) else None
+
+    if not (found := set_aside(text, error_in)):
+        return None
+    rest = _read(name, found[0], python2_allowed)
+    return replace(rest, set_aside=found[1]) if isinstance(rest, Parsed) else None
 
 
 def too_complex(name: str) -> UnusableSubmission:

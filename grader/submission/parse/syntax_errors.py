@@ -13,6 +13,7 @@ _WIDEST_LINE = 200
 _LONGEST_MESSAGE = 300
 _CURLY = re.compile("[\u2018-\u201f\u2032\u2033\xb4]")
 
+NOTHING_RUNS = "so none of the file can run"
 MIXED_TABS = Cause(
     "tabs-and-spaces",
     "This file indents with both tabs and spaces, so it is not clear which block this line "
@@ -150,7 +151,7 @@ def explain(name: str, text: str, tried: str, error: SyntaxError, cause: Cause |
     if len(source) > _WIDEST_LINE:
         source = source[:_WIDEST_LINE] + "..."
     return Failure(
-        f"Python cannot read line {number} of {name}, so none of the file can run. "
+        f"Python cannot read line {number} of {name}, {NOTHING_RUNS}. "
         f"{type(error).__name__}: {message}",
         frames=(Location(name, number, source.replace("\0", "\u2400"), column=column),),
         cause=cause or _cause(source, message, tried),
