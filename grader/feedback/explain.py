@@ -11,6 +11,7 @@ from grader.checks.compare import is_exception
 from grader.checks.result import TestResult
 from grader.checks.tables import is_same_kind
 from grader.feedback import errors
+from grader.feedback.differences import describe_difference
 from grader.feedback.hints import first_that_fits
 from grader.feedback.requirements import method_fields
 from grader.feedback.show import contrast, exact, retell, shorten, shorten_lines, show
@@ -189,12 +190,16 @@ class _Explainer:
             if key and show(got) != show(call.returned):
                 label = "got"
                 remarks.append(f"It returned {shorten(show(call.returned), 120)}. {_about(key)}")
+            elif key and key is not sorted and show(expected) != show(call.expected):
+                remarks.append(_about(key))
         # ReferenceCache that the key makes equal are one answer to the student.
         others = [a for a in call.acceptable[1:] if not key or key(a) != key(call.expected)]
         if others:
             listed = shorten(" or ".join(map(show, others[:3])), 120)
             remarks.append(f"{listed} would be right too.")
-        pair = contrast(show(expected), show(got))
+        texts = show(expected), show(got)
+        pair = contrast(*texts)
+        remarks += filter(None, [describe_difference(*texts)])
         if is_exception(expected):
             remarks.append("This call should raise an error.")
             pair = Excerpt(show(expected)), Excerpt(shorten(show(got)))
@@ -236,7 +241,9 @@ class _Explainer:
         texts = isinstance(got, str) and isinstance(expected, str)
         # As lines, unless the two would then look alike.
         as_lines = texts and "\n" in expected.strip() and got.split() != expected.split()
-        pair = contrast(expected, got) if as_lines else contrast(show(expected), show(got))
+        sides = (expected, got) if as_lines else (show(expected), show(got))
+        pair = contrast(*sides)
+        fields["summary"] = f"{fields['summary']}\n{describe_difference(*sides)}".strip("\n")
         fields.update(expected=pair[0], got=pair[1], got_label=label)
         if call is None:
             return self._about(None, **fields)

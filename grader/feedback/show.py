@@ -6,6 +6,7 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 from grader.checks.calls import Call
@@ -17,6 +18,7 @@ _BEFORE, _MARKED, _AFTER = 160, 120, 80  # characters kept round a difference
 _LINES_KEPT = 6
 _MAX_ARGUMENT = 3000
 _MAX_HISTORY = 10
+_MAX_DECIMAL_BITS = 350_000  # writing digits takes quadratic time, so a longer number is in hex
 _WORD = re.compile(r"[\w.'\"-]")
 _SPELLINGS = {
     **{"getitem": "{}[{}]", "setitem": "{}[{}] = {}", "delitem": "del {}[{}]"},
@@ -60,6 +62,8 @@ def _show(value: Any, by_name: bool) -> str:
         return "{" + ", ".join(pairs if by_name else sorted(pairs)) + "}"
     if isinstance(value, type):
         return value.__name__
+    if type(value) is int and (bits := value.bit_length()) > 64:  # repr refuses a long one
+        return str(Decimal(value)) if bits <= _MAX_DECIMAL_BITS else hex(value)
     if by_name and type(value) is float and repr(value) in ("inf", "-inf", "nan"):
         return f"float('{value}')"
     if type(value) is frozenset and value:
@@ -95,6 +99,9 @@ def contrast(expected: str, got: str) -> tuple[Excerpt, Excerpt]:
         return Excerpt(shorten(expected)), Excerpt(shorten(got))
     inside_word = any(_WORD.match(text, start) for text in (expected, got))
     floor = max(0, start - 20)
+    if floor and expected[floor:start].isdigit():  # in a long number, mark the very digit
+        shared = len(os.path.commonprefix([expected[start:][::-1], got[start:][::-1]]))
+        return _excerpt(expected, start, shared), _excerpt(got, start, shared)
     while inside_word and start > floor and _WORD.match(expected, start - 1):
         start -= 1
     shared = len(os.path.commonprefix([expected[start:][::-1], got[start:][::-1]]))

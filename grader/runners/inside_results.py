@@ -160,7 +160,7 @@ class ResultReader:
         for value, identity in of_type(list, pair)[:2]:
             # An `id` may be used again, so the values must look the same too.
             for call, known in own:
-                alike = repr(call.returned) == repr(value) or isinstance(call.returned, Shown)
+                alike = _look_alike(call.returned, value) or isinstance(call.returned, Shown)
                 if known == identity and alike and call.raised is None:
                     call.returned = value
             sides.append(value)
@@ -174,3 +174,10 @@ class ResultReader:
         return failed_assertion(
             asserted, [call for call, _ in own], quote(frames, self._sources), always_quote=True
         )
+
+
+def _look_alike(first: Any, second: Any) -> bool:
+    try:
+        return repr(first) == repr(second)
+    except ValueError:  # an integer with too many digits to write
+        return bool(first == second)
