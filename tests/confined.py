@@ -56,7 +56,17 @@ def install_python(prefix):
     (venv / "bin").mkdir()
     (venv / "bin/python").symlink_to(prefix / "bin/python")
     packages = venv / "lib" / library.name / "site-packages"
-    copy(site.getsitepackages()[0], packages, "*.pth", "mypy*", "dask", "distributed")
+    copy(
+        site.getsitepackages()[0],
+        packages,
+        "*.pth",
+        "mypy*",
+        "dask",
+        "distributed",
+        "pandas*",
+        "matplotlib*",
+        "numpy*",
+    )
     shutil.copytree(ROOT / "grader", packages / "grader", dirs_exist_ok=True)
     subprocess.run([sys.executable, "-m", "compileall", "-q", packages / "grader"], check=False)
     return prefix
@@ -112,10 +122,10 @@ class Setting:
             **options,
         )
 
-    def start_grading(self, files, suite, off="", manifest="", reference=None):
+    def start_grading(self, files, suite, off="", manifest="", reference=None, course_files=None):
         self._runs += 1
         place = self.private / str(self._runs)
-        course = make_course(place, suite, manifest, reference)
+        course = make_course(place, suite, manifest, reference, files=course_files)
         submission = write(place / "submission", files)
         self.results = place / "results.json"
         arguments = ["task", submission, "--course", course, "--json", self.results]

@@ -7,8 +7,10 @@ import keyword
 import re
 import shutil
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from grader.authoring.archive import Contents, write_tree
 from grader.model.errors import UsageError
 
 _STARTER = Path(__file__).with_name("starter")
@@ -17,8 +19,17 @@ _FOLDERS = ("assignments", "reference", "student_template")
 _TAKEN = {"grader", "oracle", "pytest", "conftest", "gradescope_utils", "check", "data", "examples"}
 
 
+def title_of(name: str) -> str:
+    return name.replace("_", " ").strip().title()
+
+
 def scaffold(name: str, course: Path) -> list[Path]:
-    """The files that were written. Either all of them are, or none."""
+    """Write a small assignment that works."""
+    return write_assignment(name, course, [_filled(_STARTER / kind, name) for kind in _FOLDERS])
+
+
+def write_assignment(name: str, course: Path, contents: Sequence[Contents]) -> list[Path]:
+    """Its own folder, its reference and its template. Either all are written, or nothing is."""
     _check_name(name)
     folders = [course / kind / name for kind in _FOLDERS]
     for folder in folders:
@@ -27,10 +38,10 @@ def scaffold(name: str, course: Path) -> list[Path]:
     written = []
     try:
         with contextlib.ExitStack() as undo:
-            for folder in folders:
-                folder.mkdir(parents=True)
+            for folder, files in zip(folders, contents, strict=True):
                 undo.callback(shutil.rmtree, folder, ignore_errors=True)
-                written += _fill(folder, _STARTER / folder.parent.name, name)
+                write_tree(folder, files)
+                written += [folder / file for file in files]
             undo.pop_all()
     except OSError as error:
         raise UsageError(f"{error.filename}: cannot be written: {error.strerror}") from None
@@ -49,14 +60,10 @@ def _check_name(name: str) -> None:
         )
 
 
-def _fill(folder: Path, templates: Path, name: str) -> list[Path]:
-    title = name.replace("_", " ").strip().title()
-    written = []
+def _filled(templates: Path, name: str) -> Contents:
+    filled = {}
     for template in sorted(templates.rglob(f"*{_SUFFIX}")):
         relative = template.relative_to(templates).as_posix().removesuffix(_SUFFIX)
-        path = folder / relative.replace("NAME", name)
-        text = template.read_text("utf-8").replace("$title", title).replace("$name", name)
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text, "utf-8")
-        written.append(path)
-    return written
+        text = template.read_text("utf-8").replace("$title", title_of(name)).replace("$name", name)
+        filled[relative.replace("NAME", name)] = text.encode()
+    return filled

@@ -42,7 +42,7 @@ class SuiteFiles:
         # A solution that the staff keep beside the tests is no part of the suite.
         self.namesakes = [path for path in everything if self.is_namesake(path)]
         self.python = {path: everything[path] for path in everything if path not in self.namesakes}
-        self.tests = list(assignment.tests) or [path for path in self.python if _is_test(path)]
+        self.tests = list(assignment.tests) or [path for path in self.python if is_test_file(path)]
         for path in self.tests:
             if path not in self.python:
                 raise BrokenSuite(f"{assignment.folder}: tests names {path}, which is not there")
@@ -177,7 +177,7 @@ class SuiteFiles:
         return names | (set(__import__("grader").__all__) if "*" in names else set())
 
 
-def _is_test(path: str) -> bool:
+def is_test_file(path: str) -> bool:
     *folders, name = path.split("/")
     return bool(_TEST_FILE.fullmatch(name)) and _NOT_TESTS.isdisjoint(folders)
 

@@ -195,6 +195,8 @@ class InsideRun:
                 kind, *details = of_type(list, decode(message))
                 if kind == "done":
                     result = self._reader.result(details[0], worker)
+                    if details[0]["spent"]:
+                        self.end_process()
                     return result if spec.marks["sets_score"] else replace(result, score=None)
                 if kind == "calling":
                     self._calling = details[0]

@@ -98,7 +98,9 @@ def _ending(
     variable = _variable_behind(place, context)
     if variable and f"'{type(variable.returned).__name__}' object is not call" in str(error):
         return FailedCheck(variable, "callable")
-    last = context.recent[-1] if context.recent else variable
+    # With no call of its own, it may have failed in a set-up that it shares.
+    last = next(reversed(context.recent), None) or variable
+    last = last or next(reversed(context.student.history), None)
     blame = "student" if isinstance(error, _FROM_ODD_ANSWERS) else "unknown"
     return TestCodeError(
         error, detail, last, place, "suite" if last is None or is_slip_in_suite(error) else blame

@@ -165,7 +165,8 @@ class Stager:
         may_list = not _LISTS_FOLDERS.isdisjoint(named)
 
         def is_withheld(path: str) -> bool:
-            if files.is_namesake(path) and (".py" in path or path.endswith(_CODE)):
+            stem, dot_py, _ = path.rpartition(".py")  # as in hw.py.bak
+            if dot_py and files.is_namesake(stem + dot_py):
                 return True
             if _is_named(path, said) or _is_named(path, self._solutions_say):
                 return path in files.tests

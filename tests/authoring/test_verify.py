@@ -171,17 +171,20 @@ def test_what_makes_a_suite_unrepeatable(tmp_path):
     @weight(1)
     def test_sends_a_set(student): agree(student, [[set("abcdefgh")]])
     """
-    in_set_up = "import grader, random\n" + PLAIN.replace(
-        "double(2)", "double(random.random()) * 0 + 4"
-    )
-    files = {"assignments/task/test_plain.py": in_set_up}
-    problems = problems_of(tmp_path, suite, files=files)
+    problems = problems_of(tmp_path, suite)
     assert "sends different calls each time" in about(problems, "test_unseeded")
     assert "sends different calls in another process" in about(problems, "test_hash_order")
     assert "sends different calls the second time" in about(problems, "test_shared")
     assert "gives different results" in about(problems, "test_result is not repeatable")
-    assert "each time" in about(problems, "test_made_in_set_up")
     assert not [problem for problem in problems if "test_seeded" in problem or "a_set" in problem]
+
+
+def test_a_set_up_outside_the_sandbox_must_be_repeatable_too(tmp_path):
+    in_set_up = "import grader, random\n" + PLAIN.replace(
+        "double(2)", "double(random.random()) * 0 + 4"
+    )
+    (problem,) = problems_of(tmp_path, "", files={"assignments/task/test_plain.py": in_set_up})
+    assert "test_made_in_set_up" in problem and "each time" in problem
 
 
 def test_rows_that_come_in_hash_order(tmp_path):

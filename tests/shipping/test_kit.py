@@ -195,7 +195,7 @@ for name in "SIGALRM SIGUSR1 setitimer alarm".split():
     delattr(signal, name)
 sys.modules.update(dict.fromkeys(["resource", "fcntl", "pwd", "grp"]))
 sys.path.insert(0, sys.argv[1])
-from grader.cli.selfcheck import main
+from grader.selfcheck import main
 main()
 """
 

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader import selfcheck
 from grader.authoring.archive import (
     GRADING_FOLDERS,
     HARNESS,
@@ -26,7 +27,6 @@ from grader.authoring.kit.answers import best_submission
 from grader.authoring.kit.dictionary import dictionary_files
 from grader.authoring.kit.suite import visible_course
 from grader.checks import reference
-from grader.cli import selfcheck
 from grader.grading import Grader, Grading
 from grader.model.assignment import MANIFEST, STAND_INS, Assignment
 from grader.model.errors import UsageError
@@ -38,7 +38,7 @@ from grader.submission.find.course_files import read_tree
 
 _TOOLS = ".check"  # a submission's dot folders are ignored, should a student hand in the whole kit
 _HARNESS = (
-    *("__init__.py", "cli/__init__.py", "cli/selfcheck.py"),
+    *("__init__.py", "selfcheck.py"),
     *(
         f"formats/{name}.py"
         for name in ("__init__", "faults", "layout", "terminal", "text", "view")
@@ -54,7 +54,7 @@ _PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif
 _TRY_OUT = """\
 import json, pathlib, sys
 sys.path.insert(0, sys.argv[1])
-from grader.cli.selfcheck import KitGrader, digest
+from grader.selfcheck import KitGrader, digest
 from grader.submission import read_files
 with KitGrader(pathlib.Path(sys.argv[1])) as grader:
     grading = grader.examine(read_files(pathlib.Path(sys.argv[2])))

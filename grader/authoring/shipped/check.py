@@ -26,7 +26,7 @@ TOOLS = Path(__file__).resolve().parent / ".check"
 VENV = TOOLS / "venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LOG = TOOLS / "setup.log"
-START = "import sys; sys.path.insert(0, sys.argv[1]); from grader.cli.selfcheck import main; main()"
+START = "import sys; sys.path.insert(0, sys.argv[1]); from grader.selfcheck import main; main()"
 
 
 class CannotCheck(Exception):

@@ -114,6 +114,7 @@ class TestReport(TypedDict):
     opened: list[str]
     violations: list[list[Any]]
     printed: int
+    spent: bool  # the framework was interrupted, so the process is of no more use
 
 
 class TestMarks(TypedDict):

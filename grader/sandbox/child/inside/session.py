@@ -79,6 +79,7 @@ class Session:
         def collected() -> None:
             self._monitor.undo_tampering(self._monitor.integrity.restore())
             self._monitor.collecting, self._cwd = False, os.getcwd()
+            self._opened_at_import = set(self._opened)
             then()
 
         self._runners.append(
@@ -169,6 +170,7 @@ class Session:
         with contextlib.suppress(OSError):
             os.chdir(self._cwd)  # the folder may have been made anew since the last worker
         self._monitor.recorder.announcing = True
+        self._opened = self._opened_at_import  # without what the host has read since
         self._receive()
         while True:
             key = self.request.key
@@ -181,7 +183,7 @@ class Session:
                 self.start(None)
             except BaseException as error:  # such as KeyboardInterrupt, which ends a whole run
                 problem = error
-            self.finish(problem)
+            self.finish(problem, spent=runner is not None)
 
     def _why_absent(self, key: str) -> BaseException:
         file, *names = key.partition("[")[0].split("::")
@@ -199,7 +201,7 @@ class Session:
         self._monitor.start_test()
         marks.forget_results(function)
 
-    def finish(self, problem: BaseException | None, subtest: str = "") -> None:
+    def finish(self, problem: BaseException | None, subtest: str = "", spent: bool = False) -> None:
         """Report on the test, and wait to be asked for another."""
         monitor, loader = self._monitor, self._loader
         monitor.undo_tampering(monitor.integrity.restore())
@@ -221,6 +223,7 @@ class Session:
             "opened": sorted(self._opened),
             "violations": loader.take_violations(),
             "printed": self._streams.position(),
+            "spent": spent,
         }
         loader.announce(["done", report])
         self._receive()

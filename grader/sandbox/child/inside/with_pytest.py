@@ -86,8 +86,5 @@ class PytestFiles:
                 if type(value) is Absent:
                     self._problem = value.__error__
             following = self.tests.get(session.request.following or "")
-            if self._problem is None:
-                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
-            else:  # the fixtures that the last test kept alive must still end
-                item.ihook.pytest_runtest_teardown(item=item, nextitem=following)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
             session.finish(self._problem)

@@ -1,0 +1,1 @@
+"""`grader new --from`: taking in an existing Gradescope autograder."""

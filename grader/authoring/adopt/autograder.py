@@ -1,0 +1,225 @@
+"""What an existing autograder's scripts say: which tests it runs, with what, and on which files."""
+
+from __future__ import annotations
+
+import ast
+import fnmatch
+import posixpath
+import re
+import shlex
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from grader.analysis.mentions import imports_of, parse, reached_from, strings
+from grader.model.assignment import module_name
+from grader.model.errors import UsageError
+from grader.model.report import VISIBILITIES
+from grader.model.text import decode
+from grader.runners.discover import is_test_file
+from grader.submission import UnusableSubmission, read_files
+from grader.submission.find.course_files import read_tree
+from grader.submission.find.names import base_name
+from grader.submission.find.placing import folder_of
+
+_SCRIPTS = ("run_autograder", "setup.sh")
+_SUBMISSION = re.compile(r"(?:^|/)submission/(?:\*+/)*(.*)")
+_SOURCE = re.compile(r"(?:^|/)source(?:/|$)(.*)")
+
+
+class Autograder:
+    """Paths start at the folder that Gradescope would call /autograder/source."""
+
+    def __init__(self, path: Path) -> None:
+        if not path.exists():
+            raise UsageError(f"{path}: there is no such file or folder")
+        try:
+            files = read_tree(path) if path.is_dir() else dict(read_files(path))
+        except UnusableSubmission as unusable:
+            raise UsageError(f"{path}: {unusable.failure.summary}") from None
+        if list(files) == [path.name] and path.is_file():
+            raise UsageError(f"{path} is not a folder, or a zip that can be opened.")
+        starts = [name for name in files if base_name(name) == _SCRIPTS[0]]
+        shared = folder_of(posixpath.commonprefix(list(files))).partition("/")[0]
+        wrapped = f"{shared}/" if shared and not shared.startswith("test") else ""
+        root = folder_of(min(starts, key=len)) if starts else wrapped
+        self.files = {n.removeprefix(root): d for n, d in files.items() if n.startswith(root)}
+        self.outside = {name: data for name, data in files.items() if not name.startswith(root)}
+        self.python = {name: data for name, data in self.files.items() if name.endswith(".py")}
+
+    def commands(self, script: str) -> Iterator[list[str]]:
+        """Each command's words, with the script's own variables filled in."""
+        variables: dict[str, str] = {}
+        for line in re.split(
+            r"\n|;|&&|\|\|", decode(self.files.get(script, b"")).replace("\\\n", " ")
+        ):
+            line = re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), line)
+            try:
+                words = shlex.split(line, comments=True)
+            except ValueError:  # a quote that goes on over several lines
+                continue
+            words = words[1:] if words[:1] in (["then"], ["do"], ["export"], ["sudo"]) else words
+            if words and (assigned := re.fullmatch(r"(\w+)=(.*)", words[0])):
+                variables[assigned[1]] = assigned[2]
+            yield words
+
+    @cached_property
+    def copies(self) -> dict[str, str]:
+        """From where each Python file that `run_autograder` copies in goes, to its own name."""
+        found = {}
+        for words in self.commands(_SCRIPTS[0]):
+            *sources, target = [word for word in words[1:] if word[:1] != "-"] or [""]
+            for source in sources if words[:1] in (["cp"], ["mv"]) else ():
+                own, there = _SUBMISSION.search(source), _SOURCE.search(target)
+                if own and re.fullmatch(r"[\w/-]+\.py", own[1]):
+                    place = there[1] if there else target
+                    place = (
+                        place if place.endswith(".py") else f"{place or '.'}/{base_name(own[1])}"
+                    )
+                    found[posixpath.normpath(place)] = own[1]
+        return found
+
+    @cached_property
+    def runners(self) -> list[str]:
+        """The scripts that only start the tests and write the results, as we now do."""
+        return [
+            name
+            for name, data in self.python.items()
+            if re.search(rb"JSONTestRunner\s*\(|results\.json", data)
+            and not re.search(rb"^\s*def test", data, re.MULTILINE)
+        ]
+
+    def _calls(self, name: str) -> Iterator[ast.Call]:
+        sources = (
+            self.python[path]
+            for path in self.python
+            if path in self.runners or b"JSONTestRunner" in self.python[path]
+        )
+        for node in (node for data in sources for node in ast.walk(parse(data))):
+            if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(name):
+                yield node
+
+    def _argument(self, function: str, position: int, keyword: str) -> ast.expr | None:
+        for call in self._calls(function):
+            given = [
+                *call.args[position : position + 1],
+                *(k.value for k in call.keywords if k.arg == keyword),
+            ]
+            if given:
+                return given[0]
+        return None
+
+    def _text(self, function: str, position: int, keyword: str) -> str:
+        given = self._argument(function, position, keyword)
+        return str(given.value) if isinstance(given, ast.Constant) else ""
+
+    @cached_property
+    def tests(self) -> list[str]:
+        python = [name for name in self.python if name not in self.runners]
+        if start := self._text("discover", 0, "start_dir"):
+            folder = posixpath.normpath(re.sub(r"^/autograder/source/?", "./", start))
+            pattern = self._text("discover", 1, "pattern") or "test*.py"
+            return [
+                n
+                for n in python
+                if self._is_discovered(n, folder) and fnmatch.fnmatch(base_name(n), pattern)
+            ]
+        said = {
+            word.removeprefix("/autograder/source/").removeprefix("./")
+            for words in self.commands(_SCRIPTS[0])
+            if "cp" not in words
+            for word in words
+        }
+        for runner in self.runners:
+            said |= {
+                f"{name.replace('.', '/')}.py"
+                for name in imports_of(runner, self.python[runner])
+                | strings(parse(self.python[runner]))
+            }
+        named = [n for n in python if n in said and re.search(rb"def test", self.python[n])]
+        return named or [name for name in python if is_test_file(name)]
+
+    def _is_discovered(self, name: str, folder: str) -> bool:
+        """unittest goes into a further folder only if it is a package."""
+        start = "" if folder == "." else f"{folder}/"
+        inner = folder_of(name).removeprefix(start).split("/")[:-1]
+        packages = (
+            f"{start}{'/'.join(inner[:depth])}/__init__.py" for depth in range(1, len(inner) + 1)
+        )
+        return name.startswith(start) and all(package in self.files for package in packages)
+
+    @property
+    def visibility(self) -> str:
+        """Of a test that does not say."""
+        given = self._text("JSONTestRunner", 5, "visibility")
+        return given if given in VISIBILITIES else VISIBILITIES[0]
+
+    @property
+    def post_processes(self) -> bool:
+        return self._argument("JSONTestRunner", 7, "post_processor") is not None
+
+    @property
+    def scaffolding(self) -> list[str]:
+        """What we have no use for."""
+        used = reached_from(self.tests, self.python)
+        return [
+            name for name in (*_SCRIPTS, *self.runners) if name in self.files and name not in used
+        ]
+
+    def requirements(self) -> list[str]:
+        lines = decode(self.files.get("requirements.txt", b"")).split("\n")
+        for words in self.commands(_SCRIPTS[1]):
+            if "install" in words and any(re.fullmatch(r"pip[\d.]*", base_name(w)) for w in words):
+                named = words[words.index("install") + 1 :]
+                lines += [
+                    w for w in named if re.fullmatch(r"[A-Za-z][\w-]*(\[.*\])?([<>=~!].*)?", w)
+                ]
+        return [
+            line.strip() for line in dict.fromkeys(lines) if line.strip() and line.strip()[0] != "#"
+        ]
+
+    def system_packages(self) -> list[str]:
+        commands = (
+            w for w in self.commands(_SCRIPTS[1]) if "install" in w and w[0].startswith("apt")
+        )
+        named = (word for words in commands for word in words[words.index("install") + 1 :])
+        return [
+            word
+            for word in named
+            if re.match(r"[a-z]", word)
+            and not re.fullmatch(r"python[\d.]*(-(pip|dev|venv))?", word)
+        ]
+
+    def unknown_modules(self, installed: set[str]) -> list[str]:
+        """The files that the suite imports or runs, and that are neither here nor a library's."""
+        used = reached_from(self.tests, self.python)
+        own = {part for name in self.python for part in module_name(name).split(".")}
+        known = {*sys.stdlib_module_names, *installed}
+        found = []
+        for node in (node for data in used.values() for node in ast.walk(parse(data))):
+            for module in _modules_named(node):
+                if module.partition(".")[0] not in known and module.rpartition(".")[2] not in own:
+                    found.append(f"{module.replace('.', '/')}.py")
+        texts = (text for data in used.values() for text in sorted(strings(parse(data))))
+        named = (
+            name
+            for text in texts
+            for name in re.findall(r"(?:\w+/)*\w+\.py\b", re.sub(r"/autograder/\w+/", "", text))
+        )
+        found += [name for name in named if module_name(base_name(name)) not in own]
+        return sorted(dict.fromkeys(found), key=found.count, reverse=True)
+
+
+def _modules_named(node: ast.AST) -> list[str]:
+    match node:
+        case ast.Import(names):
+            return [alias.name for alias in names]
+        case ast.ImportFrom(str(module), _, 0):
+            return [module]
+        case ast.Call(
+            ast.Name("__import__" | "import_module") | ast.Attribute(_, "import_module"),
+            [ast.Constant(str(module)), *_],
+        ):
+            return [module]
+    return []
