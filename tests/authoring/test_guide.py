@@ -1,4 +1,4 @@
-"""docs/authors.md, followed as a reader would follow it."""
+"""The authors' pages, followed as a reader would follow them."""
 
 import dataclasses
 import inspect
@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 from support import ROOT, write
 
 import grader
@@ -37,9 +38,10 @@ INTERNAL_FIELDS = {
 }
 
 
-def test_every_step_does_what_the_page_shows(tmp_path):
-    commands = 0
-    for path, language, body in BLOCK.findall(PAGE):
+@pytest.mark.parametrize("name", ["authors.md", "existing-suites.md"])
+def test_every_step_does_what_the_page_shows(tmp_path, name):
+    commands, page = 0, (ROOT / "docs" / name).read_text("utf-8")
+    for path, language, body in BLOCK.findall(page):
         if language == "console":
             for step in re.split(r"^\$ ", body, flags=re.MULTILINE)[1:]:
                 command, *shown = step.splitlines()
@@ -48,7 +50,7 @@ def test_every_step_does_what_the_page_shows(tmp_path):
         elif language != "text":
             assert path, f"This code is never run:\n{body}"
             write(tmp_path, {path: body})
-    assert commands == PAGE.count("\n$ ") > 0
+    assert commands == page.count("\n$ ") > 0
 
 
 def test_the_whole_public_interface_is_described():
