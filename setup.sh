@@ -7,7 +7,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
 target=. stamp=.venv/ready
-if [ "${1:-}" = --dev ]; then target='.[dev,cluster]' stamp=.venv/ready-dev; fi
+if [ "${1:-}" = --dev ]; then target='.[dev,canvas,cluster,mark,similarity]' stamp=.venv/ready-dev; fi
 
 # A virtual environment holds absolute paths, so a moved checkout needs a new one.
 wanted="$PWD $(cat pyproject.toml grader/requirements.txt | cksum)"

@@ -1,4 +1,4 @@
-"""What a kit's `check.py` runs: the visible tests, with the rows that Gradescope would show."""
+"""What a kit's `check.py` runs: the visible tests, with the rows that grading would show."""
 
 from __future__ import annotations
 
@@ -57,7 +57,9 @@ class KitGrader(Grader):
         shown = {row.subject for row in self.rows}
         hidden = [row for row in self._hidden if only in (None, row.subject, f"__{row.subject}__")]
         if only and hidden and hidden[0].subject not in shown:
-            raise UsageError(f"All the tests of {only} are hidden, so only Gradescope runs them.")
+            raise UsageError(
+                f"All the tests of {only} are hidden, so they run only when it is graded."
+            )
         try:
             report = self.grade(_with_own_modules(path, self.assignment), only)
         except UnusableSubmission:
@@ -97,7 +99,7 @@ def _with_own_modules(path: Path, assignment: Assignment) -> Files:
 @click.option("--only", metavar="NAME", help="Check one function.")
 @click.pass_obj
 def _command(tools: Path, file: Path | None, only: str | None) -> None:
-    """Run the tests that Gradescope will show you. FILE is yours, if it is not in the kit."""
+    """Run the visible tests. FILE is yours, if it is not in the kit."""
     with contextlib.closing(KitGrader(tools)) as grader:
         path = file or tools.parent / grader.assignment.file
         if not path.exists():
@@ -106,7 +108,7 @@ def _command(tools: Path, file: Path | None, only: str | None) -> None:
     colour = terminal.wants_colour(sys.stdout)
     click.echo(terminal.render(report, student_view=True, colour=colour), color=colour)
     if hidden := sum(row.max_score for row in report.rows if not row.visible):
-        click.echo(f"\nHidden tests, worth {counted(hidden, 'point')}, run only on Gradescope.")
+        click.echo(f"\nHidden tests, worth {counted(hidden, 'point')}, run when it is graded.")
     else:
         click.echo()
     click.echo("This check hands nothing in.")

@@ -11,7 +11,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grader.authoring.archive import Contents, write_tree
+from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.text import decode
 
 _STARTER = Path(__file__).with_name("starter")
 _SUFFIX = ".in"  # keeps linters and test runners from taking the templates for code
@@ -46,6 +48,13 @@ def write_assignment(name: str, course: Path, contents: Sequence[Contents]) -> l
     except OSError as error:
         raise UsageError(f"{error.filename}: cannot be written: {error.strerror}") from None
     return written
+
+
+def has_starter_handout(assignment: Assignment) -> bool:
+    """Whether its README still has the longest paragraph of the one that it was started with."""
+    starter = (_STARTER / f"assignments/README.md{_SUFFIX}").read_text("utf-8")
+    exercise = max((part for part in starter.split("\n\n") if part[0] != "|"), key=len)
+    return exercise in decode((assignment.folder / "README.md").read_bytes())
 
 
 def _check_name(name: str) -> None:

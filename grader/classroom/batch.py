@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grader.classroom.exports import Export, canvas, moodle, open_export, resubmissions
+from grader.classroom import copying, late_work, summing
+from grader.classroom.exports import Export, moodle, open_export
 from grader.classroom.gradebook.changes import Comparison
+from grader.classroom.gradebook.grade_sheets import CANVAS, MOODLE
+from grader.classroom.gradebook.marks import MarkBook, SheetMark, import_marks, read_marks
 from grader.classroom.gradebook.matching import match_students
-from grader.classroom.gradebook.overview import Overview, Standing
+from grader.classroom.gradebook.partners import Absent, join_groups, join_partners
 from grader.classroom.gradebook.roster import Roster
-from grader.classroom.gradebook.upload import upload_with_roster, upload_without_roster
-from grader.classroom.inputs import Inputs, Options
+from grader.classroom.gradebook.upload import upload_name
+from grader.classroom.inputs import Inputs
+from grader.classroom.options import Options
 from grader.classroom.pages import outputs
 from grader.classroom.preflight import require_confinement
+from grader.classroom.store import totals
 from grader.classroom.store.fingerprint import course_files, digest_of_files, harness_digest
 from grader.classroom.store.folder import RECORDS, REMOVED, STUDENTS, BatchFolder, folder_names
 from grader.classroom.store.index import Index, Listed, read_index, write_index
+from grader.classroom.store.marks import MarkLog
 from grader.classroom.store.records import Fingerprint, Record
+from grader.classroom.store.totalling import code_digest
 from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
 from grader.formats.text import counted
@@ -30,7 +37,6 @@ from grader.model.errors import UsageError, is_machine_trouble
 
 # Given the number of submissions, it gives a function to call as each is finished.
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
-_SUMMARIES = (outputs.GRADES, outputs.CANVAS, outputs.ENTRIES, outputs.REPORT, outputs.CHANGES)
 
 
 def run_batch(assignment: Assignment, options: Options, progress: Progress) -> outputs.Outcome:
@@ -50,45 +56,132 @@ def _run(
     store: BatchFolder,
     stack: ExitStack,
 ) -> outputs.Outcome:
-    earlier = _check_folder(store, assignment, options)
+    earlier = _check_folder(store, assignment, options, ())
     inputs = Inputs(store, earlier, assignment, options)
-    comparison = (
-        Comparison(options.against, assignment.name, store.path) if options.against else None
+    written = _names_written(options, inputs)
+    _check_folder(store, assignment, options, written)
+    against = options.against and Comparison.with_folder(
+        options.against, assignment.name, store.path
     )
-    not_work = [path.resolve() for path in (options.out, options.against, *options.sheets) if path]
-    roster_ids = {student.id for student in inputs.roster.students} if inputs.roster else set()
-    export = stack.enter_context(
-        open_export(options.export, assignment, not_work, roster_ids, inputs.teams)
+    if inputs.index.similarity:
+        copying.require_engine(inputs.index.earlier_terms)
+    own_files = (options.out, options.against, *options.sheets, *inputs.index.earlier_terms)
+    not_work = [Path(path).resolve() for path in own_files if path]
+    export = _open(assignment, options, inputs, not_work, stack)
+    absent = Absent.among(inputs.roster, export.contents.hand_ins)
+    folders = folder_names([*(who for who, _ in export.students()), *absent.students.values()])
+    inputs.read_for(export, absent, folders)
+    marks = read_marks(options.marks, folders, assignment.manual)
+    book = MarkBook(MarkLog(store), assignment.manual)
+    deadlines, about_time = late_work.deadlines_for(
+        inputs.index, assignment.policy.late, export.contents
     )
-    if options.groups and export.contents.kind != moodle.KIND:
-        raise UsageError(f"--groups is for Moodle's teams, and this is a {export.contents.kind}.")
-    if inputs.roster:
-        _take_back_ids(export, inputs.roster)
-    folders = folder_names([student for student, _ in export.students()])
-    inputs.read_for(export, folders)
 
     private = (options.export.resolve(), *not_work)
     course = course_files(assignment, private)
     fingerprint = Fingerprint("", digest_of_files(course), harness_digest())
     runner = stack.enter_context(_runner(assignment, course, fingerprint.harness, private, options))
     stack.enter_context(store.locked())
-    if _check_folder(store, assignment, options) != earlier:
+    if _check_folder(store, assignment, options, written) != earlier:
         raise UsageError(f"Another grader batch has just changed {store.path}. Run this one again.")
-    students = tuple(Listed(who.id, who.name, folders[who.id]) for who, _ in export.students())
-    index = replace(inputs.index, owned=tuple(_names_written(options)), students=students)
-    _claim(store, earlier, index, inputs)
-
     blank = Record(fingerprint, not options.unconfined, published=options.published)
-    update = Update(export, store, folders, inputs.adjustments, inputs.decisions, blank)
+    update = Update(
+        export, store, folders, inputs.adjustments, inputs.decisions, book, deadlines, blank
+    )
+    index = replace(
+        inputs.index, owned=written, students=summing.listed_students(update, inputs.roster)
+    )
+    since_last_run = _since_last_run(store, earlier)
+    _begin(store, earlier, index, inputs)
+
     with _no_stale_summaries(store, index):
         with progress(sum(1 for _ in update.work())) as advance:
             update.run(runner, advance)
-        left = _tidy_up(store, index, earlier, options)
-        warnings = [*export.contents.warnings, *inputs.warnings, *left]
-        outcome = _sum_up(assignment, update, inputs.roster, comparison, warnings)
-        outcome.upload.lists.update(inputs.lists)
+        lists = _join_partners(update, inputs, absent) | _import_marks(update, marks)
+        students = summing.listed_students(update, inputs.roster)
+        if marks or students != index.students:
+            _claim(store, earlier, index := replace(index, students=students))
+            update.restate(runner)
+        left = _tidy_up(store, index, earlier)
+        outcome, now = summing.sum_up(
+            assignment, update, students, inputs.roster, against or since_last_run
+        )
+        outcome.warnings[:0] = [*export.contents.warnings, *inputs.warnings, *about_time, *left]
+        outcome.warnings.extend(_unused(update, students))
+        outcome.upload.lists.update(lists | inputs.lists)
+        if index.similarity:
+            likenesses = copying.find_likenesses(assignment, store, students, index.earlier_terms)
+            outcome = replace(outcome, likenesses=likenesses)
         outputs.write_outputs(store, outcome)
+        totals.write_totals(store, now)
+        totals.write_outbox(store, summing.outbox_of(outcome, book.log.digest))
     return outcome
+
+
+def _open(
+    assignment: Assignment, options: Options, inputs: Inputs, not_work: list[Path], stack: ExitStack
+) -> Export:
+    """The export, with all that the roster and the groups say about it."""
+    roster = inputs.roster
+    roster_ids = {student.id for student in roster.students} if roster else set()
+    export = stack.enter_context(
+        open_export(options.export, assignment, not_work, roster_ids, inputs.teams)
+    )
+    contents = export.contents
+    if contents.kind != moodle.KIND:
+        if options.groups and inputs.teams:
+            raise UsageError(f"--groups is Moodle's worksheet, and this is a {contents.kind}.")
+        if roster and roster.platform == MOODLE:
+            raise UsageError(f"The roster is Moodle's worksheet, and this is a {contents.kind}.")
+    if roster:
+        _take_back_ids(export, roster)
+        contents.warnings += join_groups(contents.hand_ins, roster, inputs.groups)
+        late_work.take_times_from(roster, contents)
+    return export
+
+
+def _since_last_run(store: BatchFolder, earlier: Index | None) -> Comparison | None:
+    """From the last run that finished, so that a regrade which is resumed still tells all."""
+    last = totals.read_totals(store)
+    if last is None and earlier and earlier.grader_batch_format == 1:
+        totals.write_totals(store, totals.totals_from_records(store, earlier.students))
+        last = totals.read_totals(store)
+    return Comparison("the last run", last, is_last_run=True) if last else None
+
+
+def _join_partners(update: Update, inputs: Inputs, absent: Absent) -> dict[str, list[str]]:
+    if not (inputs.roster and absent.students):
+        return {}
+    named = []
+    for hand_in in update.export.contents.hand_ins:
+        records = ((who, update.store.record(update.folders[who.id])) for who in hand_in.students)
+        headers = {
+            it.report.partner: who.id for who, it in reversed([*records]) if it and it.report
+        }
+        named.append((hand_in, headers))
+    pairings = {each.id: each.submitter for each in inputs.index.pairings}
+    return join_partners(named, inputs.roster, absent, pairings)
+
+
+def _import_marks(update: Update, marks: list[SheetMark]) -> dict[str, list[str]]:
+    teams, code = update.teams(), {}
+    for student in {mark.student for mark in marks} & teams.keys():
+        if (record := update.store.record(update.folders[teams[student][0]])) and record.report:
+            code[student] = code_digest(record.report)
+    lists = {
+        "Marks that the spreadsheet changed": import_marks(update.book, marks, teams, code),
+        "Marks kept, and not used, for students who sent nothing": sorted(
+            {mark.student for mark in marks} - teams.keys()
+        ),
+    }
+    return {heading: lines for heading, lines in lists.items() if lines}
+
+
+def _unused(update: Update, students: Sequence[Listed]) -> Iterator[str]:
+    for student in sorted(update.adjustments.keys() - {each.id for each in students}):
+        yield f"The adjustment for {student} is not used: that id is not in this export."
+    for item in update.book.unused_items():
+        yield f"The marks for {item} are kept and not used: no [[manual]] item has that id."
 
 
 def _take_back_ids(export: Export, roster: Roster) -> None:
@@ -110,7 +203,7 @@ def _no_stale_summaries(store: BatchFolder, index: Index) -> Iterator[None]:
         yield
     except Exception as error:
         if is_machine_trouble(error) or not isinstance(error, UsageError):
-            for name in set(_SUMMARIES).intersection(index.owned):
+            for name in set(index.owned) - {RECORDS, STUDENTS}:
                 with suppress(OSError):
                     (store.path / name).unlink()
         raise
@@ -137,21 +230,24 @@ def _runner(
         yield partial(pool.as_finished, carry_out)
 
 
-def _names_written(options: Options) -> list[str]:
-    summaries = [name for name in _SUMMARIES if name != outputs.CHANGES or options.against]
-    return [RECORDS, STUDENTS, *summaries]
+def _names_written(options: Options, inputs: Inputs) -> tuple[str, ...]:
+    upload = upload_name(inputs.roster.platform if inputs.roster else CANVAS)
+    always = (RECORDS, STUDENTS, outputs.GRADES, upload, outputs.ENTRIES, outputs.REPORT)
+    wanted = {outputs.CHANGES: options.against, outputs.SIMILARITY: inputs.index.similarity}
+    return (*always, outputs.FEEDBACK_ZIP, *(name for name in wanted if wanted[name]))
 
 
-def _check_folder(store: BatchFolder, assignment: Assignment, options: Options) -> Index | None:
+def _check_folder(
+    store: BatchFolder, assignment: Assignment, options: Options, written: Sequence[str]
+) -> Index | None:
     if options.export.resolve() == store.path:
         raise UsageError("--out is the export's own folder. Choose another.")
     index = read_index(store)
     if index and index.assignment != assignment.name:
         raise UsageError(f"{store.path} holds grades for {index.assignment}. Choose another --out.")
-    store.refuse_strangers(_names_written(options), index.owned if index else ())
-    ours = [
-        store.path / name for name in (*_names_written(options), *(index.owned if index else ()))
-    ]
+    owned = index.owned if index else ()
+    store.refuse_strangers(written, owned)
+    ours = [store.path / name for name in (*written, *owned)]
     for path in (options.export, *options.sheets):
         if path.resolve().parent == store.path / REMOVED:
             continue
@@ -160,27 +256,31 @@ def _check_folder(store: BatchFolder, assignment: Assignment, options: Options) 
     return index
 
 
-def _claim(store: BatchFolder, earlier: Index | None, index: Index, inputs: Inputs) -> None:
-    """Say what is ours before writing any of it. What was ours stays so until it is removed."""
+def _begin(store: BatchFolder, earlier: Index | None, index: Index, inputs: Inputs) -> None:
     if earlier is None:
-        earlier = Index(index.grader_batch_format, index.assignment, index.owned)
-        write_index(store, earlier)
-    store.sweep(earlier.owned, (student.folder for student in earlier.students))
+        write_index(store, Index(index.grader_batch_format, index.assignment, index.owned))
+    else:
+        store.sweep(earlier.owned, (student.folder for student in earlier.students))
     inputs.save()
+    totals.write_outbox(store, None)  # nothing is to be sent from a run that did not finish
+    _claim(store, earlier, index)
+
+
+def _claim(store: BatchFolder, earlier: Index | None, index: Index) -> None:
+    """Say what is ours before writing any of it. What was ours stays so until it is removed."""
+    earlier = earlier or index
     owned = tuple(dict.fromkeys(earlier.owned + index.owned))
     current = {student.folder for student in index.students}
     leaving = tuple(student for student in earlier.students if student.folder not in current)
     write_index(store, replace(index, owned=owned, students=leaving + index.students))
 
 
-def _tidy_up(
-    store: BatchFolder, index: Index, earlier: Index | None, options: Options
-) -> list[str]:
+def _tidy_up(store: BatchFolder, index: Index, earlier: Index | None) -> list[str]:
     """Remove what an earlier run wrote and this one makes untrue."""
     if earlier is None:
         return []
-    if outputs.CHANGES in earlier.owned and not options.against:
-        (store.path / outputs.CHANGES).unlink(missing_ok=True)
+    for name in outputs.OPTIONAL.intersection(earlier.owned).difference(index.owned):
+        (store.path / name).unlink(missing_ok=True)
     folders, ids = {each.folder for each in index.students}, {each.id for each in index.students}
     for student in earlier.students:
         if student.folder not in folders:
@@ -192,54 +292,3 @@ def _tidy_up(
         "the outputs, not being in this export. Running the earlier export brings them back."
     )
     return [warning] if gone else []
-
-
-def _sum_up(
-    assignment: Assignment,
-    update: Update,
-    roster: Roster | None,
-    comparison: Comparison | None,
-    warnings: list[str],
-) -> outputs.Outcome:
-    export, overview = update.export, Overview()
-    from_canvas = export.contents.kind == canvas.KIND
-    matches = match_students(roster, (who for who, _ in export.students())) if roster else None
-    hand_ins = {who.id: each for each in export.contents.hand_ins for who in each.students}
-    for student, late in export.students():
-        folder = update.folders[student.id]
-        record = update.store.record(folder) or Record(fault="its record could not be read back")
-        # Canvas runs names together in its file names.
-        enrolled = matches.found.get(student.id) if matches and from_canvas else None
-        standing = Standing(student, (enrolled or student).name, folder, late, record.status)
-        if from_canvas and record.final and not record.decided:
-            hand_in = hand_ins[student.id]
-            newer = resubmissions.newer_work(hand_in, record.final, assignment.provided)
-            standing = replace(standing, attention="; ".join(filter(None, (hand_in.remark, newer))))
-        overview.add(standing, record)
-        if student.id in update.adjustments and not record.final:
-            warnings.append(f"The adjustment for {standing.who} is not used: there is no score.")
-        if comparison:
-            comparison.add(standing, record)
-
-    if roster and matches:
-        upload = upload_with_roster(overview, assignment.title, roster, matches)
-    else:
-        upload = upload_without_roster(overview, assignment.title, from_canvas)
-    if comparison:
-        comparison.finish()
-        if comparison.has_adjustments and not update.adjustments:
-            warnings.append(
-                f"{comparison.folder.path} has adjustments and this batch has none. "
-                "Give --adjust to keep them."
-            )
-    return outputs.Outcome(
-        assignment.title,
-        export.contents,
-        overview,
-        upload,
-        comparison,
-        warnings + upload.warnings,
-        update.graded,
-        update.kept,
-        update.blank.published,
-    )

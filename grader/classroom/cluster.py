@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from grader.classroom.extras import missing_extra
 from grader.classroom.preflight import require_fit
 from grader.classroom.tasks import Task, TaskResult, carry_out
 from grader.grading.pool import GraderProcess
@@ -76,10 +77,7 @@ def _client(address: str) -> Any:
     try:
         import distributed
     except ImportError:
-        raise UsageError(
-            "--scheduler needs Dask, which is not installed. "
-            'In the grader\'s own folder, run: pip install ".[cluster]"'
-        ) from None
+        raise missing_extra("--scheduler", "Dask", "cluster") from None
     # A lost scheduler gets our one message, not Dask's tracebacks as well.
     logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     client_class: Any = distributed.Client

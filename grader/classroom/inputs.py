@@ -7,51 +7,36 @@ import math
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from grader.classroom.exports import Export
+from grader.classroom.exports import Export, pulled
 from grader.classroom.exports.model import Teams
 from grader.classroom.gradebook.adjustments import (
     Adjustments,
+    amount_of,
     as_csv,
-    known_id,
     read_adjustments,
     without,
 )
 from grader.classroom.gradebook.columns import NEW_COLUMN
+from grader.classroom.gradebook.grade_sheets import MOODLE
+from grader.classroom.gradebook.partners import Absent, Groups
 from grader.classroom.gradebook.roster import Roster, read_roster
-from grader.classroom.gradebook.teams import read_teams
+from grader.classroom.gradebook.spreadsheet import Sheet, known_id
+from grader.classroom.gradebook.teams import groups_in, is_moodles, read_group_sheet, teams_in
+from grader.classroom.late_work import with_dates
+from grader.classroom.options import Options
 from grader.classroom.pages.outputs import CANVAS
 from grader.classroom.store.folder import INDEX, BatchFolder, kept_name
-from grader.classroom.store.index import FORMAT, Decision, Index, StoredAdjustments
+from grader.classroom.store.index import FORMAT, Decision, Index, Pairing, StoredAdjustments
 from grader.formats.text import counted, points
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.submission import UnusableSubmission, read_files
 
 _UNDO = "undo"
-
-
-@dataclass(frozen=True)
-class Options:
-    export: Path
-    out: Path
-    jobs: int | None = None
-    roster: Path | None = None
-    no_roster: bool = False
-    column: str | None = None
-    groups: Path | None = None
-    adjust: tuple[Path, ...] = ()
-    decide: tuple[tuple[str, str], ...] = ()
-    against: Path | None = None
-    scheduler: str | None = None
-    unconfined: bool = False
-    published: bool = False
-
-    @property
-    def sheets(self) -> list[Path]:
-        return [path for path in (self.roster, self.groups, *self.adjust) if path]
+_NOBODY = "none"
 
 
 class Inputs:
@@ -63,7 +48,12 @@ class Inputs:
         self._store, self._options = store, options
         self._earlier = earlier or Index(FORMAT, assignment.name)
         self._to_keep: dict[str, bytes] = {}
-        self.index = replace(self._earlier, grader_batch_format=FORMAT)
+        self.index = replace(
+            self._earlier,
+            grader_batch_format=FORMAT,
+            title=assignment.title,
+            manual=assignment.manual,
+        )
         self.warnings: list[str] = []
         self.lists: dict[str, list[str]] = {}  # what this run takes away, under a heading
         self.adjustments: Adjustments = {}
@@ -72,12 +62,20 @@ class Inputs:
         if self._earlier.recovered:
             self._note_recovery()
         self.roster = self._roster(assignment)
-        self.teams = self._teams()
+        self.teams: Teams = {}  # Moodle's
+        self.groups: Groups = {}
+        self._read_groups()
+        self._read_similarity()
 
-    def read_for(self, export: Export, folders: Mapping[str, str]) -> None:
-        """The part that names students, and so needs the export."""
+    def read_for(self, export: Export, absent: Absent, folders: Mapping[str, str]) -> None:
+        """The part that names students, and so needs the export. The absent may be partners."""
         self._read_adjustments(folders)
         self._read_decisions(export)
+        self._read_pairings(export, absent)
+        self.index = with_dates(self.index, self._options, folders)
+        if removed := [it for it in self._earlier.extensions if it not in self.index.extensions]:
+            lines = [f"{each.id}: {each.due[:16].replace('T', ' ')}" for each in removed]
+            self.lists["Extensions removed or changed"] = lines
 
     def save(self) -> None:
         """Call this before the index is replaced, so that what it drops is safe by then."""
@@ -86,7 +84,7 @@ class Inputs:
         if self._removed:
             path = self._options.out / self._store.keep_removed(as_csv(self._removed))
             self.lists[f"Adjustments removed; to bring them back, add --adjust {path}"] = [
-                f"{student}: {points(each.points)}, {each.reason}"
+                f"{student}: {amount_of(each)}, {each.reason}"
                 for student, own in self._removed.items()
                 for each in own
             ]
@@ -109,10 +107,13 @@ class Inputs:
 
     def _roster(self, assignment: Assignment) -> Roster | None:
         options, earlier = self._options, self._earlier
-        path, partial = options.roster, False
+        path, partial, is_fresh = options.roster, False, bool(options.roster)
         if options.no_roster:
             if path:
                 raise UsageError("Give --roster or --no-roster, not both.")
+        elif not path and (options.export / pulled.LIST).is_file():
+            path = options.export / pulled.ROSTER
+            is_fresh = True
         elif not path and earlier.roster:
             path, partial = self._kept(earlier.roster, "--roster"), earlier.roster_is_partial
         elif not path and earlier.grader_batch_format == 1:
@@ -136,10 +137,10 @@ class Inputs:
                 f"This folder was graded with a roster that it did not keep, so only students who "
                 f"were in {CANVAS} then are in it now. Give --roster once more."
             )
-        elif not options.roster:
+        elif not is_fresh:
             self.warnings.append(
-                "Used the roster from an earlier run. If grades or excuses have changed in Canvas "
-                "since, give --roster again."
+                "Used the roster from an earlier run. If grades or excuses have changed in "
+                f"{roster.platform} since, give --roster again."
             )
         return roster
 
@@ -153,15 +154,51 @@ class Inputs:
                 return path
         return None
 
-    def _teams(self) -> Teams:
+    def _read_groups(self) -> None:
         path = self._options.groups
         if not path and self._earlier.groups:
             path = self._kept(self._earlier.groups, "--groups")
-        if not path:
-            return {}
-        teams = read_teams(path)
-        self.index = replace(self.index, groups=self._keep(path.read_bytes(), "csv"))
-        return teams
+        sheet: Sheet | None = None
+        if path:
+            sheet = read_group_sheet(path)
+            self.index = replace(self.index, groups=self._keep(path.read_bytes(), "csv"))
+        elif self.roster and (form := self.roster.form) and form.platform == MOODLE:
+            sheet = None if form.sheet.column("group") is None else form.sheet
+        if sheet and is_moodles(sheet):
+            self.teams = teams_in(sheet)
+        elif sheet and self.roster:
+            self.groups = groups_in(sheet, self.roster)
+        elif sheet:
+            raise UsageError("--groups lists students of the roster, so it needs --roster.")
+
+    def _read_similarity(self) -> None:
+        options = self._options
+        if options.similarity is not None or options.earlier:
+            terms = tuple(dict.fromkeys(str(path.resolve()) for path in options.earlier))
+            if str(self._store.path) in terms:
+                raise UsageError("--earlier names this batch's own folder.")
+            wanted = options.similarity is not False
+            self.index = replace(self.index, similarity=wanted, earlier_terms=terms)
+
+    def _read_pairings(self, export: Export, absent: Absent) -> None:
+        pairings = {each.id: each for each in self._earlier.pairings}
+        sent_nothing = {who.id for who in absent.students.values()}
+        for written, choice in self._options.partner:
+            try:
+                student = known_id(written, sent_nothing | pairings.keys())
+            except ValueError:
+                why = "the first id must be of a student in the roster who sent nothing"
+                raise UsageError(f"--partner {written} {choice}: {why}") from None
+            try:
+                if choice == _UNDO:
+                    pairings.pop(student, None)
+                else:
+                    ids = {who.id for who, _ in export.students()}
+                    submitter = "" if choice == _NOBODY else known_id(choice, ids)
+                    pairings[student] = Pairing(student, submitter)
+            except ValueError as problem:
+                raise UsageError(f"--partner {written} {choice}: {problem}") from None
+        self.index = replace(self.index, pairings=tuple(pairings.values()))
 
     def _read_adjustments(self, folders: Mapping[str, str]) -> None:
         kept = {each.id: each.adjustments for each in self._earlier.adjustments}
@@ -178,11 +215,6 @@ class Inputs:
                 f"Kept the earlier adjustments for {counted(len(kept), 'student')}. To change "
                 "them, give --adjust again; a file with only its headings removes them all."
             )
-            self.warnings += [
-                f"The adjustment for {student} is not used: that id is not in this export."
-                for student in kept
-                if student not in folders
-            ]
         stored = tuple(StoredAdjustments(*pair) for pair in self.adjustments.items())
         self.index = replace(self.index, adjustments=stored)
 

@@ -15,7 +15,7 @@ from grader.classroom.store.folder import Page
 from grader.classroom.store.records import Record
 from grader.classroom.unread import why_unread
 from grader.grading.pool import GraderProcess, ProcessLost
-from grader.model.report import Failure, Report, Row, Verdict
+from grader.model.report import BY_HAND, Finding, Report, Row
 
 if TYPE_CHECKING:
     from grader.grading import Grader
@@ -87,9 +87,9 @@ def _graded(task: Task, grader: Grader) -> TaskResult:
 
 def _scored_by_staff(score: float, grader: Grader) -> Report:
     most = sum(row.max_score for row in grader.rows)
-    why = Failure("The course's staff gave this score, in place of the tests.")
-    row = Row("1", "Scored by staff", (), most, id="staff")
-    row = row.passing() if score >= most else row.failing(Verdict.NOT_RUN, why)
+    most += sum(item.points for item in grader.assignment.manual)
+    why = Finding("The course's staff gave this score, in place of the tests.")
+    row = Row("", "Scored by staff", (), most, notes=(why,), id=BY_HAND).passing()
     return Report(grader.assignment.name, grader.assignment.title, (replace(row, score=score),))
 
 

@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from grader.classroom.exports import Export, Unreadable
-from grader.classroom.exports.model import HandIn
+from grader.classroom.exports.model import HandIn, Student
 from grader.classroom.gradebook.adjustments import Adjustments
+from grader.classroom.gradebook.deadlines import Deadlines
+from grader.classroom.gradebook.marks import MarkBook
 from grader.classroom.pages.student import page_for
 from grader.classroom.store.fingerprint import digest, digest_of_files
 from grader.classroom.store.folder import BatchFolder
 from grader.classroom.store.index import Decision
 from grader.classroom.store.records import Record
-from grader.classroom.tasks import Task, TaskRunner
+from grader.classroom.store.totalling import HandMarks
+from grader.classroom.tasks import Task, TaskResult, TaskRunner
 from grader.model.errors import is_machine_trouble
 
 
@@ -24,13 +27,32 @@ class Update:
     folders: Mapping[str, str]
     adjustments: Adjustments
     decisions: Mapping[str, Decision]
+    book: MarkBook
+    deadlines: Deadlines | None
     blank: Record  # what every record of this run has in common
     graded: int = 0
     kept: int = 0
 
     def run(self, runner: TaskRunner, advance: Callable[[], None]) -> None:
         """`advance` is called once for each piece of `work`."""
-        for task, result in runner(self._tasks(advance)):
+        self._carry_out(runner(self._tasks(advance)), advance)
+
+    def restate(self, runner: TaskRunner) -> None:
+        """Take in the partners and marks that have come since `run`. Nothing is graded."""
+        self._carry_out(runner(self._restated()), lambda: None)
+
+    def _restated(self) -> Iterator[Task]:
+        for hand_in, decision in self.work():
+            if graded := self.store.record(self.folders[hand_in.students[0].id]):
+                wanted = self._wanted(hand_in, graded.fingerprint.submission, decision)
+                stored = {folder: self.store.record(folder) for folder in wanted}
+                if task := self._pages_to_make(wanted, graded, stored):
+                    yield task
+
+    def _carry_out(
+        self, results: Iterator[tuple[Task, TaskResult]], advance: Callable[[], None]
+    ) -> None:
+        for task, result in results:
             for page in result.pages:
                 self.store.save(page)
             if result.fault:
@@ -47,13 +69,17 @@ class Update:
                 advance()
 
     def work(self) -> Iterator[tuple[HandIn, Decision | None]]:
-        """Each submission. A member of a group for whom staff have decided stands alone."""
+        """Each submission. One for whom staff have decided stands apart, with their partner."""
         for hand_in in self.export.contents.hand_ins:
-            if rest := [who for who in hand_in.students if who.id not in self.decisions]:
-                yield replace(hand_in, students=rest), None
+            teams: dict[Decision | None, list[Student]] = {}
             for who in hand_in.students:
-                if decision := self.decisions.get(who.id):
-                    yield replace(hand_in, students=[who]), decision
+                teams.setdefault(self.decisions.get(who.partner_of or who.id), []).append(who)
+            for decision, team in teams.items():
+                yield replace(hand_in, students=team), decision
+
+    def teams(self) -> dict[str, list[str]]:
+        """For each student, all who share their work."""
+        return {who.id: _team(hand_in) for hand_in, _ in self.work() for who in hand_in.students}
 
     def _task(self, hand_in: HandIn, decision: Decision | None) -> Task | None:
         try:
@@ -75,12 +101,16 @@ class Update:
             self.graded += 1
             return Task(wanted, files)
         self.kept += 1
+        return self._pages_to_make(wanted, earlier, usable)
+
+    def _pages_to_make(
+        self, wanted: Mapping[str, Record], graded: Record, stored: Mapping[str, Record | None]
+    ) -> Task | None:
         stale = {}
         for folder, record in wanted.items():
-            record = replace(
-                record, report=earlier.report, problem=earlier.problem, confined=earlier.confined
-            )
-            if not self._is_current(folder, record, usable.get(folder)):
+            record = replace(record, report=graded.report, confined=graded.confined)
+            record = replace(record, problem=graded.problem, fault=graded.fault)
+            if not self._is_current(folder, record, stored.get(folder)):
                 stale[folder] = record
         return Task(stale) if stale else None
 
@@ -94,7 +124,9 @@ class Update:
     def _wanted(
         self, hand_in: HandIn, submission: str, decision: Decision | None
     ) -> dict[str, Record]:
-        """Each member's record, but for the report."""
+        """Each member's record, but for the report. A score that staff gave is the whole of it."""
+        is_scored = decision is not None and decision.score is not None
+        late = self.deadlines.lateness(hand_in) if self.deadlines else None
         return {
             self.folders[student.id]: replace(
                 self.blank,
@@ -102,6 +134,8 @@ class Update:
                 adjustments=self.adjustments.get(student.id, ()),
                 decided=decision is not None,
                 given_score=decision.score if decision else None,
+                marks=HandMarks() if is_scored else self.book.of(student.id, _team(hand_in)),
+                lateness=replace(late, percent=0) if late and is_scored else late,
             )
             for student in hand_in.students
         }
@@ -112,3 +146,8 @@ class Update:
             and replace(stored, files=()) == wanted
             and self.store.has_files_of(folder, stored)
         )
+
+
+def _team(hand_in: HandIn) -> list[str]:
+    first, *others = (who.id for who in hand_in.students)
+    return [first, *sorted(others)]

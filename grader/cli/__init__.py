@@ -14,7 +14,18 @@ import click
 from grader import __version__
 from grader.model.errors import UsageError
 
-COMMANDS = ("grade", "batch", "verify", "package", "kit", "new", "doctor", "gradescope")
+COMMANDS = (
+    "grade",
+    "batch",
+    "mark",
+    "canvas",
+    "verify",
+    "package",
+    "kit",
+    "new",
+    "doctor",
+    "gradescope",
+)
 EXIT_PROBLEM_FOUND = 1
 EXIT_USAGE = 2
 EXIT_GRADER_FAULT = 3

@@ -35,16 +35,47 @@ _EXIT_INTERRUPTED = 130
     metavar="N",
     help="Submissions at once. Default: all cores.",
 )
-@click.option("--roster", type=_FILE, metavar="CSV", help="Your gradebook, exported from Canvas.")
+@click.option(
+    "--roster",
+    type=_FILE,
+    metavar="CSV",
+    help="Your gradebook, from Canvas, Moodle, Blackboard or Brightspace.",
+)
 @click.option("--no-roster", is_flag=True, help="Forget the roster that an earlier run was given.")
 @click.option("--column", metavar="TITLE", help="The roster's column for these grades, or new.")
-@click.option("--groups", type=_FILE, metavar="CSV", help="Moodle's grading worksheet, for teams.")
+@click.option("--groups", type=_FILE, metavar="CSV", help="Who is in which group: id, group.")
 @click.option(
     "--adjust",
     type=_FILE,
     metavar="CSV",
     multiple=True,
-    help="Your own changes: id, points, reason. Repeatable.",
+    help="Your own changes: id, points (or a percentage), reason. Repeatable.",
+)
+@click.option(
+    "--marks",
+    type=_FILE,
+    metavar="CSV",
+    multiple=True,
+    help="Marks by hand: id, item, points, comment. Repeatable.",
+)
+@click.option("--due", metavar="TIME|none", help="Count days late from this, as 2030-02-28 23:59.")
+@click.option(
+    "--extensions", type=_FILE, metavar="CSV", multiple=True, help="Other due dates: id, due."
+)
+@click.option(
+    "--partner",
+    nargs=2,
+    multiple=True,
+    metavar="ID SUBMITTER_ID|none|undo",
+    help="Say whose work a student who sent nothing shares. Repeatable.",
+)
+@click.option("--similarity/--no-similarity", default=None, help="Look for copied code.")
+@click.option(
+    "--earlier",
+    metavar="OLD_DIR",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Look for code copied from this earlier term's batch too. Repeatable.",
 )
 @click.option(
     "--decide",
@@ -68,11 +99,11 @@ _EXIT_INTERRUPTED = 130
 def command(name: str, course: Path | None, **given: Any) -> None:
     """Grade a whole class.
 
-    EXPORT is a download from Canvas, Gradescope or Moodle, packed or not, or a folder with
-    one file or folder for each student.
+    EXPORT is a download from Canvas, Gradescope, Moodle, Blackboard or Brightspace, packed or
+    not; the folder of `grader canvas pull`; or one with a file or folder for each student.
     """
     from grader.classroom.batch import run_batch
-    from grader.classroom.inputs import Options
+    from grader.classroom.options import Options
     from grader.classroom.pages.summary import summary_lines
     from grader.classroom.store.records import GRADER_FAULT
     from grader.formats.layout import Layout

@@ -37,6 +37,8 @@ class Entry:
 
     @property
     def status(self) -> str:
+        if self.row.by_hand:
+            return "MARKED"
         if self.row.verdict is Verdict.GRADER_FAULT:
             return "NOT GRADED"
         if is_not_started(self.row):

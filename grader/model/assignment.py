@@ -73,6 +73,15 @@ class HeaderRule:
 
 
 @dataclass(frozen=True)
+class ManualItem:
+    """Points that a person gives. Only a batch counts them."""
+
+    id: str
+    title: str
+    points: float
+
+
+@dataclass(frozen=True)
 class LatePolicy:
     percent_per_day: float
     grace_minutes: float = 0
@@ -117,6 +126,7 @@ class Assignment:
     forbidden: ForbiddenRule | None = None
     header: HeaderRule | None = None
     policy: Policy = Policy()
+    manual: tuple[ManualItem, ...] = ()
 
     def limits_for(self, inside: bool) -> Limits:
         return self.inside_limits if inside else self.limits

@@ -21,6 +21,7 @@ from grader.model.assignment import (
     HeaderRule,
     LatePolicy,
     Limits,
+    ManualItem,
     Policy,
     Required,
 )
@@ -114,6 +115,12 @@ def _consistency_problems(assignment: Assignment) -> Iterator[str]:
         for key in ("partner_name", "partner_id"):
             if getattr(header, key) not in ("", *header.fields):
                 yield f"header.{key}: {getattr(header, key)!r} is not one of header.fields"
+    ids = [item.id.casefold() for item in assignment.manual]
+    for item in assignment.manual:
+        if ids.count(item.id.casefold()) > 1:
+            yield f"manual.id: more than one item has the id {item.id!r}"
+        if not math.isfinite(item.points):
+            yield f"manual.points: {item.points} is not a finite number"
     if assignment.policy.check_partner and not (header and header.partner_name):
         yield "policy.check_partner: this needs header.partner_name"
     if (late := assignment.policy.late) and late.timezone:
@@ -179,4 +186,5 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         forbidden=_forbidden(settings["forbidden"]) if "forbidden" in settings else None,
         header=HeaderRule(**_frozen(settings["header"])) if "header" in settings else None,
         policy=_policy(settings.get("policy", {})),
+        manual=tuple(ManualItem(**{"title": it["id"], **it}) for it in settings.get("manual", ())),
     )

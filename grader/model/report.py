@@ -7,6 +7,7 @@ from enum import Enum
 
 VISIBLE = "visible"
 VISIBILITIES = (VISIBLE, "after_due_date", "after_published", "hidden")
+BY_HAND = "by-hand::"  # starts the id of a row whose score a person gave
 
 
 class Verdict(str, Enum):
@@ -122,6 +123,10 @@ class Row:
         return self.verdict is Verdict.PASSED
 
     @property
+    def by_hand(self) -> bool:
+        return self.id.startswith(BY_HAND)
+
+    @property
     def visible(self) -> bool:
         return self.visibility == VISIBLE
 
@@ -146,6 +151,7 @@ class Adjustment:
     points: float
     reason: str
     reveals_total: bool = False  # `points` was worked out from hidden rows, so withhold it
+    percent: float = 0  # of the points earned, where staff gave that in place of `points`
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,10 @@ def test_a_decision_and_the_roster_last_until_the_student_sends_something_new(ag
     choices = {"13": "unpacked", "14": "0", "15": "6.5", "16": "3"}
     batch(again, *(word for pair in choices.items() for word in ("--decide", *pair)))
     assert [uploaded(again)[student] for student in choices] == ["8", "0", "6.5", "3"]
-    assert "Score: 6.5/10" in (again / "out/students/test_15/feedback.html").read_text()
+    page = (again / "out/students/test_15/feedback.html").read_text()
+    assert "Score: 6.5/10" in page
+    assert "staff gave this score" in page
+    assert "Fix this" not in page
 
     shutil.rmtree(again / "unpacked")
     (again / "roster.csv").unlink()

@@ -79,6 +79,7 @@ def test_grades_csv(graded):
         [MARKUP, "14", "5", "10", "no", "graded", "0", "5"],
         ["Test, Ed", "15", "", "", "no", "not graded", "", ""],
         ["Test, Flo", "16", "8", "10", "no", "graded", "5", "3"],
+        ["Test, Gus", "17", "10", "10", "no", "graded", "5", "5"],
     ]
 
 
@@ -90,6 +91,7 @@ def test_canvas_csv_has_no_blank_grade_and_no_other_assignment(graded):
         ["Test, Bo", "12", "02", "bo", "A", "3.5"],
         ["Test, Cy", "13", "03", "cy", "A", "3"],
         [MARKUP, "14", "04", "di", "A", "5"],
+        ["Test, Gus", "17", "07", "gus", "A", "10"],
     ]
 
 
@@ -97,7 +99,7 @@ def test_canvas_csv_has_no_blank_grade_and_no_other_assignment(graded):
     "lines",
     [
         "Did not submit (1)\n  Test, Hal (ID 18)",
-        "named as a partner (1)\n  Test, Gus (ID 17): named by Test, Ann (11)",
+        "get the same grade (1)\n  Test, Gus (17) with Test, Ann (11)",
         "Could not be matched, so not in canvas.csv (1)\n  =cmd李 (99)",
         "will replace a grade (1)\n  Test, Bo (ID 12): 4 becomes 3.5",
         "Excused in the roster, so not in canvas.csv (1)\n  Test, Flo",
@@ -175,7 +177,7 @@ def test_adjustments_survive_a_regrade_and_change_without_one(graded, again):
 def test_a_student_who_leaves_the_export_leaves_the_outputs_but_not_the_records(again):
     notes = write(again / "out/students/testcy_13", {"mine.txt": "notes"})
     make_zip(again / "export", {name: EXPORT[name] for name in EXPORT if "testcy" not in name})
-    assert "such as testcy" in batch(again).stdout
+    assert "such as Test, Cy" in batch(again).stdout
     assert "13" not in scores(again / "out")
     assert [path.name for path in notes.iterdir()] == ["mine.txt"]
     make_zip(again / "export", EXPORT)
@@ -191,7 +193,7 @@ def test_the_class_report_in_a_browser(graded):
     assert "2 printed" in page.text
     assert "add(1, 2)" in page.text
     assert "Who: Test, Bo; Test, Cy" in page.text
-    assert "50% (3)" in page.text
+    assert "57% (4)" in page.text
     assert not [tag for tag, attributes in page.elements if "src" in attributes]
 
 
@@ -217,4 +219,4 @@ def test_sorting_and_searching_in_a_browser(graded, tmp_path):
     driven = tmp_path / "driven.html"  # without the policy, which would refuse these steps
     driven.write_text(page.replace("Content-Security-Policy", "x") + steps, encoding="utf-8")
     said = [line.partition("ids ")[2].partition(".")[0] for line in browser.load(driven).console]
-    assert said == ["13,12,14,16,99,11,15", "99,11,16,14,12,13,15", "12"]
+    assert said == ["13,12,14,16,99,11,17,15", "99,11,17,16,14,12,13,15", "12"]

@@ -39,13 +39,13 @@ def test_a_mistake_counts_each_student_once_and_leaves_out_what_follows_from_it(
 def test_a_score_on_a_boundary_is_in_the_higher_band():
     scores = (0, 0.69, 0.7, 6.99, 7)
     overview = overview_of(**{str(s): [Row("1", "r", (), 7, score=s)] for s in scores})
-    assert [band.count for band in overview.bands()] == [2, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1]
+    assert [band.count for band in overview.charted.bands()] == [2, 1, 0, 0, 0, 0, 0, 0, 0, 1, 1]
 
 
 def test_scores_beyond_the_ends_are_in_the_end_bands(monkeypatch):
     monkeypatch.setattr(Report, "score", property(lambda report: report.rows[0].score))
     overview = overview_of(**{str(s): [Row("1", "r", (), 7, score=s)] for s in (-9, -0.1, 30)})
-    assert [band.count for band in overview.bands()] == [2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1]
+    assert [band.count for band in overview.charted.bands()] == [2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1]
 
 
 def test_what_the_grader_finds_worth_a_look_is_in_the_summary_and_the_class_report(tmp_path):

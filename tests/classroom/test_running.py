@@ -127,7 +127,7 @@ def test_against_names_the_rows_that_moved(small_class):
     make_course(small_class, SUITE.replace("@weight(5)", "@weight(6)"))
     run = batch(small_class, "--against", "old")
     [_, change] = rows_of(small_class / "out/changes.csv")
-    assert change[:4] + change[5:] == ["ann", "ann", "10", "11", "5", "6", ""]
+    assert change[:4] + change[5:] == ["ann", "ann", "10", "11", "5", "6", "the assignment changed"]
     assert change[4].endswith("add adds")
     assert "ann: 10 to 11" in run.stdout
     assert "add adds: 5 to 6" in (small_class / "out/report.html").read_text()

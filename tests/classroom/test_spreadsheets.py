@@ -163,7 +163,7 @@ def test_every_doubtful_adjustment_is_named(saved):
         '7,"1,500",x': "thousands or decimals",
         "7,1,5,x": "more cells than headings",
         "7,nan,x": "not a number",
-        "7,10%,x": "not a number",
+        "7,%,x": "not a number",
         "7,,x": "not a number",
         "7,1,": "give a reason",
         "7,2,twice": "repeats an earlier line",

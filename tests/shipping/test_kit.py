@@ -182,7 +182,7 @@ def test_the_check_shows_what_gradescope_would(made, open_kit, source, options, 
     kit = write(open_kit(made / "kit.zip"), {"work.py": source})
     done = check(kit, *options, env={"GRADER_SANDBOX_OFF": off})
     expected = student_view("task", kit / "work.py", made / "course", *options)
-    closing = f"Hidden tests, worth {hidden}, run only on Gradescope.\n" if hidden else ""
+    closing = f"Hidden tests, worth {hidden}, run when it is graded.\n" if hidden else ""
     assert done.stdout == f"{expected}\n{closing}This check hands nothing in.\n"
     assert (done.returncode, done.stderr) == (0, "")
 

@@ -89,7 +89,8 @@ def _functions(path):
 @each_assignment
 def test_its_kit_gives_nothing_away(kit_zip, name):
     files, folder = contents(kit_zip), ROOT / "assignments" / name
-    assert files["README.md"] == (folder / "README.md").read_bytes()
+    assert files["README.md"].startswith((folder / "README.md").read_bytes())
+    assert b"python3 check.py" in files["README.md"]
     for file in files:
         banned = {"reference/", "examples", "oracle", "hidden", "bundled", *BUNDLED} - {name}
         assert not any(word in file for word in banned)

@@ -26,6 +26,7 @@ from grader.authoring.archive import (
 from grader.authoring.kit.answers import best_submission
 from grader.authoring.kit.dictionary import dictionary_files
 from grader.authoring.kit.suite import visible_course
+from grader.authoring.scaffold import has_starter_handout
 from grader.checks import reference
 from grader.grading import Grader, Grading
 from grader.model.assignment import MANIFEST, STAND_INS, Assignment
@@ -51,6 +52,20 @@ _LIBRARIES = (
     "tomli ; python_version < '3.11'",
 )
 _PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")
+_HOW_TO_CHECK = """
+
+## Checking your work
+
+In this folder, with Python 3.10 or later, run:
+
+```
+python3 check.py
+```
+
+On Windows, write `py` for `python3`. The first run installs a few libraries, so it needs the
+internet. It runs the visible tests on `{file}`, and says what to fix first.
+**It hands nothing in:** do that in the way that your course asks.
+"""
 _TRY_OUT = """\
 import json, pathlib, sys
 sys.path.insert(0, sys.argv[1])
@@ -92,6 +107,8 @@ def build_kit(assignment: Assignment, words: Path | None) -> Kit:
     }
     _try_out(tools, assignment, expected)
     handed_out = _handout(assignment) | _starting_files(assignment)
+    how_to_check = _HOW_TO_CHECK.format(file=assignment.file)
+    handed_out["README.md"] = (decode(handed_out.get("README.md", b"")) + how_to_check).encode()
     if "check.py" in handed_out:
         raise UsageError(f"{assignment.name}: check.py is the name of the kit's own self-check.")
     contents = {**handed_out, **dictionary, "check.py": shipped("check.py"), **under(_TOOLS, tools)}
@@ -164,6 +181,11 @@ def _remarks(assignment: Assignment, course: Contents) -> list[str]:
         remarks.append(f"Left out: {_listed(left_out)}.")
     if not (assignment.folder / "README.md").is_file():
         remarks.append(f"It has no handout, because there is no {assignment.folder / 'README.md'}.")
+    elif has_starter_handout(assignment):
+        remarks.append(
+            f"Warning: the handout still sets the exercise that `grader new` wrote. "
+            f"Rewrite {assignment.folder / 'README.md'}."
+        )
     return remarks
 
 

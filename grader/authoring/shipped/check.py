@@ -1,4 +1,4 @@
-"""Check your work against the tests that Gradescope will show you.
+"""Check your work against the assignment's visible tests.
 
     python check.py                  check your file, which is beside this one
     python check.py FILE             check another file

@@ -1,4 +1,4 @@
-"""A class's submissions, as Canvas, Gradescope or Moodle export them or as a plain folder."""
+"""A class's submissions, as a course site exports them or as a plain folder."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from grader.classroom.exports import canvas, resubmissions
 from grader.classroom.exports.containers import ArchiveContainer, FolderContainer
 from grader.classroom.exports.layouts import contents_of
 from grader.classroom.exports.model import Contents, HandIn, Student, Teams
+from grader.classroom.gradebook.names import words
 from grader.classroom.store.fingerprint import digest_of_files
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError, is_machine_trouble
@@ -33,7 +34,7 @@ class Export:
     def students(self) -> list[tuple[Student, bool | None]]:
         """In order of name, each with whether their work was late."""
         pairs = [(who, each.late) for each in self.contents.hand_ins for who in each.students]
-        return sorted(pairs, key=lambda pair: (pair[0].name.casefold(), pair[0].id))
+        return sorted(pairs, key=lambda pair: ("".join(words(pair[0].name)), pair[0].id))
 
     def read(self, hand_in: HandIn) -> dict[str, bytes]:
         if hand_in.problem:

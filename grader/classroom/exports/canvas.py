@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from grader.classroom.exports.model import Contents, Entry, HandIn, Student
+from grader.submission.find.names import base_name
 
 KIND = "Canvas export"
 _NUMBER = r"[1-9][0-9]{0,19}"
@@ -47,7 +49,7 @@ def read(
     roster_ids: Collection[str],
     contents: Contents,
 ) -> None:
-    contents.kind = KIND
+    contents.kind, contents.site_deducts = KIND, True
     by_student: dict[tuple[str, str], list[tuple[_Reading, Entry]]] = defaultdict(list)
     unclear = []
     for path, entry in entries:
@@ -122,6 +124,14 @@ def _choose(
     return max(readings, key=lambda reading: min(_shape(reading))), False
 
 
+def hand_in_of(
+    students: list[Student], uploads: list[tuple[int, str, Entry]], wanted: str, contents: Contents
+) -> HandIn:
+    """From uploads whose attachment ids and names are known."""
+    own = [(_Reading("", "", str(number), name, False), entry) for number, name, entry in uploads]
+    return replace(_hand_in(students[0], own, wanted, contents), students=students)
+
+
 def _hand_in(
     student: Student, own: list[tuple[_Reading, Entry]], wanted: str, contents: Contents
 ) -> HandIn:
@@ -133,7 +143,7 @@ def _hand_in(
             contents.skip(entry, _TEXT_ENTRY, student.name)
             continue
         top, slash, below = reading.file.partition("/")
-        if top != wanted:
+        if top != base_name(wanted):
             top = _ADDED_SUFFIXES.sub("", top) or top
         attachment, first = newest.setdefault(top.casefold(), (reading.attachment, entry))
         if attachment == reading.attachment:

@@ -60,7 +60,8 @@ def read(entries: Sequence[tuple[str, Entry]], metadata: Iterable[str], contents
             who for who, new in zip(found.students, newer, strict=True) if new is found
         ]:
             problem = "" if folders[number] else f"the export has no files for submission_{number}"
-            contents.hand_ins.append(HandIn(students, folders[number], problem=problem))
+            hand_in = HandIn(students, folders[number], problem=problem, sent=found.created)
+            contents.hand_ins.append(hand_in)
         else:
             names = ", ".join(student.name for student in found.students)
             for _, entry in folders[number]:

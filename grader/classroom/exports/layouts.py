@@ -6,16 +6,19 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import IO
 
-from grader.classroom.exports import canvas, gradescope, moodle, plain
+from grader.classroom.exports import attempts, canvas, gradescope, moodle, plain, pulled
 from grader.classroom.exports.containers import LEAVES, masked
 from grader.classroom.exports.model import Contents, Entry, HandIn, Teams
 from grader.model.assignment import Assignment
 from grader.model.text import decode
 from grader.submission.find.litter import without_litter
+from grader.submission.find.names import base_name
 
 _EMPTY = "an empty folder"
+_LISTS = (gradescope.METADATA, pulled.LIST)  # of who submitted what
 
 
 def contents_of(
@@ -29,8 +32,14 @@ def contents_of(
     entries = _unwrapped(_usable(listing, contents), assignment.file, contents)
     tops = list({_top(path): path for path, _ in entries if not plain.is_paperwork(path)}.values())
     metadata = next((entry for path, entry in entries if path == gradescope.METADATA), None)
-    if metadata or 2 * sum(map(gradescope.claims, tops)) > len(tops):
-        gradescope.read(entries, _lines(metadata, open_entry, contents), contents)
+    text_of = partial(_text, open_entry, contents)
+    if pull := next((entry for path, entry in entries if path == pulled.LIST), None):
+        pulled.read(entries, text_of(pull), assignment.file, contents)
+    elif metadata or 2 * sum(map(gradescope.claims, tops)) > len(tops):
+        lines = re.finditer(r".*\n?", text_of(metadata) if metadata else "")
+        gradescope.read(entries, (line[0] for line in lines), contents)
+    elif attempts.recognises(tops):
+        attempts.read(entries, text_of, contents)
     elif any(map(moodle.claims, tops)):
         moodle.read(entries, teams, contents)
     elif canvas.recognises(tops):
@@ -83,12 +92,13 @@ def _unwrapped(
         work = [
             path
             for path, entry in entries
-            if path == gradescope.METADATA or not (entry.problem or plain.is_paperwork(path))
+            if path in _LISTS or not (entry.problem or plain.is_paperwork(path))
         ]
         if len(tops := set(map(_top, work))) != 1 or not (top := tops.pop()).endswith("/"):
             break
-        claimed = any(layout.claims(work[0]) for layout in (canvas, gradescope, moodle))
-        if claimed or (top + wanted).casefold() in map(str.casefold, work):
+        claimed = any(layout.claims(work[0]) for layout in (attempts, canvas, gradescope, moodle))
+        own_file = {(top + name).casefold() for name in (wanted, base_name(wanted))}
+        if claimed or not own_file.isdisjoint(map(str.casefold, work)):
             break
         inside = []
         for path, entry in entries:
@@ -100,17 +110,15 @@ def _unwrapped(
     return entries
 
 
-def _lines(
-    entry: Entry | None, open_entry: Callable[[Entry], IO[bytes]], contents: Contents
-) -> Iterator[str]:
-    if entry is None or entry.problem:
-        return
+def _text(open_entry: Callable[[Entry], IO[bytes]], contents: Contents, entry: Entry) -> str:
+    if entry.problem:
+        return ""
     try:
         with open_entry(entry) as stream:
-            text = decode(stream.read())
-        yield from (line[0] for line in re.finditer(r".*\n?", text))
+            return decode(stream.read())
     except Exception as error:  # a damaged zip raises almost anything
         contents.warnings.append(f"{entry.path} cannot be read: {error}")
+        return ""
 
 
 def _drop_unsafe(hand_in: HandIn, contents: Contents) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import NamedTuple
 
 from grader.submission.find.archives import Member
@@ -27,6 +28,10 @@ class Student:
     email: str = ""
     self_named: bool = False  # `id` is only a file's name, so it may be any kind of id
     is_team: bool = False  # it stands for a team whose members are not known
+    roster_id: str = ""  # for one who was taken from the roster, and is not in the export
+    partner_of: str = ""  # the id of the submitter whose header names them
+    returned_as: str = ""  # what the course site wants before the name of a feedback file
+    attempt: int | None = None  # the course site's number for it
 
 
 Teams = Mapping[str, Sequence[Student]]  # the members, by the team's name
@@ -41,6 +46,8 @@ class HandIn:
     late: bool | None = None  # None where the export does not say
     problem: str = ""  # why there is nothing to grade
     remark: str = ""  # why a person should look at the grade
+    sent: datetime | None = None  # without a zone where the export gives the local time
+    due: datetime | None = None  # an extension that the course site knows of
 
 
 class SetAside(NamedTuple):
@@ -62,6 +69,8 @@ class Contents:
     hand_ins: list[HandIn] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    site_deducts: bool = False  # the course site may take its own late penalty from our scores
+    address: str = ""  # of the assignment on Canvas, if the export was pulled from there
 
     def skip(self, entry: Entry, reason: str, student: str = "", warn: bool = False) -> None:
         self.set_aside.append(SetAside(entry.path, student, SKIPPED, reason))

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from grader.classroom.gradebook.overview import Standing, keyed_rows
 from grader.classroom.gradebook.spreadsheet import Rows
-from grader.classroom.store.folder import INDEX, BatchFolder
-from grader.classroom.store.index import read_index
-from grader.classroom.store.records import Record
+from grader.classroom.store.folder import BatchFolder
+from grader.classroom.store.index import require_index
+from grader.classroom.store.records import TO_MARK
+from grader.classroom.store.totals import Part, Total, totals_from_records
 from grader.formats.text import points
 from grader.model.errors import UsageError
-from grader.model.report import Report
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,48 +40,48 @@ class Change:
 
 
 class Comparison:
-    def __init__(self, path: Path, assignment: str, out: Path) -> None:
+    def __init__(self, since: str, earlier: Iterable[Total], is_last_run: bool = False) -> None:
+        self.since, self.is_last_run = since, is_last_run
+        self.has_adjustments = False
+        self.changes: list[Change] = []
+        self._unseen = {total.id: total for total in earlier}
+
+    @classmethod
+    def with_folder(cls, path: Path, assignment: str, out: Path) -> Comparison:
         if path.resolve() == out:
             raise UsageError(
-                "--against and --out name the same folder, and regrading would replace the old "
-                "scores. Give a new --out."
+                "--against and --out name the same folder. Leave --against out: a run always "
+                "says what moved since the last one there."
             )
-        self.folder = BatchFolder(path)
-        index = read_index(self.folder)
-        if index is None or not index.students:
-            raise UsageError(f"{path} is not a batch folder: it has no sound {INDEX}")
+        index = require_index(store := BatchFolder(path))
         if index.assignment != assignment:
             raise UsageError(f"{path} holds grades for {index.assignment}, not {assignment}")
-        self.has_adjustments = bool(index.adjustments)
-        self.changes: list[Change] = []
-        self._unseen = {student.id: student for student in index.students}
-        self._shared_rows: dict[RowChange, RowChange] = {}
+        comparison = cls(str(path), totals_from_records(store, index.students))
+        comparison.has_adjustments = bool(index.adjustments)
+        return comparison
 
-    def add(self, standing: Standing, new: Record) -> None:
-        listed = self._unseen.pop(standing.student.id, None)
-        old = self.folder.record(listed.folder) if listed else None
-        before, after = old.final if old else None, new.final
-        rows: tuple[RowChange, ...] = ()
-        if old and before and after:
-            rows = tuple(self._shared_rows.setdefault(r, r) for r in _row_changes(before, after))
-            resubmitted = old.fingerprint.submission != new.fingerprint.submission
-            note = "the submission changed" if resubmitted else ""
-            if resubmitted and (old.decided or new.decided):
-                note = "staff decided"
-        elif after:
+    def add(self, new: Total) -> None:
+        old = self._unseen.pop(new.id, None)
+        before = old.score if old else None
+        if old and old.parts and new.parts:
+            # Marks that are still coming in are no news, but a test that moved is.
+            tests_only = TO_MARK in (old.status, new.status)
+            rows = tuple(_row_changes(old, new, tests_only))
+            withdrawn = before is not None and new.score is None
+            if rows or withdrawn:
+                note = f"now: {new.status}" if withdrawn else _why(old, new, rows)
+                self.changes.append(Change(new.name, new.id, before, new.score, rows, note))
+        elif new.score is not None:
             note = f"before: {old.status}" if old else "not in the earlier batch"
-        else:
-            note = f"now: {new.status}"
-        if rows or (before is None) != (after is None):
-            scores = (before.score if before else None, after.score if after else None)
-            self.changes.append(Change(standing.name, standing.student.id, *scores, rows, note))
+            self.changes.append(Change(new.name, new.id, None, new.score, (), note))
+        elif before is not None:
+            self.changes.append(Change(new.name, new.id, before, None, (), f"now: {new.status}"))
 
     def finish(self) -> None:
         for gone in self._unseen.values():
-            old = self.folder.record(gone.folder)
-            if old and old.final:
+            if gone.score is not None:
                 note = "no longer in the export"
-                self.changes.append(Change(gone.name, gone.id, old.final.score, None, (), note))
+                self.changes.append(Change(gone.name, gone.id, gone.score, None, (), note))
 
     def rows(self) -> Rows:
         yield ["student", "id", "old_score", "new_score", "row", "old_points", "new_points", "note"]
@@ -92,15 +91,29 @@ class Comparison:
                 yield [*student, row.name, row.before, row.after, change.note]
 
 
-def _row_changes(before: Report, after: Report) -> Iterator[RowChange]:
-    old_rows, new_rows = keyed_rows(before), keyed_rows(after)
-    for key, row in (old_rows | new_rows).items():
-        old, new = (rows[key].score if key in rows else None for rows in (old_rows, new_rows))
-        if round((old or 0) - (new or 0), 4):
-            yield RowChange(f"{row.number} {row.name}".strip(), old, new)
-    old, new = (sum(change.points for change in each.adjustments) for each in (before, after))
-    if round(old - new, 4):
-        yield RowChange("adjustments", old, new)
+def _why(old: Total, new: Total, rows: tuple[RowChange, ...]) -> str:
+    if old.fingerprint.submission != new.fingerprint.submission:
+        return "staff decided" if old.decided or new.decided else "the submission changed"
+    tests = {part.name for part in (*old.parts, *new.parts) if part.is_test}
+    if tests.isdisjoint(row.name for row in rows):
+        return ""  # the rows' own names say it
+    if old.fingerprint.assignment != new.fingerprint.assignment:
+        return "the assignment changed"
+    return "the grader changed" if old.fingerprint.harness != new.fingerprint.harness else ""
+
+
+def _row_changes(old: Total, new: Total, tests_only: bool) -> Iterator[RowChange]:
+    have_ids = all(part.id for part in (*old.parts, *new.parts))  # format 1 had none
+
+    def keyed(total: Total) -> dict[str, Part]:
+        parts = (part for part in total.parts if part.is_test or not tests_only)
+        return {part.id if have_ids else part.key: part for part in parts}
+
+    before, after = keyed(old), keyed(new)
+    for key, part in (before | after).items():
+        was, now = (parts[key].score if key in parts else None for parts in (before, after))
+        if round((was or 0) - (now or 0), 4):
+            yield RowChange(part.name, was, now)
 
 
 def _moved(before: float | None, after: float | None, nothing: str) -> str:

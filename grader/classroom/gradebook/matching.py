@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from grader.classroom.exports.model import Student
+from grader.classroom.gradebook.grade_sheets import CANVAS, MOODLE
 from grader.classroom.gradebook.names import may_be_named, spellings
 from grader.classroom.gradebook.roster import Enrolled, Roster
 from grader.policy.partner import same_person
@@ -51,7 +52,7 @@ def match_students(roster: Roster, submitters: Iterable[Student]) -> Matches:
 
 class _Finder:
     def __init__(self, roster: Roster) -> None:
-        self.students = roster.students
+        self.students, self.platform = roster.students, roster.platform
         self._index: dict[tuple[str, str], set[Enrolled]] = defaultdict(set)
         for each in roster.students:
             keys = [("id", each.id), ("sis", _sis(each.sis_id)), ("login", each.login.casefold())]
@@ -67,11 +68,15 @@ def _candidates(student: Student, finder: _Finder, matches: Matches) -> set[Enro
     if student.is_team:
         matches.unmatched[student.id] = "a team; --groups would name its members"
         return set()
+    if student.roster_id:
+        return finder.by("id", student.roster_id)
+    if finder.platform == MOODLE:  # a participant's number holds for one assignment only
+        return finder.by("id", student.id)
     own = student.name if student.self_named else ""
     by_sis = finder.by("sis", _sis(own or student.sis_id))
     if student.sis_id and len(by_sis) == 1:
         return _checked(student, next(iter(by_sis)), finder, matches)
-    found = by_sis | finder.by("id", own or student.canvas_id)
+    found = by_sis | finder.by("id", own or student.canvas_id * (finder.platform == CANVAS))
     found |= finder.by("login", (own or student.email).casefold())
     if found or student.canvas_id:
         return found

@@ -8,9 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from grader.classroom.exports.model import Student
-from grader.classroom.store.records import Record
-from grader.formats.text import points
+from grader.classroom.store.records import TO_MARK, Record
+from grader.classroom.store.totals import keyed_rows
+from grader.formats.text import counted, points
 from grader.model.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
+from grader.policy.late import Lateness
 
 Subjects = tuple[tuple[str, float], ...]
 _BANDS = 10
@@ -31,6 +33,20 @@ class Standing:
     partner: str = ""
     attention: str = ""  # why a person should look at this one
     fault: str = ""  # in full, where the grader gave no report
+    lateness: Lateness | None = None
+    tests_score: float | None = None  # known before any marking
+    clash: bool = False  # markers disagree
+
+    @property
+    def is_stuck(self) -> bool:
+        """It has no score, and marking it would not give it one."""
+        return self.score is None and self.status != TO_MARK
+
+    @property
+    def state(self) -> str:
+        if self.lateness and self.lateness.days:
+            return f"{self.status}, {counted(self.lateness.days, 'day')} late"
+        return self.status + ", late" * bool(self.late)
 
     @property
     def who(self) -> str:
@@ -63,35 +79,72 @@ class Band:
     count: int
 
 
+@dataclass(frozen=True)
+class Spread:
+    scores: list[float]
+    max_score: float
+    tests_only: bool = False
+
+    def statistics(self) -> dict[str, float]:
+        if not (scores := self.scores):
+            return {}
+        return {
+            "median": statistics.median(scores),
+            "mean": round(statistics.fmean(scores), 1),
+            "lowest": min(scores),
+            "highest": max(scores),
+        }
+
+    def bands(self) -> list[Band]:
+        """Tenths of the maximum, and full marks on their own. The ends take what lies beyond."""
+        full = self.max_score or 1
+        tenths = (int(round(_BANDS * score / full, 9)) for score in self.scores)
+        counts = Counter(min(max(tenth, 0), _BANDS) for tenth in tenths)
+        labels = [f"{10 * band}\u2013{10 * band + 9}%" for band in range(_BANDS)] + ["100%"]
+        return [Band(label, counts[band]) for band, label in enumerate(labels)]
+
+
 class Overview:
     def __init__(self) -> None:
         self.standings: list[Standing] = []
         self.subjects: dict[str, None] = {}
         self.rows: dict[tuple[str, ...], RowTally] = {}
         self.checked_calls = 0
+        self._tests_max_score: float = 0
         self._mistakes: dict[tuple[str, ...], Mistake] = {}
         self._shared_subjects: dict[Subjects, Subjects] = {}
 
     def add(self, standing: Standing, record: Record) -> None:
-        report = record.final
-        noticed = report.worth_a_look if report else ()
-        reasons = (_attention(record), standing.attention, *noticed, _out_of_range(report))
+        report, tests = record.final, record.report if record.is_tested else None
+        reasons = [_attention(record), standing.attention]
+        if tests:
+            reasons += [*tests.worth_a_look, _out_of_range(report)]
+            if record.marks.are_of_other_code(tests):
+                reasons.append("the code has changed since it was marked by hand")
+            standing = replace(standing, partner=tests.partner, clash=record.marks.clash)
+            self.checked_calls += tests.checked_calls
         standing = replace(standing, attention=_sentences(reasons), fault=record.fault)
         if report:
-            tested = record.given_score is None
-            subjects = _points_by_subject(report) if tested else ()
-            standing = replace(
-                standing,
-                score=report.score,
-                max_score=report.max_score,
-                subjects=self._shared_subjects.setdefault(subjects, subjects),
-                partner=report.partner,
-            )
+            standing = replace(standing, score=report.score, max_score=report.max_score)
+        if tests and record.given_score is None:
+            subjects = _points_by_subject(report or tests)
+            subjects = self._shared_subjects.setdefault(subjects, subjects)
+            standing = replace(standing, subjects=subjects, tests_score=tests.score)
             self.subjects.update((subject, None) for subject, _ in subjects)
-            self.checked_calls += report.checked_calls
-            if tested:
-                self._tally(standing, report)
+            self._tests_max_score = tests.max_score
+            self._tally(standing, tests)
         self.standings.append(standing)
+
+    def with_status(self, status: str) -> list[Standing]:
+        return [standing for standing in self.standings if standing.status == status]
+
+    @property
+    def charted(self) -> Spread:
+        """The totals, or the tests' scores for as long as marking by hand goes on."""
+        if not self.with_status(TO_MARK):
+            return Spread(self.scores, self.max_score or 0)
+        scores = [each.tests_score for each in self.standings if each.tests_score is not None]
+        return Spread(scores, self._tests_max_score, tests_only=True)
 
     def _tally(self, standing: Standing, report: Report) -> None:
         for key, row in keyed_rows(report).items():
@@ -130,35 +183,6 @@ class Overview:
         """The commonest: a suite that is collected for each submission may vary."""
         counts = Counter(each.max_score for each in self.standings if each.max_score is not None)
         return counts.most_common(1)[0][0] if counts else None
-
-    def statistics(self) -> dict[str, float]:
-        if not (scores := self.scores):
-            return {}
-        return {
-            "median": statistics.median(scores),
-            "mean": round(statistics.fmean(scores), 1),
-            "lowest": min(scores),
-            "highest": max(scores),
-        }
-
-    def bands(self) -> list[Band]:
-        """Tenths of the maximum, and full marks on their own. The ends take what lies beyond."""
-        full = self.max_score or 1
-        tenths = (int(round(_BANDS * score / full, 9)) for score in self.scores)
-        counts = Counter(min(max(tenth, 0), _BANDS) for tenth in tenths)
-        labels = [f"{10 * band}\u2013{10 * band + 9}%" for band in range(_BANDS)] + ["100%"]
-        return [Band(label, counts[band]) for band, label in enumerate(labels)]
-
-
-def keyed_rows(report: Report) -> dict[tuple[str, ...], Row]:
-    """Rows by name and tags, since their numbers shift when a test is added."""
-    rows: dict[tuple[str, ...], Row] = {}
-    for row in report.rows:
-        key = (row.name, *row.tags)
-        while key in rows:
-            key = (*key, "")
-        rows[key] = row
-    return rows
 
 
 def _root_failures(report: Report) -> list[Row]:

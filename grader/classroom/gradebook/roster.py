@@ -1,4 +1,4 @@
-"""An instructor's Canvas gradebook: who is in the class, and what they have so far."""
+"""An instructor's gradebook: who is in the class, and what they have so far."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.classroom.gradebook import grade_sheets
 from grader.classroom.gradebook.columns import ASSIGNMENT_COLUMN, NEW_COLUMN, choose_column
+from grader.classroom.gradebook.grade_sheets import GradeSheet, platform_of
 from grader.classroom.gradebook.names import words
 from grader.classroom.gradebook.spreadsheet import Sheet, heading, read_sheet
 from grader.model.assignment import Assignment
@@ -15,7 +17,8 @@ from grader.model.errors import UsageError
 
 _EXPECTED = (
     "A roster is the CSV from Canvas's Grades > Export, with the columns Student (or LastName and "
-    "FirstName) and ID. Moodle's grading worksheet is given as --groups."
+    "FirstName) and ID; or, with its headings in English, Moodle's grading worksheet or the grade "
+    "sheet of Blackboard or Brightspace."
 )
 _NAME_COLUMNS = (("student",), ("lastname", "last name"), ("firstname", "first name"))
 
@@ -28,6 +31,7 @@ class Enrolled:
     login: str
     section: str
     grade: str  # already in the gradebook for this assignment
+    sent: str = ""  # when Moodle's worksheet says that the work was last changed
 
     @property
     def who(self) -> str:
@@ -48,6 +52,11 @@ class Roster:
     points_possible: float | None
     other_columns: list[str]
     number: Callable[[str], float]  # reads a number as this file writes them
+    form: GradeSheet | None = None  # the sheet to fill in, unless it is Canvas's
+
+    @property
+    def platform(self) -> str:
+        return self.form.platform if self.form else grade_sheets.CANVAS
 
 
 def read_roster(
@@ -58,7 +67,9 @@ def read_roster(
     lone_column: bool = False,
 ) -> Roster:
     """`remembered` is an earlier run's column. With `lone_column`, the only one is the one."""
-    sheet = read_sheet(path, _is_header, _EXPECTED)
+    sheet = read_sheet(path, lambda found: _is_header(found) or bool(platform_of(found)), _EXPECTED)
+    if not _is_header(headings := set(map(heading, sheet.header))):
+        return _from_grade_sheet(sheet, platform_of(headings), assignment, column, remembered)
     titles = [title for title in sheet.header if ASSIGNMENT_COLUMN.fullmatch(title)]
     if lone_column and column is None:
         column = titles[0] if titles else NEW_COLUMN
@@ -90,6 +101,43 @@ def read_roster(
     if not students:
         raise UsageError(f"{path}: there are no students in it. {_EXPECTED}")
     return Roster(list(students.values()), title, points_possible, titles, sheet.number)
+
+
+def _from_grade_sheet(
+    sheet: Sheet, platform: str, assignment: Assignment, chosen: str | None, remembered: str
+) -> Roster:
+    is_moodle = platform == grade_sheets.MOODLE
+    columns = grade_sheets.grade_columns(sheet, platform)
+    if is_moodle:  # it is about one assignment
+        title, at, most = "Grade", sheet.column("grade") or 0, None
+    elif title := choose_column(sheet.path, list(columns), assignment, chosen, remembered):
+        at, most = columns[title].at, columns[title].points_possible
+    else:
+        raise UsageError(
+            f"{sheet.path} has no column for {assignment.title}. Make one in {platform} and "
+            f"download the sheet again, or give --column. It has: {'; '.join(columns) or 'none'}."
+        )
+    students: dict[str, Enrolled] = {}
+    lines = {}
+    for line, cells in sheet.rows:
+        cell, where = grade_sheets.reader_of(sheet, cells), f"{sheet.path}, line {line}"
+        sis_id = cell("student id") or cell("orgdefinedid") or cell("id number")
+        login = cell("username") or cell("email address")
+        own = grade_sheets.participant(cell("identifier"), where) if is_moodle else login or sis_id
+        if not own:
+            raise UsageError(f"{where}: this line has no user name or id")
+        name = cell("full name") or ", ".join(filter(None, (cell("last name"), cell("first name"))))
+        section = cell("section") or cell("sections") or cell("child course id")
+        sent = cell("last modified (submission)").removeprefix("-")
+        student = Enrolled(name or own, own, sis_id, login, section, cells[at], sent)
+        if students.setdefault(own, student) != student:
+            raise UsageError(f"{where}: an earlier line has {own} too")
+        lines[own] = cells
+        most = _number_or_none(sheet, cell("maximum grade")) if is_moodle else most
+    if not students:
+        raise UsageError(f"{sheet.path}: there are no students in it. {_EXPECTED}")
+    form = GradeSheet(platform, sheet, at, lines)
+    return Roster(list(students.values()), title, most, list(columns), sheet.number, form)
 
 
 def _is_header(headings: set[str]) -> bool:

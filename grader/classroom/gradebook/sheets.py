@@ -5,19 +5,22 @@ from __future__ import annotations
 from grader.classroom.exports.model import Contents
 from grader.classroom.gradebook.overview import Overview
 from grader.classroom.gradebook.spreadsheet import Rows
-from grader.classroom.store.records import ADJUSTED, GRADED
+from grader.classroom.store.records import ADJUSTED, GRADED, TO_MARK
 
 _LATE = {True: "yes", False: "no", None: ""}
 _FIXED_COLUMNS = ("student", "id", "score", "max_score", "late", "status")
 
 
-def grade_rows(overview: Overview) -> Rows:
+def grade_rows(overview: Overview, with_days: bool) -> Rows:
     headings = [subject or "untagged" for subject in overview.subjects]
-    yield [*_FIXED_COLUMNS, *(f"{h} points" if h in _FIXED_COLUMNS else h for h in headings)]
+    last = ["days_late"] * with_days
+    own = (*_FIXED_COLUMNS, *last)
+    yield [*_FIXED_COLUMNS, *(f"{h} points" if h in own else h for h in headings), *last]
     for each in overview.standings:
         earned = dict(each.subjects)
         fixed = [each.name, each.student.id, each.score, each.max_score, _LATE[each.late]]
-        yield [*fixed, each.status, *(earned.get(subject) for subject in overview.subjects)]
+        days = each.lateness.days if each.lateness else 0 if each.late is False else None
+        yield [*fixed, each.status, *map(earned.get, overview.subjects), *[days] * with_days]
 
 
 def entry_rows(contents: Contents, overview: Overview) -> Rows:
@@ -26,7 +29,7 @@ def entry_rows(contents: Contents, overview: Overview) -> Rows:
     for hand_in in contents.hand_ins:
         first = standings[hand_in.students[0].id]
         names = ", ".join(student.name for student in hand_in.students)
-        outcome = GRADED if first.status == ADJUSTED else first.status
+        outcome = GRADED if first.status in (ADJUSTED, TO_MARK) else first.status
         for _, entry in hand_in.files:
             yield [entry.path, names, outcome, first.attention]
     for aside in contents.set_aside:

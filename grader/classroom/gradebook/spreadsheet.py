@@ -5,7 +5,8 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -23,6 +24,10 @@ _LINES_BEFORE_HEADER = 20
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@\uff0d\uff1d\uff0b\uff20])|^(?=[\t\r\n])")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?0?\d)?", re.ASCII)
+
+
+class Verbatim(str):
+    """A cell that is written as it is. It must not come from a student."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,70 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str)
     raise UsageError(f"{path}: found no line of headings. {expected}")
 
 
+@dataclass(frozen=True)
+class Line:
+    """One line of a table that staff wrote, with its cells in the order asked for."""
+
+    sheet: Sheet
+    where: str
+    cells: list[str]
+    problems: list[str]  # shared by all the lines that are read together
+
+    @contextmanager
+    def checked(self) -> Iterator[None]:
+        """A ValueError inside is noted as this line's fault."""
+        try:
+            yield
+        except ValueError as problem:
+            self.problems.append(f"{self.where}: {problem}")
+
+
+@contextmanager
+def read_lines(
+    paths: Sequence[Path], headings: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[Iterator[Line]]:
+    """Those of all the files. At the end every faulty line is reported, and so none is used."""
+    names = (*headings, *optional)
+    problems: list[str] = []
+
+    def lines() -> Iterator[Line]:
+        for path in {path.resolve(): path for path in paths}.values():
+            expected = f"The first line should be: {','.join(names)}"
+            sheet = read_sheet(path, lambda found: found.issuperset(headings), expected)
+            columns = [sheet.column(name) for name in names]
+            for number, cells in sheet.rows:
+                where = f"{path}, line {number}"
+                if len(cells) > len(sheet.header):  # `7,1,5,late` might be 1.5, so it is not mended
+                    advice = f"put quotes round any value with {sheet.delimiter!r} in it"
+                    problems.append(f"{where}: more cells than headings; {advice}")
+                else:
+                    own = ["" if at is None else cells[at] for at in columns]
+                    yield Line(sheet, where, own, problems)
+
+    yield lines()
+    if problems:
+        raise UsageError("\n".join(problems))
+
+
+def known_id(written: str, ids: Collection[str]) -> str:
+    """The id that `written` was before a spreadsheet took it for a number. Raises ValueError."""
+    if written in ids:
+        return written
+    whole = re.sub(r"[.,]0+$", "", written)
+    readings = {whole} if whole.isdigit() else set()
+    for grouped in (written, whole):
+        if re.fullmatch(r"\d{1,3}(?:[,.'\s]\d{3})+", grouped):
+            readings.add(re.sub(r"\D", "", grouped))
+    numbers = {reading.lstrip("0") for reading in readings}
+    candidates = [whole] if readings == {whole} and whole in ids else []
+    candidates = candidates or sorted(known for known in ids if known.lstrip("0") in numbers)
+    if len(candidates) > 1:
+        raise ValueError(f"the id {written!r} could be {' or '.join(candidates)}; write it in full")
+    if not candidates:
+        raise ValueError(f"nobody in the export has the id {written!r}; use the id from grades.csv")
+    return candidates[0]
+
+
 def _decode(path: Path) -> str:
     try:
         data = path.read_bytes()
@@ -112,6 +181,8 @@ def write_rows(file: TextIO, rows: Iterable[Sequence[Cell]], for_excel: bool = T
 def _cell(value: Cell) -> str:
     if value is None:
         return ""
+    if isinstance(value, Verbatim):
+        return value
     if isinstance(value, str):
         return _FORMULA_START.sub(r"\1'", _CONTROLS.sub("\ufffd", value))
     return points(value)

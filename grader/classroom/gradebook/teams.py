@@ -1,30 +1,65 @@
-"""Who is in which Moodle team, from the assignment's grading worksheet."""
+"""Who is in which group: from Moodle's grading worksheet, or from a list of members."""
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from grader.classroom.exports.model import Student, Teams
-from grader.classroom.gradebook.spreadsheet import read_sheet
+from grader.classroom.gradebook.grade_sheets import participant
+from grader.classroom.gradebook.partners import Groups
+from grader.classroom.gradebook.roster import Roster
+from grader.classroom.gradebook.spreadsheet import Sheet, known_id, read_sheet
 from grader.model.errors import UsageError
 
 _EXPECTED = (
-    "Give Moodle's grading worksheet, with the columns Identifier, Full name and Group. "
-    "If it is in another language, give those three their English headings."
+    "Give a list with the columns id and group, or Moodle's grading worksheet with the columns "
+    "Identifier, Full name and Group. If that is in another language, give those three their "
+    "English headings."
 )
+_MEMBER = ("identifier", "canvas user id", "id", "username", "user name", "orgdefinedid")
+_GROUP = ("group", "group name", "group code")
 
 
-def read_teams(path: Path) -> Teams:
-    sheet = read_sheet(path, lambda headings: {"identifier", "group"} <= headings, _EXPECTED)
+def read_group_sheet(path: Path) -> Sheet:
+    return read_sheet(
+        path, lambda found: all(map(found.intersection, (_MEMBER, _GROUP))), _EXPECTED
+    )
+
+
+def is_moodles(sheet: Sheet) -> bool:
+    return sheet.column("identifier") is not None
+
+
+def groups_in(sheet: Sheet, roster: Roster) -> Groups:
+    """The members' ids in the roster. The sheet may give their logins or student ids instead."""
+    member, group = (
+        next(at for name in names if (at := sheet.column(name)) is not None)
+        for names in (_MEMBER, _GROUP)
+    )
+    ids = {key: each.id for each in roster.students for key in (each.login, each.sis_id) if key}
+    ids |= {each.id: each.id for each in roster.students}
+    joined: dict[str, str] = {}
+    for line, cells in sheet.rows:
+        if cells[group]:
+            where, written = f"{sheet.path}, line {line}", cells[member].removeprefix("#")
+            try:
+                student = ids[known_id(written, ids)]
+            except ValueError:
+                raise UsageError(f"{where}: {written!r} is no one student in the roster") from None
+            if joined.setdefault(student, cells[group]) != cells[group]:
+                raise UsageError(f"{where}: {written} is in {joined[student]} too")
+    return {name: [who for who in joined if joined[who] == name] for name in joined.values()}
+
+
+def teams_in(sheet: Sheet) -> Teams:
+    path = sheet.path
     columns = [sheet.column(name) for name in ("identifier", "full name", "email address", "group")]
     teams: dict[str, list[Student]] = {}
     seen: dict[str, tuple[Student, str]] = {}
     for line, cells in sheet.rows:
         identifier, name, email, team = ("" if at is None else cells[at] for at in columns)
-        if not (match := re.fullmatch(r"\D*(\d+)(?:[.,]0+)?", identifier)):
-            raise UsageError(f"{path}, line {line}: {identifier!r} is not like 'Participant 12'")
-        student = Student(name or f"Participant {match[1]}", match[1], email=email)
+        number = participant(identifier, f"{path}, line {line}")
+        student = Student(name or f"Participant {number}", number, email=email)
         if student.id not in seen:
             teams.setdefault(team, []).append(student)
         if seen.setdefault(student.id, (student, team)) != (student, team):

@@ -6,19 +6,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from grader.classroom.copying import Likeness, likeness_rows
 from grader.classroom.exports.model import Contents
+from grader.classroom.gradebook import grade_sheets
 from grader.classroom.gradebook.changes import Comparison
 from grader.classroom.gradebook.overview import Overview
 from grader.classroom.gradebook.sheets import entry_rows, grade_rows
 from grader.classroom.gradebook.spreadsheet import write_rows
-from grader.classroom.gradebook.upload import Upload
+from grader.classroom.gradebook.upload import Upload, upload_name
+from grader.classroom.pages.feedback_zip import feedback_zip
+from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import BatchFolder
+from grader.model.files import write_atomically
 
 GRADES = "grades.csv"
-CANVAS = "canvas.csv"
+CANVAS = upload_name(grade_sheets.CANVAS)
 ENTRIES = "entries.csv"
 CHANGES = "changes.csv"
 REPORT = "report.html"
+SIMILARITY = "similarity.csv"
+FEEDBACK_ZIP = "feedback.zip"
+OPTIONAL = {CHANGES, SIMILARITY, *map(upload_name, grade_sheets.PLATFORMS)}  # not every run's
 HOW_TO_DECIDE = (
     "To settle one, run again with --decide ID SCORE, or with --decide ID PATH to grade a file or "
     "folder in its place."
@@ -39,19 +47,32 @@ class Outcome:
     graded_now: int
     kept: int
     published: bool
+    has_due_date: bool = False
+    likenesses: list[Likeness] | None = None  # None unless they were looked for
+
+    @property
+    def tells_of_changes(self) -> bool:
+        """That nothing moved is news only after a regrade, or to one who asked."""
+        if self.comparison is None:
+            return False
+        return bool(self.comparison.changes or self.graded_now or not self.comparison.is_last_run)
 
 
 def write_outputs(store: BatchFolder, outcome: Outcome) -> None:
     sheets = {
-        GRADES: grade_rows(outcome.overview),
-        CANVAS: outcome.upload.rows(),
+        GRADES: grade_rows(outcome.overview, outcome.has_due_date),
+        outcome.upload.file: outcome.upload.rows(),
         ENTRIES: entry_rows(outcome.contents, outcome.overview),
     }
-    if outcome.comparison:
+    if outcome.likenesses is not None:
+        sheets[SIMILARITY] = likeness_rows(outcome.likenesses)
+    if outcome.comparison and not outcome.comparison.is_last_run:
         sheets[CHANGES] = outcome.comparison.rows()
     for name, rows in sheets.items():
         with store.writing(name) as file:
-            write_rows(file, rows, for_excel=name != CANVAS)
+            write_rows(file, rows, for_excel=name not in (outcome.upload.file, SIMILARITY))
+    pages = feedback_zip(store, outcome.overview, outcome.contents.kind)
+    write_atomically(store.path / FEEDBACK_ZIP, pages)
     with store.writing(REPORT) as file:
         file.writelines(_class_report(store, outcome))
 
@@ -62,5 +83,9 @@ def _class_report(store: BatchFolder, outcome: Outcome) -> Iterator[str]:
     pages = ((each, store.staff_page(each.folder)) for each in outcome.overview.standings)
     template = environment(TEMPLATES).get_template("class.html")
     return template.generate(
-        outcome=outcome, overview=outcome.overview, pages=pages, how_to_decide=HOW_TO_DECIDE
+        outcome=outcome,
+        overview=outcome.overview,
+        pages=pages,
+        how_to_decide=HOW_TO_DECIDE,
+        steps=list(next_steps(outcome, Path(store.path.name))),
     )

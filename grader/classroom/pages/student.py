@@ -39,4 +39,8 @@ def _published(report: Report) -> Report:
         replace(row, visibility=VISIBLE) if row.visibility in _SHOWN_ONCE_PUBLISHED else row
         for row in report.rows
     )
-    return replace(report, rows=tuple(rows))
+    report = replace(report, rows=tuple(rows))
+    if all(row.visible for row in report.rows):
+        told = (replace(change, reveals_total=False) for change in report.adjustments)
+        report = replace(report, adjustments=tuple(told))
+    return report

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.classroom.pages import outputs
+from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import STUDENTS
-from grader.classroom.store.records import ADJUSTED, DECIDED, GRADER_FAULT, NOT_GRADED
+from grader.classroom.store.records import ADJUSTED, DECIDED, GRADER_FAULT, NOT_GRADED, TO_MARK
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.text import counted, points
 
 _MOST_LISTED = 10
 _MOST_MISTAKES = 3
-_NOT_GRADED = "Not graded, and not in canvas.csv"
+_NOT_GRADED = "Not graded, and not in"
 
 
 def summary_lines(outcome: outputs.Outcome, out: Path, seconds: float, layout: Layout) -> Lines:
@@ -30,6 +31,9 @@ def summary_lines(outcome: outputs.Outcome, out: Path, seconds: float, layout: L
     blocks.append(
         [layout.line(f"In {out}", bold=True), *indented(map(layout.line, _files(outcome)))]
     )
+    steps = enumerate(next_steps(outcome, out), 1)
+    if lines := [line for number, step in steps for line in layout.prose(f"{number}. {step}")]:
+        blocks.append([layout.line("Left to do", bold=True), *indented(lines)])
     return spaced(blocks)
 
 
@@ -39,16 +43,22 @@ def _figures(outcome: outputs.Outcome, seconds: float) -> Iterator[str]:
     yield (
         f"{outcome.title}: {len(overview.scores)} of "
         f"{counted(len(overview.standings), 'student')} graded, from a {outcome.contents.kind}."
+        + f" Tested, and waiting for marks: {statuses[TO_MARK]}."
+        * bool(statuses[TO_MARK])
     )
     yield (
         f"Submissions: {outcome.graded_now} graded now, {outcome.kept} already done, "
         f"in {seconds:.1f} s. Checked calls: {overview.checked_calls:,}."
     )
-    if figures := overview.statistics():
+    if figures := (spread := overview.charted).statistics():
         listed = ", ".join(f"{name} {points(value)}" for name, value in figures.items())
-        yield f"Out of {points(overview.max_score or 0)}: {listed}."
+        out = "Tests alone, out" if spread.tests_only else "Out"
+        yield f"{out} of {points(spread.max_score)}: {listed}."
     if late := sum(bool(standing.late) for standing in overview.standings):
-        yield f"Late: {late}, flagged and not penalised."
+        penalised = sum(bool(it.lateness and it.lateness.percent) for it in overview.standings)
+        yield f"Late: {late}, " + (
+            f"of whom {penalised} penalised." if penalised else "flagged and not penalised."
+        )
     if statuses[ADJUSTED]:
         yield f"Adjusted: {statuses[ADJUSTED]}."
     if statuses[DECIDED]:
@@ -58,25 +68,37 @@ def _figures(outcome: outputs.Outcome, seconds: float) -> Iterator[str]:
 def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | None]]:
     mistakes = outcome.overview.mistakes(explained=True)[:_MOST_MISTAKES]
     yield "Commonest mistakes", [f"{len(each.students)} {each.title}" for each in mistakes], None
-    if outcome.comparison:
+    if outcome.comparison and outcome.tells_of_changes:
         moved = [
             f"{change.name}: {change.moved} ({'; '.join(filter(None, reasons))})"
             for change in outcome.comparison.changes
             if (reasons := [*map(str, change.rows), change.note])
         ]
-        yield f"Changes since {outcome.comparison.folder.path}", moved or ["No score moved."], None
+        yield f"Changes since {outcome.comparison.since}", moved or ["No score moved."], None
+    late = [
+        f"{each.who}: {counted(each.lateness.days, 'day')}"
+        + f", less {points(each.lateness.percent)}%" * bool(each.lateness.percent)
+        for each in outcome.overview.standings
+        if each.lateness and each.lateness.days
+    ]
+    yield f"Late ({len(late)})", late, None
+    alike = [
+        f"{each.share:.0%} {each.works[0].who}, {each.works[1].who}"
+        for each in (outcome.likenesses or [])[:_MOST_MISTAKES]
+    ]
+    yield "Most alike", alike, None
     for heading, people in outcome.upload.lists.items():
         yield f"{heading} ({len(people)})", people, None
     flagged = [standing for standing in outcome.overview.standings if standing.attention]
     for heading, status, colour in (
         ("Graded, but worth a look", None, "yellow"),
-        (_NOT_GRADED, NOT_GRADED, "yellow"),
+        (f"{_NOT_GRADED} {outcome.upload.file}", NOT_GRADED, "yellow"),
         ("The grader failed: no score, and the next run tries again", GRADER_FAULT, "red"),
     ):
         people = [
             f"{each.who}: {each.attention}"
             for each in flagged
-            if (each.status if each.score is None else None) == status
+            if (each.status if each.is_stuck else None) == status
         ]
         yield f"{heading} ({len(people)})", people, colour
     yield "Warnings", outcome.warnings, "yellow"
@@ -90,10 +112,13 @@ def _files(outcome: outputs.Outcome) -> Iterator[str]:
     files = {
         outputs.REPORT: "the class at a glance, for staff",
         outputs.GRADES: "a row for each student",
-        outputs.CANVAS: f"{counted(len(upload.graded), 'grade')} to import as {upload.column}",
+        upload.file: f"{counted(len(upload.graded), 'grade')} to import as {upload.column}",
         outputs.ENTRIES: "what became of each file" + (f" ({set_aside})" if aside else ""),
-        f"{STUDENTS}/": f"{feedback} to hand back; results.json is for staff",
+        outputs.FEEDBACK_ZIP: f"each student's {feedback} to hand back",
+        f"{STUDENTS}/": "the same pages, beside results.json, which is for staff",
     }
-    if outcome.comparison:
+    if outcome.likenesses is not None:
+        files[outputs.SIMILARITY] = f"{counted(len(outcome.likenesses), 'pair')} of similar code"
+    if outcome.comparison and not outcome.comparison.is_last_run:
         files[outputs.CHANGES] = "each row that moved"
-    return (f"{name:<12} {purpose}" for name, purpose in files.items())
+    return (f"{name:<15} {purpose}" for name, purpose in files.items())

@@ -95,6 +95,14 @@ class BatchFolder:
         except FileNotFoundError:
             return False
 
+    def last_change(self, name: str) -> tuple[int, int]:
+        """It differs each time that the file is replaced."""
+        status = (self.path / name).stat()
+        return status.st_mtime_ns, status.st_ino
+
+    def feedback(self, folder: str) -> Path:
+        return self._file(folder, FEEDBACK)
+
     def staff_page(self, folder: str) -> str:
         try:
             return self._file(folder, STAFF_PAGE).read_text("utf-8", "replace")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from grader.classroom.store.codec import decode, encode
 from grader.classroom.store.folder import INDEX, RECORDS, STUDENTS, BatchFolder
+from grader.model.assignment import ManualItem
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
 from grader.model.report import Adjustment
@@ -23,6 +24,8 @@ class Listed:
     id: str
     name: str
     folder: str
+    section: str = ""
+    team: str = ""  # the same for all who share one piece of work
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,20 @@ class Decision:
 
 
 @dataclass(frozen=True)
+class Extension:
+    id: str
+    due: str  # ISO 8601, with an offset only if staff gave one
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """Staff's word on whose work a student who sent nothing shares."""
+
+    id: str
+    submitter: str  # empty for nobody's
+
+
+@dataclass(frozen=True)
 class Index:
     grader_batch_format: int
     assignment: str
@@ -54,6 +71,13 @@ class Index:
     roster_is_partial: bool = False  # it is a format 1 batch's own canvas.csv
     column: str = ""
     groups: str = ""  # a kept file
+    title: str = ""
+    manual: tuple[ManualItem, ...] = ()
+    due: str = ""  # as an extension's
+    extensions: tuple[Extension, ...] = ()
+    pairings: tuple[Pairing, ...] = ()
+    similarity: bool = False
+    earlier_terms: tuple[str, ...] = ()  # paths of batch folders
     recovered: bool = False  # batch.json could not be read; never stored as true
 
 
@@ -79,6 +103,13 @@ def read_index(store: BatchFolder) -> Index | None:
             "Use another folder."
         )
     return None
+
+
+def require_index(store: BatchFolder) -> Index:
+    index = read_index(store)
+    if index is None or not index.students:
+        raise UsageError(f"{store.path} is not a batch folder: it has no sound {INDEX}")
+    return index
 
 
 def _parse(data: bytes, store: BatchFolder) -> Index:

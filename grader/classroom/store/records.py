@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from grader.classroom.store.codec import encode
+from grader.classroom.store.totalling import HandMarks, totalled
 from grader.model.report import Adjustment, Report
+from grader.policy.late import Lateness
 
 GRADED = "graded"
 ADJUSTED = "adjusted"
 DECIDED = "decided"
+TO_MARK = "to mark"
 NOT_GRADED = "not graded"
 GRADER_FAULT = "grader's fault"
 
@@ -28,7 +31,7 @@ class Fingerprint:
 class Record:
     fingerprint: Fingerprint = Fingerprint()
     confined: bool = True
-    report: Report | None = None  # as graded, before `adjustments`
+    report: Report | None = None  # as graded, before `marks`, `lateness` and `adjustments`
     adjustments: tuple[Adjustment, ...] = ()
     problem: str = ""  # why the work could not be read
     fault: str = ""  # why grading gave no report
@@ -36,23 +39,28 @@ class Record:
     published: bool = False  # whether the feedback shows the rows that wait for publication
     decided: bool = False  # staff gave other files, or a score, in place of the submission
     given_score: float | None = None
+    marks: HandMarks = field(default_factory=HandMarks)
+    lateness: Lateness | None = None
 
     @property
     def adjusted(self) -> Report | None:
-        if self.report is None or not self.adjustments:
-            return self.report
-        return replace(self.report, adjustments=self.report.adjustments + self.adjustments)
+        return self.report and totalled(self.report, self.marks, self.lateness, self.adjustments)
+
+    @property
+    def is_tested(self) -> bool:
+        """The work was read, and the grader did not fail."""
+        return not (self.report is None or self.problem or self.report.grader_failed)
 
     @property
     def final(self) -> Report | None:
-        """The report whose score is a grade: the work was read, and the grader did not fail."""
-        return (
-            None if self.problem or (self.report and self.report.grader_failed) else self.adjusted
-        )
+        """The report whose score is a grade."""
+        return self.adjusted if self.is_tested and self.marks.are_complete else None
 
     @property
     def status(self) -> str:
-        if self.final:
+        if self.is_tested and not self.marks.are_complete:
+            return TO_MARK
+        if self.is_tested:
             return DECIDED if self.decided else ADJUSTED if self.adjustments else GRADED
         return GRADER_FAULT if self.fault or (self.report and not self.problem) else NOT_GRADED
 

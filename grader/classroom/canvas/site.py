@@ -1,0 +1,163 @@
+"""One assignment on Canvas, reached through canvasapi. The token goes nowhere but to that site."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from canvasapi import exceptions
+from canvasapi.course import Course
+from canvasapi.requester import Requester
+from canvasapi.upload import Uploader
+
+from grader.formats.text import printable
+from grader.model.errors import UsageError
+
+TOKEN = "CANVAS_TOKEN"
+_PAGE = re.compile(
+    r"(?P<site>https://[\w.-]+(?::\d+)?|http://(?:127\.0\.0\.1|localhost)(?::\d+)?)"
+    r"/courses/(?P<course>[\d~]+)/assignments/(?P<assignment>[\d~]+)(?:[/?#].*)?"
+)
+_TIMEOUT_SECONDS = 120
+_WAITS = (1, 2, 4, 8, 16, 32, 60, 60)  # seconds, after each refusal in a row
+_TRIES_AFTER_FAULT = 3
+
+Tell = Callable[[str], None]
+
+
+class Rejected(UsageError):
+    """Canvas turned down one request. Others may still work."""
+
+
+def _origin(url: str) -> tuple[str, str]:
+    return urlsplit(url)[:2]
+
+
+class _Session(requests.Session):
+    def __init__(self, site: str, token: str) -> None:
+        super().__init__()
+        self._site, self._token = site, token
+
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """Every hop of a redirect passes here. An upload goes to a file store, and comes back."""
+        request.headers.pop("Authorization", None)
+        is_upload = "multipart" in str(request.headers.get("Content-Type", ""))
+        if _origin(request.url or "") == _origin(self._site) and not is_upload:
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        return super().send(request, **{**options, "timeout": _TIMEOUT_SECONDS})
+
+
+class _PatientRequester(Requester):  # type: ignore[misc]
+    def __init__(self, site: str, token: str, tell: Tell) -> None:
+        super().__init__(site, "")
+        self._session, self._tell = _Session(site, token), tell
+
+    def request(self, method: str, *places: Any, **options: Any) -> requests.Response:
+        """A throttled request was not carried out. After a fault, only a read is safe to repeat."""
+        for attempt, wait in enumerate((*_WAITS, None), 1):
+            if file := options.get("file"):
+                file.seek(0)
+            try:
+                own = {**options, "_kwargs": list(options.get("_kwargs") or ())}  # it gets changed
+                response: requests.Response = super().request(method, *places, **own)
+                break
+            except exceptions.CanvasException as error:
+                is_throttled = "Rate Limit Exceeded" in str(error)
+                is_fault = type(error) is exceptions.CanvasException and method == "GET"
+                if not wait or not (is_throttled or (is_fault and attempt < _TRIES_AFTER_FAULT)):
+                    raise
+                self._tell(f"Canvas is busy. Waiting {wait} s.")
+                time.sleep(wait)
+        if file and response.status_code == 201 and "Location" in response.headers:
+            return self.request("GET", _url=response.headers["Location"])
+        return response
+
+
+class Site:
+    """Its methods, and those of what they return, are to be called inside `explained`."""
+
+    def __init__(self, address: str, tell: Tell) -> None:
+        if not (page := _PAGE.fullmatch(address.strip())):
+            raise UsageError(
+                "Give the address of the assignment's page in Canvas, such as "
+                "https://canvas.example.edu/courses/12/assignments/345"
+            )
+        self._token = os.environ.get(TOKEN, "").strip()
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise UsageError(
+                f"Put your Canvas access token, and nothing else, in the environment variable "
+                f"{TOKEN}. You can make one under Account > Settings > New Access Token."
+            )
+        site = page["site"].lower()
+        self.address = f"{site}/courses/{page['course']}/assignments/{page['assignment']}"
+        self._requester = _PatientRequester(site, self._token, tell)
+        self.course = Course(self._requester, {"id": page["course"]})
+        with self.explained("find the assignment"):
+            self.assignment = self.course.get_assignment(page["assignment"])
+
+    @contextmanager
+    def explained(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except exceptions.InvalidAccessToken:
+            raise UsageError(f"Canvas does not accept {TOKEN}. It may have expired.") from None
+        except exceptions.CanvasException as error:
+            said = printable(str(error).replace(self._token, TOKEN))[:300]
+            if "Rate Limit Exceeded" in said:
+                raise UsageError("Canvas is still busy. Run this again later to resume.") from None
+            raise Rejected(f"Could not {doing}: Canvas answered: {said}") from None
+        except (requests.RequestException, ValueError) as error:
+            # Their messages may hold an address that opens a student's file.
+            raise UsageError(
+                f"Could not {doing}: there was no proper answer from {self.address} "
+                f"({type(error).__name__}). Run the same command again to resume."
+            ) from None
+
+    def deducts_for_lateness(self) -> bool:
+        """True also where the token may not see the course's policy."""
+        try:
+            return bool(self.course.get_late_policy().late_submission_deduction_enabled)
+        except exceptions.ResourceDoesNotExist:
+            return False
+        except (exceptions.Unauthorized, exceptions.Forbidden):
+            return True
+
+    def download(self, url: str) -> bytes:
+        return self._requester.request("GET", _url=url).content
+
+    def upload_for_comment(self, user: str, page: Path) -> int:
+        """Returns the file's id. Nobody sees the file until a comment holds it."""
+        place = f"courses/{self.course.id}/assignments/{self.assignment.id}/submissions/{user}"
+        uploader = Uploader(
+            self._requester, f"{place}/comments/files", page, content_type="text/html"
+        )
+        is_done, file = uploader.start()
+        if not is_done:
+            raise exceptions.CanvasException("the upload did not finish")
+        return int(file["id"])
+
+
+def field(thing: object, name: str) -> Any:
+    """Canvas leaves out what does not apply."""
+    return getattr(thing, name, None)
+
+
+def entered_score(submission: object) -> float | None:
+    """What a person gave: before Canvas's late penalty, and not its own score for missing work."""
+    if field(submission, "missing") and (field(submission, "grader_id") or 0) <= 0:
+        return None
+    entered = field(submission, "entered_score")
+    if entered is None and (score := field(submission, "score")) is not None:
+        entered = score + (field(submission, "points_deducted") or 0)
+    return None if entered is None else float(entered)
+
+
+def group_of(submission: object) -> str:
+    return str((field(submission, "group") or {}).get("id") or "")

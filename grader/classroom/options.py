@@ -1,0 +1,34 @@
+"""What one run of `grader batch` was given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Options:
+    export: Path
+    out: Path
+    jobs: int | None = None
+    roster: Path | None = None
+    no_roster: bool = False
+    column: str | None = None
+    groups: Path | None = None
+    adjust: tuple[Path, ...] = ()
+    marks: tuple[Path, ...] = ()
+    decide: tuple[tuple[str, str], ...] = ()
+    partner: tuple[tuple[str, str], ...] = ()
+    due: str | None = None
+    extensions: tuple[Path, ...] = ()
+    similarity: bool | None = None
+    earlier: tuple[Path, ...] = ()
+    against: Path | None = None
+    scheduler: str | None = None
+    unconfined: bool = False
+    published: bool = False
+
+    @property
+    def sheets(self) -> list[Path]:
+        given = (self.roster, self.groups, *self.adjust, *self.marks, *self.extensions)
+        return [path for path in given if path]

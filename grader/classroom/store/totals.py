@@ -1,0 +1,128 @@
+"""What a finished run came to: for the next run to compare with, and for `grader canvas push`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from grader.classroom.store.codec import decode, encode
+from grader.classroom.store.folder import RECORDS, BatchFolder
+from grader.classroom.store.index import Listed
+from grader.classroom.store.records import Fingerprint, Record
+from grader.model.files import write_atomically
+from grader.model.report import Report, Row
+
+_TOTALS = f"{RECORDS}/last.totals.json"
+_OUTBOX = f"{RECORDS}/last.outbox.json"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A row, or the sum of one kind of adjustment."""
+
+    id: str
+    key: str  # stands in for `id`
+    name: str
+    score: float
+    is_test: bool = False
+
+
+@dataclass(frozen=True)
+class Total:
+    id: str
+    name: str
+    status: str
+    score: float | None
+    fingerprint: Fingerprint
+    decided: bool
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class _Totals:
+    totals: tuple[Total, ...]
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """A grade that is ready for Canvas."""
+
+    user: str
+    name: str
+    folder: str
+    score: float
+    penalised: bool  # for lateness
+    attempt: int | None = None  # the one that was graded, if the export said
+
+
+@dataclass(frozen=True)
+class Outbox:
+    address: str  # of the assignment, if the export was pulled
+    column: str  # the roster's
+    max_score: float | None
+    marks: str  # the digest of the marks that these grades hold
+    published: bool
+    parcels: tuple[Parcel, ...]
+    held_back: int  # students in the batch who have no parcel
+
+
+def total_of(student: str, name: str, record: Record) -> Total:
+    final = record.final
+    parts = (
+        tuple(_parts(record, report)) if record.is_tested and (report := record.adjusted) else ()
+    )
+    score = final.score if final else None
+    return Total(student, name, record.status, score, record.fingerprint, record.decided, parts)
+
+
+def _parts(record: Record, report: Report) -> Iterator[Part]:
+    for key, row in keyed_rows(report).items():
+        name = f"{row.number} {row.name}".strip()
+        yield Part(row.id, ascii(key), name, row.score, not row.by_hand)
+    sums = {"late penalty": 0.0, "adjustments": 0.0}
+    for change in report.adjustments:
+        is_penalty = record.lateness and change.reason == record.lateness.reason
+        sums["late penalty" if is_penalty else "adjustments"] += change.points
+    yield from (Part(name, name, name, round(amount, 4)) for name, amount in sums.items())
+
+
+def keyed_rows(report: Report) -> dict[tuple[str, ...], Row]:
+    """Rows by name and tags, since their numbers shift when a test is added."""
+    rows: dict[tuple[str, ...], Row] = {}
+    for row in report.rows:
+        key = (row.name, *row.tags)
+        while key in rows:
+            key = (*key, "")
+        rows[key] = row
+    return rows
+
+
+def totals_from_records(store: BatchFolder, students: Iterable[Listed]) -> list[Total]:
+    records = ((student, store.record(student.folder)) for student in students)
+    return [total_of(student.id, student.name, record) for student, record in records if record]
+
+
+def read_totals(store: BatchFolder) -> tuple[Total, ...] | None:
+    try:
+        return decode(_Totals, (store.path / _TOTALS).read_bytes()).totals
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def write_totals(store: BatchFolder, totals: Iterable[Total]) -> None:
+    write_atomically(store.path / _TOTALS, encode(_Totals(tuple(totals))))
+
+
+def read_outbox(store: BatchFolder) -> Outbox | None:
+    """None unless the last run finished."""
+    try:
+        return decode(Outbox, (store.path / _OUTBOX).read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def write_outbox(store: BatchFolder, outbox: Outbox | None) -> None:
+    if outbox:
+        write_atomically(store.path / _OUTBOX, encode(outbox))
+    else:
+        (store.path / _OUTBOX).unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Which submissions share code that is unusual to share. It is evidence, and changes no score."""
