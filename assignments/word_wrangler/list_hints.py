@@ -103,7 +103,7 @@ STRING_HINTS = (
         "needed too.",
         lambda call: (
             _lost(call)
-            and call.args[0] in call.returned
+            and len(call.returned) == 2 ** len(call.args[0])  # each choice of letters, once
             and all(_in_order_within(string, call.args[0]) for string in call.returned)
         ),
     ),

@@ -9,27 +9,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator
 
-from grader.analysis.program import Program, in_force, read_program
+from grader.analysis.program import Program, in_force
 from grader.analysis.scopes import Binding, Scope, Unit
 from grader.model.assignment import Assignment
-from grader.submission.model import Submission
 
 PROGRAM = "program"
 
 _CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__"})
 _DISPLAYS = frozenset({"__str__", "__repr__"})
-
-
-def uses(submission: Submission, assignment: Assignment) -> dict[str, frozenset[str]]:
-    """For each subject, the other subjects that it reaches."""
-    reach = Reach(read_program(submission), assignment)
-    own: dict[str, set[Unit]] = {}
-    for required in assignment.required:
-        own.setdefault(required.subject, set()).update(reach.own_units(required.name))
-    return {
-        subject: frozenset(other for other in own if other != subject and own[other] & reached)
-        for subject, reached in reach.by_subject().items()
-    }
 
 
 class Reach:

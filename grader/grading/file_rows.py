@@ -59,13 +59,35 @@ def explain_load_fault(
     if fault.waited_for_input:
         summary, cause = "It waits for input while the file is being imported.", None
     if not fault.statement.defines and not (cause and cause.label in _KEPT_AT_IMPORT):
-        stray = _STRAY_CODE
+        stray = _needed_by_a_function(fault) or _STRAY_CODE
         cause = replace(cause, text=f"{cause.text} {stray.text}") if cause else stray
     if isinstance(node, ast.Assign) and cause is _STRAY_CODE and not fault.waited_for_input:
         cause = None  # it may well be a constant that the functions need
     opening = f"Line {place.line} went wrong while {place.file} was imported, and was skipped."
     summary = f"{opening} {summary}".strip()
     return verdict, Failure(summary, got=got, got_label="raised", frames=frames, cause=cause)
+
+
+def _needed_by_a_function(fault: LoadFault) -> Cause | None:
+    """Moving a line that reads the input would not help, if a function needs what it read."""
+    if not fault.waited_for_input:
+        return None
+    given = _names(fault.statement.node, ast.Store)
+    for function in ast.walk(fault.statement.source.tree):
+        if isinstance(function, ast.FunctionDef):
+            own = {each.arg for each in function.args.args} | _names(function, ast.Store)
+            if needed := sorted(given & _names(function, ast.Load) - own):
+                text = (
+                    f"{function.name} needs {needed[0]}, which is read here, outside any function. "
+                    "Each function is tested on its own, so it must read what it needs itself, or "
+                    "be given it as a parameter."
+                )
+                return Cause(_STRAY_CODE.label, text)
+    return None
+
+
+def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
 
 
 def as_finding(failure: Failure) -> Finding:

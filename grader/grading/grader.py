@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from grader.checks.connection import Connection
+from grader.checks.result import TestResult
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
@@ -103,7 +104,7 @@ class Grader:
 
     def grade(self, files: Files, only: str | None = None, seconds: float = math.inf) -> Report:
         """`seconds` cuts the assignment's own total limit shorter."""
-        return self.examine(files, only, seconds).report
+        return self.examine(files, only, seconds, diagnose=True).report
 
     def examine(
         self,
@@ -113,6 +114,7 @@ class Grader:
         *,
         stop_early: bool = False,
         visible_only: bool = False,
+        diagnose: bool = False,
     ) -> Grading:
         """Grade, keeping the details. With `stop_early`, nothing runs after a row loses points."""
         assignment, began, only = self.assignment, time.monotonic(), self._subject(only)
@@ -125,7 +127,10 @@ class Grader:
         ]
         try:
             evidence = self._gather(files, specs, deadline, stop_early)
-            grading = Grading(self._report(evidence, specs), evidence.outcomes)
+            report = self._report(evidence, specs)
+            if diagnose and assignment.diagnosis != "off":
+                report = self._diagnosed(report, evidence, specs, deadline)
+            grading = Grading(report, evidence.outcomes)
         except UnusableSubmission as unusable:
             grading = Grading(self._unusable(unusable))
         except UsageError:
@@ -248,6 +253,20 @@ class Grader:
             checked_calls=sum(outcome.calls for outcome in outcomes),
             worth_a_look=self._worth_a_look(evidence),
         )
+
+    def _diagnosed(
+        self, report: Report, evidence: Evidence, specs: list[Spec], deadline: float
+    ) -> Report:
+        if all(evidence.outcomes[spec.id].row.passed for spec in specs):
+            return report
+        from grader.diagnosis.diagnose import diagnosed
+        from grader.diagnosis.lab import Lab
+
+        def judge(spec: Spec, result: TestResult, submission: Submission) -> Row:
+            return outcome_of(spec, result, submission, self.assignment).row
+
+        lab = Lab(self.suite, specs, judge, deadline)
+        return diagnosed(report, evidence.submission, evidence.results, lab)
 
     def _worth_a_look(self, evidence: Evidence) -> tuple[str, ...]:
         reasons = [

@@ -11,7 +11,7 @@ from grader.grading import file_rows
 from grader.grading.bans import find_breaches, penalise
 from grader.grading.outcomes import Outcome
 from grader.model.assignment import Assignment
-from grader.model.report import NOT_STARTED, USES_FAULTY, Cause, Failure, Finding, Row, Verdict
+from grader.model.report import NOT_STARTED, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
 from grader.submission.consequences import error_behind, syntax_errors, with_syntax_errors
@@ -86,7 +86,6 @@ def _with_root_causes(rows: list[Row], submission: Submission, assignment: Assig
     """What the source shows, such as an untouched stub, explains more than one call can."""
     if not assignment.required or not any(row.verdict in _STUDENTS_OWN for row in rows):
         return rows
-    from grader.analysis.reach import uses
     from grader.rules.required import check_required
 
     causes = check_required(submission, assignment)
@@ -95,20 +94,12 @@ def _with_root_causes(rows: list[Row], submission: Submission, assignment: Assig
     graded = {row.subject for row in rows} & {each.subject for each in assignment.required}
     if graded and all(name in causes and causes[name].label == NOT_STARTED for name in graded):
         causes["program"] = Cause(NOT_STARTED, "The functions it needs have not been written yet.")
-    broken = {row.subject for row in rows if row.visible and row.kind == "correct" and row.failure}
-    needs = uses(submission, assignment)
 
     def explained(row: Row) -> Row:
         if row.failure is None or row.verdict not in _STUDENTS_OWN:
             return row
         if cause := causes.get(row.subject):
             return replace(row, failure=replace(row.failure, cause=cause))
-        culprits = sorted(needs.get(row.subject, frozenset()) & broken - {row.subject, "init"})
-        # A None may only have been handed on from the faulty function.
-        own = row.failure.cause and row.failure.cause.label != "returned-nothing"
-        if culprits and not own:
-            text = f"This uses {culprits[0]}, which fails its own tests. Fix {culprits[0]} first."
-            return replace(row, failure=replace(row.failure, cause=Cause(USES_FAULTY, text)))
         return row
 
     return [explained(row) for row in rows]

@@ -111,6 +111,7 @@ class Assignment:
     other_files: tuple[str, ...] = ()  # further modules of the student's that a suite imports
     required: tuple[Required, ...] = ()
     provided: tuple[str, ...] = ()  # files in the template's folder; ours always win
+    diagnosis: str = "place"  # or "off", "observations", "edit"
     python2: bool = False
     skip_syntax_errors: bool = False  # what does not parse is set aside, and the rest is graded
     dictionary: bool = False  # the kit gets a word list, as dictionary.txt

@@ -173,6 +173,7 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         provided=tuple(settings.get("provided", ())),
         python2=settings.get("python2", False),
         skip_syntax_errors=settings.get("skip_syntax_errors", False),
+        diagnosis=settings.get("diagnosis", "place"),
         dictionary=settings.get("dictionary", False),
         total=settings.get("total"),
         sandbox=settings.get("sandbox", "test"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -28,6 +28,7 @@ class Pace:
     deadline: float
     stop_early: bool = False  # after the first row that loses points
     stopping: bool = False
+    after_test: Callable[[Spec, TestResult], None] = lambda spec, result: None  # may set `stopping`
 
 
 def shares_process(scope: str, group: str, following_group: str, in_unittest_class: bool) -> bool:
@@ -70,6 +71,7 @@ def run_in_turn(
             result = runner.run_test(spec, following, shared)
         results[spec.id] = result
         pace.stopping = pace.stop_early and _loses_points(spec, result)
+        pace.after_test(spec, result)
         # With `sandbox = "subject"`, a clean pass saves the next test of that subject a fork.
         same_subject = following and spec.row.subject and following.row.subject == spec.row.subject
         clean = not (result.ending or result.notes or result.violations or result.misbehaved)

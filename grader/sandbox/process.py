@@ -8,7 +8,7 @@ import re
 import signal
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
@@ -29,6 +29,49 @@ def read_at(fd: int, start: int, size: int) -> bytes:
     return os.read(fd, size)
 
 
+class TraceTap:
+    """What processes write to their trace files, where diagnosis's probe reports."""
+
+    def __init__(self) -> None:
+        self._places: dict[Process, tuple[int, int]] = {}  # the descriptor, and how much is read
+        self._unread = b""
+
+    def follow(self, process: Process, descriptor: int) -> None:
+        self._places[process] = descriptor, 0
+
+    def _read(self, process: Process) -> None:
+        descriptor, start = self._places[process]
+        size = min(os.fstat(descriptor).st_size, MAX_MESSAGE_BYTES) - start
+        if size > 0:
+            self._unread += read_at(descriptor, start, size)
+            self._places[process] = descriptor, start + size
+
+    def release(self, process: Process) -> None:
+        if process in self._places:
+            self._read(process)
+            del self._places[process]
+
+    def take(self) -> bytes:
+        """All that has been written since this was last called."""
+        for process in self._places:
+            self._read(process)
+        taken, self._unread = self._unread, b""
+        return taken
+
+
+_taps: list[TraceTap] = []
+
+
+@contextlib.contextmanager
+def tapping_traces() -> Iterator[TraceTap]:
+    """Of the processes that are started within the block."""
+    _taps.append(tap := TraceTap())
+    try:
+        yield tap
+    finally:
+        _taps.remove(tap)
+
+
 class Process(ABC):
     """Its stdout, stderr and stack dumps go to files, which the judge reads only when it must."""
 
@@ -42,6 +85,8 @@ class Process(ABC):
         self._position = 0
         self._cpu = 0.0
         self.alive = True
+        for tap in _taps:
+            tap.follow(self, self._trace)
 
     @abstractmethod
     def send(self, message: bytes) -> None:
@@ -65,6 +110,8 @@ class Process(ABC):
         if self.alive:
             self.alive = False
             self._end()
+            for tap in _taps:
+                tap.release(self)
             for fd in (self._output, self._errors, self._trace):
                 os.close(fd)
 

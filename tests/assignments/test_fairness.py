@@ -118,7 +118,7 @@ def causes(graded):
 def test_a_search_that_skips_the_first_row_is_told_of_the_edge_and_not_of_a_direction(tmp_path):
     solution = edited(source("word_search", "correct_last_match"), "if r < 0", "if r <= 0")
     graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
-    assert causes(graded) == {"misses-an-edge"}
+    assert causes(graded) == {"misses-an-edge", "check-comparison"}
     assert "letter in the first row" in graded.row("at the edges")["output"]
 
 
@@ -169,5 +169,5 @@ def test_merge_sort_is_not_blamed_for_the_none_that_merge_returns(tmp_path):
     reference = (ROOT / "reference/word_wrangler/word_wrangler.py").read_text()
     solution = reference + "\ndef merge(list1, list2):\n    [].extend(list1 + list2)\n"
     graded = grade(tmp_path, solution, assignment="word_wrangler", file="word_wrangler.py")
-    assert "merge returned nothing" in graded.shown
-    assert "merge_sort returned nothing" not in graded.shown
+    assert "merge has no `return`" in graded.shown
+    assert graded.row("merge_sort puts")["extra_data"]["cause"] == "uses-faulty"

@@ -4,7 +4,6 @@ import symtable
 
 import pytest
 
-from grader.analysis.reach import uses
 from grader.model.assignment import Bans, ForbiddenRule
 from grader.model.manifest import SCHEMA
 from grader.rules.forbidden import describe, find_violations
@@ -230,18 +229,6 @@ METHODS = [f"Square.{name}" for name in ("__init__", "letter", "word", "valid", 
 def test_methods(found, guilty, subjects):
     bodies = dict.fromkeys(["shared", "init", "letter", "repr"], "pass") | {guilty: "set()"}
     assert [each for _, each in found(SQUARE.format(**bodies), required=METHODS)] == [subjects]
-
-
-def test_uses(submit, assign):
-    text = "def merge(): pass\ndef h(): merge(), merge_sort()\ndef merge_sort(): h()"
-    assert uses(submit(text), assign("merge", "merge_sort", "absent")) == {
-        "merge": set(),
-        "merge_sort": {"merge"},
-        "absent": set(),
-        "program": set(),
-    }
-    square = submit(SQUARE.format(shared="0", init="0", letter="0", repr="0"))
-    assert uses(square, assign(*METHODS))["word"] == {"init", "letter"}
 
 
 def test_a_ban_for_one_function_spares_others_that_share_its_helper(found):

@@ -209,7 +209,7 @@ BROKEN_REPR = "class Odd:\n    def __repr__(self): return 1 / 0\nreturn Odd()"
     ("code", "cause", "words"),
     [
         (EQUAL.format(""), "equals-everything", "equal to everything"),
-        (EQUAL.format("tuple"), None, "returned  ()"),
+        (EQUAL.format("tuple"), "items-missing", "returned  ()"),
         ("yield n\nyield n // 2", "generator", "generator"),
         ("return list(range(10**6))", "unusable-value", "far too large"),
         ("return ['x' * 10**5] * 10**5", "unusable-value", "far too large"),
@@ -217,18 +217,18 @@ BROKEN_REPR = "class Odd:\n    def __repr__(self): return 1 / 0\nreturn Odd()"
         ("x = [n]\nx.append(x)\nreturn x", "unusable-value", "contains itself"),
         (BROKEN_REPR, "wrong-type", "__repr__ raises"),
         ("print((n, n // 2))", "printed-not-returned", "instead of returning"),
-        ("n += 1", "returned-nothing", "returned nothing"),
+        ("n += 1", "returned-nothing", "gives back None"),
         ("return [n, n // 2]", "list-for-tuple", "round brackets"),
         ("return (n, list(range(n))[n / 2])", "true-division", "//"),
         ("return (n, ('x' * n)[n / 2])", "true-division", "//"),
         ("def read():\n    global size\nreturn (size, 2)", "needs-global", "on its own"),
         ("return pair(n - 1)", "runaway-recursion", "base case"),
-        ("half = n // 2\nreturn (n, hallf)", "misspelt", "Did you mean half?"),
+        ("half = n // 2\nreturn (n, hallf)", "misspelt", "Did you mean `half`?"),
         ("return (n, len(xrange(n)) // 2)", "python2", "looks like Python 2"),
-        ("return (n, n // 2 + 1)", None, "pair(4)"),
-        ("raise KeyboardInterrupt", None, "KeyboardInterrupt"),
-        ("import unittest\nraise unittest.SkipTest('x')", None, "SkipTest: x"),
-        ("assert n < 0, 'mine'", None, "AssertionError: mine"),
+        ("return (n, n // 2 + 1)", "check-number", "pair(4)"),
+        ("raise KeyboardInterrupt", "raises-error", "KeyboardInterrupt"),
+        ("import unittest\nraise unittest.SkipTest('x')", "raises-error", "SkipTest: x"),
+        ("assert n < 0, 'mine'", "raises-error", "AssertionError: mine"),
     ],
 )
 def test_a_wrong_answer_gets_its_cause_and_no_other(tmp_path, code, cause, words):
@@ -284,6 +284,6 @@ def test_a_repeated_failure_points_to_the_test_that_shows_it(tmp_path):
         f"@weight(1)\ndef test_{n}(student): student.{name}()\n" for n, name in enumerate("fgg")
     )
     make_course(tmp_path, suite)
-    shown = grade(tmp_path, "def f(): input()\ndef g(): input()").shown
+    shown = grade(tmp_path, "def f(): input()\ndef g(): input()", "--student-view").shown
     assert "2) test_1, and 1 other test: 2 points lost (tests 2, 3)" in shown
     assert shown.count("def g(): input()") == 1

@@ -179,7 +179,9 @@ def test_files_and_whole_programs_cross_the_boundary(tmp_path):
     assert one_test(tmp_path, body, source, reference=source).score == 1
 
 
-@pytest.mark.parametrize(("answer", "cause"), [("n - 1", "from-zero"), ("0", None), ("'x'", None)])
+@pytest.mark.parametrize(
+    ("answer", "cause"), [("n - 1", "from-zero"), ("0", "check-return"), ("'x'", "check-return")]
+)
 def test_a_hint_must_fit_every_wrong_call(tmp_path, answer, cause):
     hint = "@hints(Hint('from-zero', 'Count from 1.', lambda c: c.returned + 1 == c.expected))"
     body = "check(student.f, [1, 2, 3], like=lambda n: n)"

@@ -50,7 +50,7 @@ def test_every_verdict_and_score_agrees(tmp_path, title):
         assert all(spec.inside for spec in grader.specs)
         for name, solution in ("right", example.right), ("wrong", example.wrong):
             theirs = native(tmp_path / name, example, solution)
-            report = grader.grade(solution)
+            report = grader.examine(solution).report
             ours = to_results(report)
             assert essentials(ours) == essentials(theirs), json.dumps(ours, indent=1)
             assert ours["score"] == sum(row["score"] for row in theirs["tests"])

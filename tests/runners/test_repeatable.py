@@ -38,8 +38,9 @@ def test_twenty_gradings_on_busy_cores_agree_with_one_before():
     reference = (ROOT / "reference/word_wrangler/word_wrangler.py").read_text()
     files = {"word_wrangler.py": (reference + SLOW_AND_FAULTY).encode()}
     with Grader(find_assignment("word_wrangler", ROOT)) as grader:
-        before = grader.grade(files)
+        before, diagnosed = grader.examine(files).report, grader.grade(files)
         with busy_cores():
-            reports = [grader.grade(files) for _ in range(20)]
+            reports = [grader.examine(files).report for _ in range(19)]
+            assert grader.grade(files).rows == diagnosed.rows
     assert 0 < before.score < 100
     assert all(report.rows == before.rows for report in reports)

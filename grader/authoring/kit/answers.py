@@ -42,7 +42,7 @@ def record(staged: Assignment, original: Assignment) -> tuple[str, set[str], lis
                 opened.update(outcome.opened)
         answers = grader.answers.dump()
         for name, files in others.items():
-            grader.grade(files)
+            grader.examine(files)
             if grader.answers.dump() != answers:
                 raise UsageError(
                     f"{original.name}: for {name}, a visible test asks the reference something "

@@ -114,7 +114,11 @@ def judge_example(example: Example, report: Report, specs: Sequence[Spec]) -> It
         _pair(r) or _names(s)[0] for r, s in failing if r.tags or declared.isdisjoint(_names(s))
     ]
     causes = (row.failure.cause for row, _ in failing if row.failure)
-    hints = sorted({cause.label for cause in causes if cause} - _NOT_HINTS)
+    # A None that was only handed on from a faulty helper need not be declared.
+    optional = (
+        {"returned-nothing"} - (example.hints or set()) if example.hints is not None else set()
+    )
+    hints = sorted({cause.label for cause in causes if cause} - _NOT_HINTS - optional)
     faults, true_lines = [], []
     if example.fails != frozenset([*fails, *named]):
         true_lines.append(_line("fails", [*fails, *named]))

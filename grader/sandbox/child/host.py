@@ -12,7 +12,7 @@ import sys
 from os import getpid
 
 from ..wire import values
-from . import scratch
+from . import probe, scratch
 from .channel import Channel, receive_descriptors
 from .loader import Loader, stray_threads
 from .seeded import random
@@ -70,6 +70,7 @@ class Host:
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
             forks = serve is not None and not stray_threads()  # a fork would lose them
+            probe.trace_descriptor = self._trace
             self._announce(["loaded", loader.take_violations(), forks, listing])
             if job["suite"] is None:
                 loader.announce = lambda event: None

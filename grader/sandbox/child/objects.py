@@ -7,7 +7,7 @@ import sys
 from types import BuiltinFunctionType, FunctionType, ModuleType
 
 from ..wire import decoding, values
-from . import errors, library
+from . import errors, library, replay
 from .equality import equals_everything
 
 TYPE_CHECKING = False
@@ -77,7 +77,11 @@ def _equal_plain_value(value: Any) -> list[Any]:
 class Objects:
     def __init__(self, student_modules: Container[str]) -> None:
         self._student_modules = student_modules
-        self.helpers: dict[str, Any] = {**_BUILT_INS, "sources": library.remember_sources}
+        self.helpers: dict[str, Any] = {
+            **_BUILT_INS,
+            "sources": library.remember_sources,
+            "screen": replay.screen,
+        }
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
         self.decode = decoding.decoder(self.resolve, "Path")

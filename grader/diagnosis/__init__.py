@@ -1,0 +1,1 @@
+"""Finding the student's mistake and its line, with no hints. See docs/diagnosis.md."""

@@ -1,0 +1,167 @@
+"""Putting what was found about one row into its failure."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from grader.diagnosis import behaviour
+from grader.diagnosis.clues import Clue, Weight, listed
+from grader.diagnosis.code import Code, parameters
+from grader.diagnosis.evidence import REQUIREMENTS, Attempt, is_plain
+from grader.diagnosis.repair import Fix
+from grader.diagnosis.study import Study
+from grader.model.report import Cause, Failure, Finding
+
+# Causes that were guessed from the outcome alone, and give way to what was seen.
+_GUESSES = frozenset(
+    {
+        *("returned-nothing", "printed-not-returned", "runaway-recursion", "endless-loop"),
+        *("endless-printing", "runaway-memory", "misspelt", "parameters"),
+    }
+)
+_MOST_OBSERVATIONS = 3
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The best that diagnosis has for a row."""
+
+    cause: Cause
+    clue: Clue | None = None  # that it was made from
+    fix: Fix | None = None
+
+    @property
+    def is_firm(self) -> bool:
+        return bool(self.fix or (self.clue and self.clue.weight > Weight.SIGN))
+
+
+def _of_clue(clue: Clue, code: Code, fix: Fix | None = None) -> Explanation:
+    return Explanation(Cause(clue.label, clue.text, code.location(clue.node)), clue, fix)
+
+
+def explain_by_clues(study: Study, code: Code) -> Explanation | None:
+    clue = next((clue for clue in study.clues if clue.weight > Weight.ASIDE), None)
+    return _of_clue(clue, code) if clue else None
+
+
+def explain_fix(fix: Fix, studies: Sequence[Study], code: Code) -> Explanation:
+    """One cause for all the rows that it mends. A mistake seen at the edit says best what it is."""
+    edited = code.location(fix.node)
+    for clue in (clue for study in studies for clue in study.clues):
+        if clue.weight is Weight.MISTAKE:
+            places = map(code.location, filter(None, (clue.node, clue.also)))
+            if any((each.file, each.line) == (edited.file, edited.line) for each in places):
+                return _of_clue(clue, code, fix)
+    change = fix.candidate.repair.change
+    helpers = dict.fromkeys(code.function_name(each.node) or "the rest" for each in fix.after)
+    once = f", and {listed([*helpers])} put right" if helpers else ""
+    name = f"`{getattr(fix.node, 'arg', None) or getattr(fix.node, 'id', '')}`"
+    text = f"{change.value.format(name)}{once}, the tests that fail in this way pass."
+    if isinstance(fix.node, ast.arg):  # a new case at the top: the trouble shows further down
+        symptoms = (c for study in studies for c in study.clues if c.weight is Weight.SYMPTOM)
+        edited = next((code.location(clue.node) for clue in symptoms), edited)
+    return Explanation(Cause(change.label, text, edited), fix=fix)
+
+
+def _describe(attempts: Sequence[Attempt], code: Code) -> list[behaviour.Behaviour]:
+    if not all(each.exact and each.answers and each.is_plain for each in attempts):
+        return []
+    if not is_plain([each.returned for each in attempts]):
+        return []
+    table = [
+        behaviour.Answer(
+            each.args,
+            each.answers[0],
+            each.returned,
+            each.passed,
+            is_comparable=not (each.error or each.any_order or len(each.answers) > 1),
+        )
+        for each in attempts
+    ]
+    functions = code.functions_named(attempts[0].name)
+    given = [name for function in functions[-1:] for name in parameters(function) if name != "self"]
+    return behaviour.describe(table, given)
+
+
+def describe_group(studies: Sequence[Study], code: Code) -> list[behaviour.Behaviour]:
+    """What is true of all the calls that these rows, which are of one function, made."""
+    calls: dict[str, Attempt] = {}
+    for study in studies:
+        evidence = study.evidence
+        for attempt in evidence.table or filter(None, [evidence.attempt]):
+            if evidence.label not in REQUIREMENTS:
+                # The same call of a method may be made on many objects.
+                key = (
+                    id(attempt)
+                    if attempt.is_method
+                    else (attempt.args, attempt.kwargs, attempt.stdin, attempt.files)
+                )
+                calls.setdefault(repr(key) if attempt.is_plain else str(id(attempt)), attempt)
+    is_one_function = len({attempt.name for attempt in calls.values()}) == 1
+    return _describe([*calls.values()], code) if is_one_function else []
+
+
+def describe_call(study: Study, code: Code) -> list[behaviour.Behaviour]:
+    return _describe([study.evidence.attempt], code) if study.evidence.attempt else []
+
+
+def _observations(study: Study, used: Clue | None, is_settled: bool, code: Code) -> list[Finding]:
+    """Once an edit or a helper explains it all, what else looked odd is beside the point."""
+    said: dict[int, Finding] = {}
+    for clue in study.clues:
+        is_used = used is not None and (clue.label, clue.node) == (used.label, used.node)
+        is_wanted = clue.weight is Weight.SYMPTOM or not is_settled
+        is_wanted &= clue.weight > Weight.SIGN or used is None
+        place = code.location(clue.node)
+        if used and not is_used and place.line == code.location(used.node).line:
+            continue
+        if message := clue.seen if is_used else clue.in_full * is_wanted:
+            said.setdefault(place.line, Finding(message, place))
+    return [*said.values()]
+
+
+def concluded(
+    study: Study,
+    found: Explanation | None,
+    behaviours: Sequence[behaviour.Behaviour],
+    code: Code,
+    shows_edit: bool,
+) -> Failure:
+    failure = study.evidence.row.failure
+    assert failure
+    cause, used, said = failure.cause, None, []
+    is_guess = cause is None or (cause.label in _GUESSES and not study.evidence.has_hint)
+    if found and (cause is None or found.is_firm or cause.label == found.cause.label):
+        used = found.clue
+        if cause is None or is_guess:
+            cause = found.cause
+        else:
+            # A hint may be about something else. Any other cause needs only the line.
+            adds = study.evidence.has_hint or (used and used.weight is Weight.MISTAKE)
+            if adds and found.cause.text and found.cause.label not in (cause.label, "raises-error"):
+                said.append(Finding(found.cause.text, found.cause.location))
+            cause = replace(cause, location=found.cause.location)
+    elif cause is None and behaviours:
+        first, *behaviours = behaviours
+        cause = Cause(first.label, first.text)
+    fix = found and found.fix
+    said += _observations(study, used, bool(fix), code)
+    said = said[: _MOST_OBSERVATIONS - bool(behaviours)]
+    said += [Finding(each.text) for each in behaviours if not (fix and each.is_of_one_call)]
+    advice = f"With this edit, {_tests(len(fix.passing))}:\n{fix.difference()}" if fix else ""
+    if advice and shows_edit:
+        said, advice = [*said, Finding(advice)], ""
+    return replace(failure, cause=cause, observations=tuple(said), staff_advice=advice)
+
+
+def blamed_on_helper(study: Study, blame: Cause, code: Code) -> Failure:
+    failure = study.evidence.row.failure
+    assert failure
+    said = _observations(study, None, True, code)[:1]
+    return replace(failure, cause=blame, observations=tuple(said))
+
+
+def _tests(count: int) -> str:
+    return "the test passes" if count == 1 else f"all {count} tests that were tried pass"

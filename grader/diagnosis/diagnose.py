@@ -1,0 +1,282 @@
+"""Diagnosing one submission: its rows in order of secrecy, and helpers before their callers."""
+
+from __future__ import annotations
+
+import ast
+import time
+import traceback
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from grader.checks.result import TestResult
+from grader.diagnosis.behaviour import Behaviour
+from grader.diagnosis.blame import helper_at_fault
+from grader.diagnosis.clues import Weight
+from grader.diagnosis.code import Code
+from grader.diagnosis.conclude import (
+    Explanation,
+    blamed_on_helper,
+    concluded,
+    describe_call,
+    describe_group,
+    explain_by_clues,
+    explain_fix,
+)
+from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Evidence, evidence_of
+from grader.diagnosis.lab import Lab
+from grader.diagnosis.repair import Fix, Search
+from grader.diagnosis.study import Study, needs_no_test, watch
+from grader.model.report import (
+    NOT_STARTED,
+    USES_FAULTY,
+    VISIBILITIES,
+    Cause,
+    Location,
+    Report,
+    Row,
+    Verdict,
+)
+from grader.submission.consequences import syntax_errors
+from grader.submission.model import Submission
+
+# Budgets are counts. The clock only ends what counts no steps, such as sleeping.
+_LAST_RESORT_SECONDS = 60
+_SPARE_SECONDS = 2  # of the submission's time, for finishing the report
+_ROWS_WATCHED = 60
+_FIRST_ROWS = 2  # of one function
+_OF_THE_CODE = frozenset({Verdict.WRONG, Verdict.RAISED, *STOPPED})
+# These say all there is to say, or are about something that running the code again cannot show.
+_COMPLETE = frozenset(
+    {
+        *(NOT_STARTED, "missing", "no-self", "python2", "module-not-installed"),
+        *("waits", "left-thread", "equals-everything", "crash"),
+    }
+)
+_NO_EDIT_HELPS = frozenset({*REQUIREMENTS, "keeps-state"})
+
+
+def _wants_diagnosis(evidence: Evidence) -> bool:
+    row = evidence.row
+    return bool(row.failure) and row.verdict in _OF_THE_CODE and evidence.label not in _COMPLETE
+
+
+def diagnosed(
+    report: Report, submission: Submission, results: Mapping[str, TestResult], lab: Lab
+) -> Report:
+    """Only failures change. Whatever goes wrong here, the report is whole."""
+    lab = replace(
+        lab, deadline=min(lab.deadline - _SPARE_SECONDS, time.monotonic() + _LAST_RESORT_SECONDS)
+    )
+    # A test that hides its errors must not give them away through another row.
+    open_tests = {spec.id for spec in lab.specs if not spec.marks["hide_errors"]}
+    failures, notes = {}, report.staff_notes
+    try:
+        unread = syntax_errors(submission)
+        rows = [row for row in report.rows if row.id in open_tests and row.failure not in unread]
+        tests = [evidence_of(row, results[row.id]) for row in rows]
+        for row in _diagnose(lab, submission, tests):
+            failures[row.id] = row.failure
+    except Exception:
+        notes += (f"Diagnosis stopped early, which changes no score:\n{traceback.format_exc()}",)
+    told = (replace(row, failure=failures.get(row.id, row.failure)) for row in report.rows)
+    return replace(report, rows=tuple(told), staff_notes=notes)
+
+
+def _diagnose(lab: Lab, submission: Submission, tests: Sequence[Evidence]) -> Iterator[Row]:
+    """A row is told nothing that rests on a more secret one."""
+    diagnosis = None
+    known: list[Evidence] = []
+    for visibility in VISIBILITIES:
+        tier = [each for each in tests if each.row.visibility == visibility]
+        tier = [replace(each, row=_with_line_of_definition(each.row, submission)) for each in tier]
+        known += tier
+        yield from (each.row for each in tier)
+        if (failing := [*filter(_wants_diagnosis, tier)]) and time.monotonic() < lab.deadline:
+            diagnosis = diagnosis or _Diagnosis(lab, Code(submission))
+            yield from diagnosis.of_tier(failing, known)
+
+
+def _with_line_of_definition(row: Row, submission: Submission) -> Row:
+    """For a function that is a stub, or that cannot be called as the handout says."""
+    cause = row.failure.cause if row.failure else None
+    if not (row.failure and cause and cause.label in (NOT_STARTED, "no-self", "parameters")):
+        return row
+    functions = (n for n in ast.walk(submission.main.tree) if isinstance(n, ast.FunctionDef))
+    own = [each for each in functions if each.name.strip("_") == row.subject]
+    if len(own) != 1:
+        return row
+    line = own[0].body[-1].lineno if cause.label == NOT_STARTED else own[0].lineno
+    cause = replace(cause, location=submission.main.location(line, own[0].name))
+    return replace(row, failure=replace(row.failure, cause=cause))
+
+
+def _called(study: Study) -> str | None:
+    return study.evidence.attempt.name if study.evidence.attempt else None
+
+
+class _Diagnosis:
+    def __init__(self, lab: Lab, code: Code) -> None:
+        self._lab = lab
+        self._code = code
+        self._studies: list[Study] = []
+        self._found: dict[Fix, Explanation] = {}
+        self._given_up: set[str] = set()  # functions that no one edit repairs
+        self._mended_by: dict[Study, list[Fix]] = {}
+        self._places: dict[str, Location | None] = {}  # by failing function: where to look
+        self._unwritten: set[str] = set()
+        self._watches_left = _ROWS_WATCHED
+        level = lab.assignment.diagnosis
+        # Python 2 runs as a translation, which an edit of the text would not reach.
+        self._searches = level != "observations" and not code.submission.python2
+        self._shows_edit = level == "edit"
+
+    def of_tier(self, failing: Sequence[Evidence], known: Sequence[Evidence]) -> Iterator[Row]:
+        self._unwritten |= {each.row.subject for each in known if each.label == NOT_STARTED}
+        studies = [Study(evidence) for evidence in failing]
+        self._watch_a_few(studies)
+        self._studies += studies
+        if self._searches:
+            with self._lab.screening(self._code) as screen:
+                self._repair_all(
+                    self._helpers_first(studies), known, Search(self._lab, self._code, screen)
+                )
+        self._watch([each for each in studies if each not in self._mended_by])
+        for group in self._helpers_first(studies):
+            # Rows that raise say nothing of how the answers of the others are wrong.
+            answering = [each for each in group if each.evidence.row.verdict is Verdict.WRONG]
+            behaviours = describe_group(answering, self._code)
+            yield from (self._conclude(each, behaviours * (each in answering)) for each in group)
+
+    def _watch(self, studies: Sequence[Study]) -> None:
+        fresh = [each for each in studies if not each.was_watched][: self._watches_left]
+        self._watches_left -= len(fresh)
+        watch(fresh, self._lab, self._code)
+
+    def _watch_a_few(self, studies: Sequence[Study]) -> None:
+        """Most rows wait, since the edit that mends others of its function may mend it too."""
+        chosen: list[Study] = []
+        waiting: dict[Study, Study] = {}
+        for each in studies:
+            alike = [
+                other for other in (*self._studies, *chosen) if _called(other) == _called(each)
+            ]
+            can_wait = each.evidence.table or needs_no_test(each, self._code)
+            can_wait = can_wait or each.evidence.row.verdict in STOPPED
+            if can_wait and each.evidence.label not in _NO_EDIT_HELPS and len(alike) >= _FIRST_ROWS:
+                waiting[each] = alike[0]
+            else:
+                chosen.append(each)
+        self._watch(chosen)
+        for each, other in waiting.items():
+            each.function, each.ran = other.function, other.ran
+
+    def _helpers_first(self, studies: Sequence[Study]) -> list[list[Study]]:
+        groups: dict[str | None, list[Study]] = {}
+        for each in studies:
+            groups.setdefault(each.function, []).append(each)
+
+        def others_run(group: list[Study]) -> int:
+            ran = {function.name for each in group for function in each.ran}
+            return len(ran & groups.keys() - {group[0].function})
+
+        return sorted(groups.values(), key=others_run)
+
+    def _pending(self, studies: Iterable[Study]) -> list[Study]:
+        wanted = (each for each in studies if each.evidence.label not in _NO_EDIT_HELPS)
+        return [each for each in wanted if each not in self._mended_by]
+
+    def _repair_all(
+        self, groups: list[list[Study]], known: Sequence[Evidence], search: Search
+    ) -> None:
+        everything = self._pending(each for group in groups for each in group)
+        self._try_known_fixes(everything, search)
+        # One edit that mends every row is better evidence than an edit for each function.
+        seen = [each for each in self._pending(everything) if each.function is not None]
+        shared = set.intersection(*(each.ran for each in seen)) if seen else set()
+        if shared and len({each.function for each in seen}) > 1 and not self._found:
+            self._keep(search.find(seen, known, only_in=shared, is_brief=True), seen)
+        for group in groups:
+            self._try_known_fixes(self._pending(group), search)
+            self._repair(self._pending(group), known, search)
+
+    def _relevant(self, studies: Sequence[Study]) -> list[Fix]:
+        ran = {function for each in studies for function in each.ran}
+        homes = {fix: fix.home(self._code) for fix in self._found}
+        is_unseen = any(each.function is None for each in studies)
+        return [
+            f
+            for f, home in homes.items()
+            if is_unseen or home in ran or isinstance(home, ast.Module)
+        ]
+
+    def _try_known_fixes(self, studies: list[Study], search: Search) -> None:
+        relevant = self._relevant(studies)
+        for fixes in [[fix] for fix in relevant] + [relevant] * (len(relevant) > 1):
+            rows = {each.evidence.row.id: each for each in self._pending(studies)}
+            self._mended_by.update(
+                {rows[row]: fixes for row in search.passing_with(fixes, [*rows])}
+            )
+
+    def _repair(self, pending: list[Study], known: Sequence[Evidence], search: Search) -> None:
+        name = pending[0].function if pending else None
+        if name is None or name in self._given_up:
+            return
+        if not any(each.sighting for each in pending):
+            self._watch(pending[:_FIRST_ROWS])
+        after = tuple(
+            f for f in self._relevant(pending) if self._code.function_name(f.node) != name
+        )
+        # Its other failing rows have to pass too, those that are less secret among them.
+        others = [each for each in self._studies if each.function == name and each not in pending]
+        also = [each.evidence for each in others if each.evidence.label not in _NO_EDIT_HELPS]
+        # Where much is known already, or a helper is past mending, a long search adds little.
+        is_named = any(clue.weight is Weight.MISTAKE for clue in pending[0].clues)
+        is_hampered = any(function.name in self._given_up for function in pending[0].ran)
+        fix = search.find(pending, known, after, also, is_brief=is_named or is_hampered)
+        if fix is None:
+            self._watch(pending)
+        # Rows that show an error of their own may hide one plain slip that is behind the rest.
+        silent = [each for each in pending if each.sighting and not each.has_firm_clue]
+        if fix is None and 0 < len(silent) < len(pending):
+            fix = search.find(silent, known, after, is_brief=True)
+        if fix is None:
+            self._given_up.add(name)
+        self._keep(fix, pending)
+
+    def _keep(self, fix: Fix | None, studies: Sequence[Study]) -> None:
+        if fix:
+            mended = [each for each in studies if each.evidence.row.id in fix.passing]
+            self._found[fix] = explain_fix(fix, mended, self._code)
+            self._mended_by.update({each: [fix] for each in mended})
+
+    def _helper_to_blame(self, caller: Study) -> str:
+        """A function with failing rows of its own, whose fault this row only inherits."""
+        others = self._places.keys() - {caller.function}
+        if fixes := self._mended_by.get(caller):
+            homes = [self._code.function_name(fix.node) for fix in fixes]
+            is_own_too = caller.function and caller.function in homes
+            return "" if is_own_too else next((home for home in homes if home in others), "")
+        helpers = [each for each in self._studies if each.function in others]
+        return helper_at_fault(caller, helpers, self._unwritten, self._code)
+
+    def _conclude(self, each: Study, behaviours: list[Behaviour]) -> Row:
+        code, row, fixes = self._code, each.evidence.row, self._mended_by.get(each, [])
+        if helper := self._helper_to_blame(each):
+            state = "fails its own tests" if helper in self._places else "is not written yet"
+            text = f"This uses {helper}, which {state}. Fix {helper} first."
+            blame = Cause(USES_FAULTY, text, self._places.get(helper))
+            return replace(row, failure=blamed_on_helper(each, blame, code))
+        found = self._found[fixes[0]] if len(fixes) == 1 else explain_by_clues(each, code)
+        is_about_answers = each.evidence.label not in REQUIREMENTS
+        behaviours = (behaviours or describe_call(each, code)) if is_about_answers else []
+        failure = concluded(each, found, behaviours, code, self._shows_edit)
+        if each.function and self._is_tested_alone(each):
+            self._places.setdefault(
+                each.function, failure.cause.location if failure.cause else None
+            )
+        return replace(row, failure=failure)
+
+    def _is_tested_alone(self, each: Study) -> bool:
+        """A test may fail in a method, such as `push`, on its way to testing another."""
+        is_method = not each.entries or "." in each.entries[-1].name
+        return not is_method or each.evidence.row.subject == str(each.function).strip("_")

@@ -1,0 +1,132 @@
+"""What diagnosis needs to know of a test that has run, wherever it ran."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from grader.checks.calls import UNSET, Call
+from grader.checks.compare import is_exception
+from grader.checks.result import FailedAssertion, FailedCheck, TestResult
+from grader.model.report import Row, Verdict
+from grader.sandbox.child.previews import ATOMS
+
+# The options of `check` that right answers can fail, each with the label of its usual cause.
+_LABELS_OF_OPTIONS = {
+    "unchanged": "mutates-input",
+    "new_list": "returns-input",
+    "recurses": "not-recursive",
+    "calls": "does-not-call",
+    "max_comparisons": "too-many-comparisons",
+}
+REQUIREMENTS = frozenset(_LABELS_OF_OPTIONS.values())
+STOPPED = frozenset({Verdict.OUT_OF_TIME, Verdict.OUT_OF_MEMORY, Verdict.TOO_MUCH_OUTPUT})
+# As `runners/assertions.py` words it, for pytest and for unittest.
+_NOT_RAISED = re.compile(r"This should raise (\w+)|^(\w+) not raised")
+
+
+def is_plain(value: Any) -> bool:
+    """Made of built-in values alone, with no stand-in for an object."""
+    if type(value) is dict:
+        return all(map(is_plain, value.items()))
+    if type(value) in (list, tuple, set, frozenset):
+        return ATOMS.issuperset(map(type, value)) or all(map(is_plain, value))
+    return type(value) in ATOMS
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A call from a test to the student's code, and what the test wanted of it."""
+
+    name: str  # of the function, method or class alone; empty for a run of the whole program
+    is_method: bool = False
+    args: tuple[Any, ...] = ()
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
+    stdin: str | None = None
+    files: Mapping[str, str | bytes] = field(default_factory=dict)
+    returned: Any = None
+    error: str = ""  # the name of what it raised
+    message: str = ""
+    was_stopped: bool = False
+    passed: bool = False
+    answers: Sequence[Any] = ()  # plain values, any of which the test would have accepted
+    exact: bool = False  # they are for the result itself, and not for something else it checked
+    instead: Sequence[Any] = ()  # otherwise, what the test saw in their place, if that is plain
+    any_order: bool = False  # the result was tidied up before it was compared
+    should_raise: str = ""
+    error_was_wanted: bool = False  # the test caught it, and failed over something else
+
+    @cached_property
+    def is_plain(self) -> bool:
+        return is_plain([self.args, dict(self.kwargs)])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    row: Row
+    touched: frozenset[str] = frozenset()  # the student's names that the test used
+    attempt: Attempt | None = None  # the call that it failed over
+    table: Sequence[Attempt] = ()  # all the calls of a `check` that failed
+    has_hint: bool = False  # the row's cause is the author's
+    requirement: str = ""  # which of `REQUIREMENTS` it failed, though its answers were right
+
+    @property
+    def label(self) -> str:
+        failure = self.row.failure
+        return self.requirement or (failure.cause.label if failure and failure.cause else "")
+
+
+def _attempt(call: Call, any_order: bool = False) -> Attempt:
+    owner, _, name = call.name.rpartition(".")
+    if call.operation != "call":  # such as `str`, which reaches `__str__`
+        name = "" if call.operation == "program" else f"__{call.operation}__"
+    wants_error = is_exception(call.expected)
+    wanted = call.expected if isinstance(call.expected, type) else type(call.expected)
+    answers = [] if wants_error or call.expected is UNSET else [*call.acceptable] or [call.expected]
+    answers = answers if is_plain(answers) else []
+    return Attempt(
+        name,
+        bool(owner),
+        tuple(call.args),
+        call.kwargs,
+        call.stdin,
+        call.files,
+        call.returned,
+        error="" if call.raised is None else type(call.raised).__name__,
+        message=getattr(call.reply.value, "message", "") if call.reply.outcome == "raised" else "",
+        was_stopped=call.reply.outcome == "stopped",
+        passed=call.passed,
+        answers=answers,
+        exact=bool(answers),
+        any_order=any_order,
+        should_raise=wanted.__name__ if wants_error else "",
+    )
+
+
+def evidence_of(row: Row, result: TestResult) -> Evidence:
+    """`result` has been judged, which fills in what each call was expected to give."""
+    ending, cause = result.ending, row.failure and row.failure.cause
+    has_hint = any(cause and hint.label == cause.label for hint in result.hints)
+    call: Call | None = getattr(ending, "call", None)
+    if call is None:
+        unseen = Attempt("<no call>")
+        if isinstance(ending, FailedAssertion) and is_plain([ending.expected, ending.got]):
+            unseen = replace(unseen, answers=[ending.expected], instead=[ending.got])
+        return Evidence(row, result.touched, unseen if ending else None, has_hint=has_hint)
+    has_key = isinstance(ending, FailedCheck) and ending.fault == "answer" and bool(ending.detail)
+    attempt = replace(_attempt(call, has_key), passed=False)
+    if isinstance(ending, FailedAssertion):
+        missed = _NOT_RAISED.search(ending.message)
+        attempt = replace(
+            attempt,
+            exact=attempt.exact and ending.got is call.returned and not attempt.error,
+            instead=[ending.got] if is_plain(ending.got) else [],
+            should_raise=(missed[1] or missed[2]) if missed else attempt.error,
+            error_was_wanted=bool(attempt.error),
+        )
+    table = [_attempt(each, has_key) for each in call.table]
+    requirement = _LABELS_OF_OPTIONS.get(getattr(ending, "fault", ""), "")
+    return Evidence(row, result.touched, attempt, table, has_hint, requirement)

@@ -1,0 +1,195 @@
+"""Watching one failing test again, and gathering the clues."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from grader.diagnosis import observe, patterns, raised
+from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.code import Code, Function, within
+from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Attempt, Evidence, is_plain
+from grader.diagnosis.lab import Lab, can_be_made_alone
+from grader.diagnosis.trace import Entry, value_of
+from grader.sandbox.child.previews import preview
+
+_LEAD_TO_ERRORS = frozenset(
+    {
+        "changes-what-it-loops-over",
+        "misspelt",
+        "not-called",
+        "result-not-used",
+        "needs-self",
+        "error-not-raised",
+        "fixed-condition",
+        "returned-nothing",
+    }
+)
+_NEED_THE_TEST = ("too-many-comparisons", "keeps-state")
+_SHORT_HISTORY, _LONGEST_HISTORY = 20, 60
+
+
+@dataclass(eq=False)
+class Study:
+    evidence: Evidence
+    was_watched: bool = False
+    function: str | None = None  # that the test called: empty for the program, None if not known
+    ran: set[Any] = field(default_factory=set)  # the functions that did
+    entries: list[Entry] = field(default_factory=list)  # the failing one last
+    sighting: Sighting | None = None
+    clues: list[Clue] = field(default_factory=list)  # the weightiest first
+
+    @property
+    def has_firm_clue(self) -> bool:
+        return any(clue.weight >= Weight.SYMPTOM for clue in self.clues)
+
+
+def is_call_of(entry: Entry, attempt: Attempt) -> bool:
+    return attempt.name in (entry.function, entry.name.removesuffix(".__init__"))
+
+
+def _comparable(arguments: Iterable[str]) -> list[str]:
+    """A temporary folder has another name in each run."""
+    return ["a path" if text.startswith("'/") else text for text in arguments]
+
+
+def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
+    if not is_call_of(entry, attempt):
+        return False
+    if not attempt.name:
+        return True
+    if is_plain(attempt.args):
+        given, seen = _comparable(map(preview, attempt.args)), _comparable(entry.arguments)
+        if given not in (seen[: len(given)], seen[1 : len(given) + 1]):
+            return False
+    if attempt.stdin is not None and entry.typed != attempt.stdin.splitlines()[: len(entry.typed)]:
+        return False
+    if entry.ran_out or evidence.row.verdict in STOPPED:
+        return entry.ran_out
+    if attempt.error or entry.error:
+        # Python itself refuses a `__str__` that gives no string, once the method has ended.
+        return attempt.error == entry.error or (not entry.error and entry.function == "__str__")
+    is_made = entry.function == "__init__" or not is_plain(attempt.returned)
+    return is_made or value_of(attempt.returned) == entry.result
+
+
+def failing_entries(evidence: Evidence, entries: Sequence[Entry], code: Code) -> list[Entry]:
+    """The entry that the test failed over, after those that made and changed its objects."""
+    attempt = evidence.attempt
+    owners = [each.name for each in code.nodes if isinstance(each, ast.FunctionDef | ast.ClassDef)]
+    # Otherwise the test looked at something else, such as `str(thing)`, after its last plain call.
+    is_about_call = attempt and (
+        attempt.exact
+        or attempt.error
+        or attempt.should_raise
+        or evidence.table
+        or not attempt.name
+        or evidence.row.verdict in STOPPED
+    )
+    if attempt and is_about_call and attempt.name in ("", *owners):
+        fitting = [n for n, entry in enumerate(entries) if _is_record_of(entry, attempt, evidence)]
+    else:  # such as a look at an attribute, which runs no code
+        fitting = list(range(len(entries)))
+    if not fitting:
+        return []
+    failing = entries[fitting[-1]]
+    earlier = [entry for entry in entries[: fitting[-1]] if entry.objects and failing.objects]
+    if len(earlier) > _SHORT_HISTORY:
+        earlier = [entry for entry in earlier if entry.objects & failing.objects]
+    return [*earlier[:_LONGEST_HISTORY], failing]
+
+
+def needs_no_test(study: Study, code: Code) -> bool:
+    """Whether its call can be made alone, and be seen to fail again."""
+    evidence, attempt = study.evidence, study.evidence.attempt
+    if attempt is None or evidence.label in _NEED_THE_TEST or not can_be_made_alone(attempt, code):
+        return False
+    return bool(attempt.exact or attempt.error or evidence.row.verdict in STOPPED)
+
+
+def watch(studies: Sequence[Study], lab: Lab, code: Code) -> None:
+    """Fill them in. The whole test is run again only where its call does not fail alone."""
+    for is_endless in (False, True):
+        waiting = [s for s in studies if (s.evidence.row.verdict in STOPPED) is is_endless]
+        alone = {
+            s: s.evidence.attempt for s in waiting if s.evidence.attempt and needs_no_test(s, code)
+        }
+        seen = lab.watch_calls(code, [*alone.values()], is_endless) if alone else []
+        for study, entries in zip(alone, seen, strict=True):
+            _fill_in(study, entries, code)
+        rest = {study.evidence.row.id: study for study in waiting if not study.sighting}
+        for row, rerun in (lab.watch_tests(code, [*rest], is_endless) if rest else {}).items():
+            _fill_in(rest[row], rerun.entries, code)
+    for study in studies:
+        study.was_watched = True
+
+
+def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
+    evidence, attempt = study.evidence, study.evidence.attempt
+    entries = failing_entries(evidence, seen, code)
+    trace = entries[-1].trace if entries else None
+    if trace is None:  # a class whose `__init__` is misspelt fails before any of its code runs
+        owners = [each for each in code.all(ast.ClassDef) if attempt and each.name == attempt.name]
+        clues = (clue for owner in owners for clue in patterns.misspelt_special_methods(owner))
+        study.clues = [clue for clue in clues if "__init__" in clue.text]
+        return
+    is_about_it = attempt is not None and is_call_of(entries[-1], attempt)
+    study.sighting = sighting = Sighting(
+        code,
+        entries[-1],
+        trace,
+        earlier=[entry.trace for entry in entries[:-1] if entry.trace],
+        expected=value_of(attempt.answers[0])
+        if attempt and attempt.exact and is_about_it
+        else None,
+        should_raise=bool(attempt and attempt.should_raise and is_about_it),
+    )
+    study.entries, study.function = entries, entries[-1].function
+    scopes = {code.scope(statement) for statement in sighting.counts}
+    study.ran = {each for each in scopes if isinstance(each, Function)}
+    study.clues = [c for c in _clues(evidence, sighting) if code.is_as_written(c.node)]
+
+
+def _clues(evidence: Evidence, sighting: Sighting) -> list[Clue]:
+    entry, attempt = sighting.entry, evidence.attempt
+    placed = [*filter(None, [observe.place_of_cause(sighting, evidence.label)])]
+    if evidence.label in REQUIREMENTS:
+        return placed
+    if entry.ran_out and evidence.row.verdict not in STOPPED:
+        return []  # it is only long, and what it went on to do was not seen
+    found = patterns.recognise(sighting)
+    if entry.ran_out:
+        found += observe.clues_from_no_end(sighting)
+    elif entry.error and not (
+        attempt and attempt.error == entry.error and not attempt.error_was_wanted
+    ):
+        found = [clue for clue in found if clue.weight is Weight.MISTAKE]  # the test caught it
+    elif entry.error == "RecursionError":
+        found += observe.clues_from_recursion(sighting)
+    elif entry.error and entry.error != "SystemExit":
+        # Whatever else is wrong, the error is what this row shows.
+        about_error = raised.clues_from_error(sighting, attempt.message if attempt else "")
+        about_error.sort(key=lambda clue: -clue.weight)
+        if about_error and about_error[0].weight < Weight.MISTAKE:
+            about_error[:0] = [
+                c for c in found if c.label in _LEAD_TO_ERRORS and c.weight is Weight.MISTAKE
+            ][:1]
+        return _distinct([*about_error, *(c for c in found if c.weight is Weight.MISTAKE)])
+    elif not entry.error:
+        wanted_value = evidence.label in ("returned-nothing", "printed-not-returned")
+        wanted_value |= sighting.expected is not None and sighting.expected.kind != "NoneType"
+        wanted_value |= entry.function == "__str__"
+        # Such as `assert f(x)`, of a function that returns a value on other paths.
+        is_bare = (
+            attempt and is_call_of(entry, attempt) and not (attempt.answers or attempt.is_method)
+        )
+        returns = within(sighting.trace.top.function, ast.Return)
+        wanted_value |= bool(is_bare) and any(each.value for each in returns)
+        found += [*placed, *observe.clues_from_result(sighting, wanted_value)]
+    return _distinct(sorted(found, key=lambda clue: -clue.weight))
+
+
+def _distinct(clues: list[Clue]) -> list[Clue]:
+    return list(dict.fromkeys(clues))

@@ -1,0 +1,348 @@
+"""What instrumented student code calls as it runs. See `diagnosis/instrument.py`.
+
+Each call from a test into student code is an *entry*. The probe bounds its steps, and writes one
+line about it to the process's trace file: how to replay it and, if the code was instrumented in
+detail, what each statement and expression did. Code is known by the numbers of its syntax nodes.
+"""
+
+from __future__ import annotations
+
+import _pickle
+import io
+import json
+import os
+import sys
+from operator import is_
+
+from .observe import Counted
+from .previews import ATOMS, SIZED, described, freeze, kind_of, preview
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+MARK = b"\nprobe:"
+_MAX_WRITTEN = 2 << 20
+_MAX_PLAIN_ENTRIES = 20
+_MAX_STEPS_IN_DETAIL = 20_000
+_MAX_TAPED = 100_000
+_MAX_INNER_CALLS = 400
+_MAX_ITEMS_GUARDED = 50
+_SPARE_FRAMES = 150  # for the test's own frames and the probe's
+
+_open = open  # a test may patch the built-in
+trace_descriptor = -1  # set by the host, once it has loaded
+_probes: list[Probe] = []
+
+
+class OutOfSteps(BaseException):
+    """The code was stopped, by a count that is the same on every machine."""
+
+
+def start(steps: int, modules: list[str], detailed: bool) -> Probe:
+    """The one probe that all the student's modules share."""
+    if not _probes:
+        _probes.append(Probe(steps, modules, detailed))
+    return _probes[0]
+
+
+def _is_unchanged(old: tuple[Any, Any], new: tuple[Any, Any]) -> bool:
+    kind = type(new[0])
+    if type(old[0]) is not kind or old[1] != new[1]:
+        return False
+    if kind in ATOMS:
+        return bool(old[0] == new[0])
+    return all(map(is_, old[0], new[0])) if kind is list else old[0] is new[0]
+
+
+class _Node:
+    """What one expression was, over a whole entry."""
+
+    __slots__ = ("count", "first", "kinds", "last", "steady", "truths")
+
+    def __init__(self, frozen: tuple[Any, Any]) -> None:
+        self.count = self.truths = self.steady = 0
+        self.first = self.last = frozen
+        self.kinds: set[str] = set()
+
+    def record(self) -> list[Any]:
+        first = described(self.first)
+        last = first if self.last is self.first else described(self.last)
+        return [self.count, self.truths, self.steady, sorted(self.kinds), first, last]
+
+
+class _Frame:
+    """One run of a function, or of a statement at the top level."""
+
+    def __init__(self, probe: Probe, function: int, arguments: list[Any]) -> None:
+        self.probe = probe
+        self.function = self.statement = function
+        self.arguments = [freeze(each) for each in arguments]
+        self.counts: dict[int, int] = {}
+        self.values: dict[int, tuple[Any, Any]] = {}
+        self.unfinished: list[int] = []  # the expressions being worked out, outermost first
+        self.loops: dict[int, tuple[Any, int]] = {}  # the list that each goes over, and its length
+        self.result: Any = None
+        self.returned = False
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.probe.leave(self, error)
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "function": self.function,
+            "arguments": [described(each) for each in self.arguments],
+            "statement": self.statement,
+            "counts": [*self.counts.items()],
+            "values": [[node, described(value)] for node, value in self.values.items()],
+            "unfinished": self.unfinished[-1:],
+            "returned": self.returned,
+        }
+
+
+class _Entry:
+    def __init__(self, module: str, name: str, arguments: list[Any], tape: str) -> None:
+        self.fields: dict[str, Any] = {"module": module, "name": name, "tape": tape}
+        self.fields["arguments"] = [preview(each) for each in arguments]
+        self.steps = 0
+        self.typed: list[str] = []
+        self.files: dict[str, str] = {}
+        self.counts: dict[int, int] = {}
+        self.nodes: dict[int, _Node] = {}
+        self.error: BaseException | None = None
+        self.failed: list[_Frame] = []  # those that `error` ended, innermost first
+        self.fell_off: dict[int, _Frame] = {}  # by function: its last run to reach no `return`
+        self.calls: list[tuple[_Frame, Any]] = []
+        self.resized: dict[int, int] = {}  # by loop: the statement that changed its list's length
+        self.comparisons: dict[int, int] = {}  # by statement
+        self.compared = Counted.comparisons
+        # The arguments that could be changed, each with its position and a copy.
+        self.guarded = [
+            (position, each, list(each))
+            for position, each in enumerate(arguments)
+            if type(each) is list and len(each) <= _MAX_ITEMS_GUARDED
+        ]
+        self.mutation: list[int] = []
+
+    def details(self, top: _Frame) -> dict[str, Any]:
+        return {
+            "counts": [*self.counts.items()],
+            "nodes": [[number, node.record()] for number, node in self.nodes.items()],
+            "top": top.record(),
+            "failed": [frame.record() for frame in self.failed[:3]],
+            "stack": [
+                [frame.function, frame.statement, [described(each) for each in frame.arguments]]
+                for frame in (self.failed[:4] + self.failed[4:][-6:])[::-1]
+            ],
+            "depth": len(self.failed),
+            "fell_off": [frame.record() for frame in self.fell_off.values()],
+            "calls": [
+                [frame.function, [preview(value) for value, _ in frame.arguments], preview(result)]
+                for frame, result in self.calls
+            ],
+            "resized": [*self.resized.items()],
+            "comparisons": [*self.comparisons.items()],
+            "mutation": self.mutation,
+        }
+
+
+class Probe:
+    def __init__(self, steps: int, modules: list[str], detailed: bool) -> None:
+        self._pickler = type("Taper", (_pickle.Pickler,), {"persistent_id": self._identify})
+        self._limit = steps
+        self._modules = modules
+        self._entry = _Entry("", "", [], "")
+        self._idle = _Frame(self, -1, [])  # for code that runs between entries, such as a generator
+        self._stack = [self._idle]
+        self._frame = self._idle
+        self._in_script = False
+        self._script_goes_on = False
+        self._detailed = detailed
+        self._plain_entries = self._steps_so_far = 0
+        self._objects: dict[int, tuple[int, object]] = {}
+        self._used: list[int] = []
+        self._written = 0
+
+    def _identify(self, value: Any) -> Any:
+        """A student's object goes on the tape by number, with its state when it is first seen."""
+        kind = type(value)
+        if kind.__module__ not in self._modules:
+            return None
+        state = None if id(value) in self._objects else dict(getattr(value, "__dict__", ()))
+        self._used.append(self._number(value))
+        return self._used[-1], kind.__module__, kind.__qualname__, state
+
+    def _number(self, value: object) -> int:
+        return self._objects.setdefault(id(value), (len(self._objects), value))[0]
+
+    def _tape(self, arguments: list[Any], keywords: dict[str, Any]) -> str:
+        tape, self._used = io.BytesIO(), []
+        try:
+            self._pickler(tape).dump((arguments, keywords))
+        except Exception:  # such as a callback
+            return ""
+        return tape.getvalue().decode("latin-1") if tape.tell() < _MAX_TAPED else ""
+
+    def call(
+        self, function: int, module: str, name: str, arguments: list[Any], keywords: dict[str, Any]
+    ) -> _Frame:
+        if self._frame is self._idle:
+            self._begin_entry(module, name, arguments, keywords)
+        if len(self._stack) > sys.getrecursionlimit() - _SPARE_FRAMES:
+            raise RecursionError("maximum recursion depth exceeded")
+        self.step()
+        return self._enter(_Frame(self, function, arguments if self._detailed else []))
+
+    def _begin_entry(self, module: str, name: str, arguments: list[Any], keywords: Any) -> None:
+        self._steps_so_far += self._entry.steps
+        if self._detailed and self._steps_so_far > _MAX_STEPS_IN_DETAIL:
+            os._exit(1)  # the failing call of so long a test is not worth waiting for
+        self._in_script, self._entry = False, _Entry("", "", [], "")
+        self._plain_entries += "." not in name
+        # The judge can replay the calls of a long table from its own copy.
+        if self._detailed or "." in name or self._plain_entries <= _MAX_PLAIN_ENTRIES:
+            self._enter(_Frame(self, -1, []))  # pickling may run a method of the student's
+            tape = self._tape(arguments, keywords)
+            self._stack.pop()
+            self._frame = self._idle
+            self._entry = _Entry(module, name, arguments, tape)
+
+    def script(self, statement: int, module: str, first: bool, last: bool) -> _Frame:
+        """The statements at the top level of a file make one entry between them."""
+        if self._frame is self._idle:
+            if first or not self._in_script:
+                self._entry, self._used = _Entry(module, "", [], ""), []
+            self._in_script, self._script_goes_on = True, not last
+        return self._enter(_Frame(self, statement, []))
+
+    def _enter(self, frame: _Frame) -> _Frame:
+        if self._detailed:
+            self._settle(self._frame)
+        self._stack.append(frame)
+        self._frame = frame
+        return frame
+
+    def leave(self, frame: _Frame, error: BaseException | None) -> None:
+        entry = self._entry
+        if self._detailed:
+            self._settle(frame)
+        if error is not None:
+            if error is not entry.error:
+                entry.error, entry.failed = error, []
+            entry.failed.append(frame)
+        elif frame.counts:
+            if not frame.returned:
+                entry.fell_off[frame.function] = frame
+            if len(entry.calls) < _MAX_INNER_CALLS:
+                entry.calls.append((frame, freeze(frame.result)[0]))
+        self._stack.pop()
+        self._frame = self._stack[-1]
+        if self._frame is self._idle and (error or not (self._in_script and self._script_goes_on)):
+            self._report(frame, error)
+            if isinstance(error, OutOfSteps) and not self._in_script:
+                os._exit(1)  # as at a time limit, so that a table of endless calls pays only once
+            self._in_script = False
+
+    def _report(self, top: _Frame, error: BaseException | None) -> None:
+        entry = self._entry
+        if self._written > _MAX_WRITTEN or trace_descriptor < 0 or not entry.fields["module"]:
+            return
+        if error is None:
+            entry.failed = []
+        is_object = type(top.result).__module__ in self._modules
+        fields = {
+            **entry.fields,
+            "objects": self._used,
+            "made": self._number(top.result) if is_object else None,
+            "result": described(freeze(top.result)),
+            "error": type(error).__name__ if error else "",
+            "steps": entry.steps,
+            "typed": entry.typed,
+            "files": entry.files,
+            "details": entry.details(top) if entry.counts else None,
+        }
+        self._written += os.write(trace_descriptor, MARK + json.dumps(fields).encode() + b"\n")
+
+    def step(self) -> bool:
+        """Each call, and each turn of a loop. It is true, so that it can be a filter."""
+        self._entry.steps += 1
+        if self._entry.steps > self._limit:
+            raise OutOfSteps
+        return True
+
+    def result(self, value: Any) -> Any:
+        self._frame.result, self._frame.returned = value, True
+        return value
+
+    def typed(self, line: Any) -> Any:
+        """What `input` gave, which may have come from a mock."""
+        if type(line) is str and len(self._entry.typed) < 1000:
+            self._entry.typed.append(line)
+        return line
+
+    def opened(self, file: Any) -> Any:
+        is_read = type(file) is io.TextIOWrapper and getattr(file, "mode", "")[:1] == "r"
+        name = file.name if is_read and type(file.name) is str else ""
+        if os.path.isfile(name) and os.path.getsize(name) < _MAX_TAPED:
+            with _open(name, errors="replace") as copy:
+                self._entry.files.setdefault(name, copy.read())
+        return file
+
+    # The rest is called only by code that is instrumented in detail.
+
+    def _settle(self, frame: _Frame) -> None:
+        """Put what has changed down to the statement that has just run."""
+        entry = self._entry
+        if (made := Counted.comparisons - entry.compared) > 0:
+            entry.comparisons[frame.statement] = entry.comparisons.get(frame.statement, 0) + made
+        entry.compared = Counted.comparisons
+        for position, items, copy in entry.guarded:
+            if len(items) != len(copy) or not all(map(is_, items, copy)):
+                entry.mutation, entry.guarded = [position, frame.statement], []
+        for loop, (items, size) in frame.loops.items():
+            if len(items) != size:
+                entry.resized.setdefault(loop, frame.statement)
+
+    def statement(self, number: int) -> None:
+        frame, counts = self._frame, self._entry.counts
+        self._settle(frame)
+        frame.statement = number
+        frame.unfinished.clear()
+        frame.counts[number] = frame.counts.get(number, 0) + 1
+        counts[number] = counts.get(number, 0) + 1
+
+    def resume(self, number: int) -> bool:
+        """Back at the head of a `while` loop."""
+        self._settle(self._frame)
+        self._frame.statement = number
+        return True
+
+    def loop_over(self, loop: int, items: Any) -> Any:
+        if type(items) in (list, dict, set):
+            self._frame.loops[loop] = items, len(items)
+        return items
+
+    def end_loop(self, loop: int) -> None:
+        self._settle(self._frame)
+        self._frame.loops.pop(loop, None)
+
+    def begin(self, number: int) -> int:
+        self._frame.unfinished.append(number)
+        return number
+
+    def value(self, number: int, value: Any) -> Any:
+        frame, nodes = self._frame, self._entry.nodes
+        del frame.unfinished[-1:]
+        frozen = frame.values[number] = freeze(value)
+        node = nodes.get(number) or nodes.setdefault(number, _Node(frozen))
+        node.count += 1
+        node.steady = node.steady + 1 if _is_unchanged(node.last, frozen) else 1
+        node.last = frozen
+        node.kinds.add(kind_of(value))
+        kind = type(value)
+        if not (kind in ATOMS or kind in SIZED or kind is Counted) or value:
+            node.truths += 1
+        return value
