@@ -3,37 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from grader.classroom import copying, late_work, summing
+from grader.classroom import copying, late_work, ownership, summing
 from grader.classroom.exports import Export, moodle, open_export
 from grader.classroom.gradebook.changes import Comparison
-from grader.classroom.gradebook.grade_sheets import CANVAS, MOODLE
+from grader.classroom.gradebook.grade_sheets import MOODLE
 from grader.classroom.gradebook.marks import MarkBook, SheetMark, import_marks, read_marks
 from grader.classroom.gradebook.matching import match_students
 from grader.classroom.gradebook.partners import Absent, join_groups, join_partners
 from grader.classroom.gradebook.roster import Roster
-from grader.classroom.gradebook.upload import upload_name
 from grader.classroom.inputs import Inputs
 from grader.classroom.options import Options
 from grader.classroom.pages import outputs
 from grader.classroom.preflight import require_confinement
 from grader.classroom.store import totals
 from grader.classroom.store.fingerprint import course_files, digest_of_files, harness_digest
-from grader.classroom.store.folder import RECORDS, REMOVED, STUDENTS, BatchFolder, folder_names
-from grader.classroom.store.index import Index, Listed, read_index, write_index
+from grader.classroom.store.folder import BatchFolder, folder_names
+from grader.classroom.store.index import Index, Listed
 from grader.classroom.store.marks import MarkLog
 from grader.classroom.store.records import Fingerprint, Record
 from grader.classroom.store.totalling import code_digest
 from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
-from grader.formats.text import counted
 from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
-from grader.model.errors import UsageError, is_machine_trouble
+from grader.model.errors import UsageError
 
 # Given the number of submissions, it gives a function to call as each is finished.
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
@@ -56,10 +54,10 @@ def _run(
     store: BatchFolder,
     stack: ExitStack,
 ) -> outputs.Outcome:
-    earlier = _check_folder(store, assignment, options, ())
+    earlier = ownership.check_folder(store, assignment, options, ())
     inputs = Inputs(store, earlier, assignment, options)
-    written = _names_written(options, inputs)
-    _check_folder(store, assignment, options, written)
+    written = ownership.names_written(options, inputs)
+    ownership.check_folder(store, assignment, options, written)
     against = options.against and Comparison.with_folder(
         options.against, assignment.name, store.path
     )
@@ -82,7 +80,7 @@ def _run(
     fingerprint = Fingerprint("", digest_of_files(course), harness_digest())
     runner = stack.enter_context(_runner(assignment, course, fingerprint.harness, private, options))
     stack.enter_context(store.locked())
-    if _check_folder(store, assignment, options, written) != earlier:
+    if ownership.check_folder(store, assignment, options, written) != earlier:
         raise UsageError(f"Another grader batch has just changed {store.path}. Run this one again.")
     blank = Record(fingerprint, not options.unconfined, published=options.published)
     update = Update(
@@ -92,17 +90,17 @@ def _run(
         inputs.index, owned=written, students=summing.listed_students(update, inputs.roster)
     )
     since_last_run = _since_last_run(store, earlier)
-    _begin(store, earlier, index, inputs)
+    ownership.begin(store, earlier, index, inputs)
 
-    with _no_stale_summaries(store, index):
+    with ownership.no_stale_summaries(store, index):
         with progress(sum(1 for _ in update.work())) as advance:
             update.run(runner, advance)
         lists = _join_partners(update, inputs, absent) | _import_marks(update, marks)
         students = summing.listed_students(update, inputs.roster)
         if marks or students != index.students:
-            _claim(store, earlier, index := replace(index, students=students))
+            ownership.claim(store, earlier, index := replace(index, students=students))
             update.restate(runner)
-        left = _tidy_up(store, index, earlier)
+        left = ownership.tidy_up(store, index, earlier)
         outcome, now = summing.sum_up(
             assignment, update, students, inputs.roster, against or since_last_run
         )
@@ -197,19 +195,6 @@ def _take_back_ids(export: Export, roster: Roster) -> None:
 
 
 @contextmanager
-def _no_stale_summaries(store: BatchFolder, index: Index) -> Iterator[None]:
-    """When the machine stops a run, an earlier run's grades must not pass for this one's."""
-    try:
-        yield
-    except Exception as error:
-        if is_machine_trouble(error) or not isinstance(error, UsageError):
-            for name in set(index.owned) - {RECORDS, STUDENTS}:
-                with suppress(OSError):
-                    (store.path / name).unlink()
-        raise
-
-
-@contextmanager
 def _runner(
     assignment: Assignment,
     course: Mapping[str, bytes],
@@ -228,67 +213,3 @@ def _runner(
     size = options.jobs or available_cores()
     with Pool(GraderProcess(assignment, private=private) for _ in range(size)) as pool:
         yield partial(pool.as_finished, carry_out)
-
-
-def _names_written(options: Options, inputs: Inputs) -> tuple[str, ...]:
-    upload = upload_name(inputs.roster.platform if inputs.roster else CANVAS)
-    always = (RECORDS, STUDENTS, outputs.GRADES, upload, outputs.ENTRIES, outputs.REPORT)
-    wanted = {outputs.CHANGES: options.against, outputs.SIMILARITY: inputs.index.similarity}
-    return (*always, outputs.FEEDBACK_ZIP, *(name for name in wanted if wanted[name]))
-
-
-def _check_folder(
-    store: BatchFolder, assignment: Assignment, options: Options, written: Sequence[str]
-) -> Index | None:
-    if options.export.resolve() == store.path:
-        raise UsageError("--out is the export's own folder. Choose another.")
-    index = read_index(store)
-    if index and index.assignment != assignment.name:
-        raise UsageError(f"{store.path} holds grades for {index.assignment}. Choose another --out.")
-    owned = index.owned if index else ()
-    store.refuse_strangers(written, owned)
-    ours = [store.path / name for name in (*written, *owned)]
-    for path in (options.export, *options.sheets):
-        if path.resolve().parent == store.path / REMOVED:
-            continue
-        if any(path.resolve().is_relative_to(output) for output in ours):
-            raise UsageError(f"{path} would be replaced by this batch. Use a copy of it.")
-    return index
-
-
-def _begin(store: BatchFolder, earlier: Index | None, index: Index, inputs: Inputs) -> None:
-    if earlier is None:
-        write_index(store, Index(index.grader_batch_format, index.assignment, index.owned))
-    else:
-        store.sweep(earlier.owned, (student.folder for student in earlier.students))
-    inputs.save()
-    totals.write_outbox(store, None)  # nothing is to be sent from a run that did not finish
-    _claim(store, earlier, index)
-
-
-def _claim(store: BatchFolder, earlier: Index | None, index: Index) -> None:
-    """Say what is ours before writing any of it. What was ours stays so until it is removed."""
-    earlier = earlier or index
-    owned = tuple(dict.fromkeys(earlier.owned + index.owned))
-    current = {student.folder for student in index.students}
-    leaving = tuple(student for student in earlier.students if student.folder not in current)
-    write_index(store, replace(index, owned=owned, students=leaving + index.students))
-
-
-def _tidy_up(store: BatchFolder, index: Index, earlier: Index | None) -> list[str]:
-    """Remove what an earlier run wrote and this one makes untrue."""
-    if earlier is None:
-        return []
-    for name in outputs.OPTIONAL.intersection(earlier.owned).difference(index.owned):
-        (store.path / name).unlink(missing_ok=True)
-    folders, ids = {each.folder for each in index.students}, {each.id for each in index.students}
-    for student in earlier.students:
-        if student.folder not in folders:
-            store.withdraw(student.folder)
-    write_index(store, index)
-    gone = [student.name for student in earlier.students if student.id not in ids]
-    warning = (
-        f"{counted(len(gone), 'student')} from an earlier run (such as {''.join(gone[:1])}) left "
-        "the outputs, not being in this export. Running the earlier export brings them back."
-    )
-    return [warning] if gone else []

@@ -107,13 +107,12 @@ class Inputs:
 
     def _roster(self, assignment: Assignment) -> Roster | None:
         options, earlier = self._options, self._earlier
-        path, partial, is_fresh = options.roster, False, bool(options.roster)
+        path, partial, is_pulled = options.roster, False, False
         if options.no_roster:
             if path:
                 raise UsageError("Give --roster or --no-roster, not both.")
         elif not path and (options.export / pulled.LIST).is_file():
-            path = options.export / pulled.ROSTER
-            is_fresh = True
+            path, is_pulled = options.export / pulled.ROSTER, True
         elif not path and earlier.roster:
             path, partial = self._kept(earlier.roster, "--roster"), earlier.roster_is_partial
         elif not path and earlier.grader_batch_format == 1:
@@ -124,7 +123,7 @@ class Inputs:
             self.index = replace(self.index, roster="", roster_is_partial=False, column="")
             return None
 
-        roster = read_roster(path, assignment, options.column, earlier.column, lone_column=partial)
+        roster = read_roster(path, assignment, options.column, earlier.column, partial or is_pulled)
         wants_new = (options.column or earlier.column) == NEW_COLUMN
         self.index = replace(
             self.index,
@@ -137,7 +136,7 @@ class Inputs:
                 f"This folder was graded with a roster that it did not keep, so only students who "
                 f"were in {CANVAS} then are in it now. Give --roster once more."
             )
-        elif not is_fresh:
+        elif not (options.roster or is_pulled):
             self.warnings.append(
                 "Used the roster from an earlier run. If grades or excuses have changed in "
                 f"{roster.platform} since, give --roster again."

@@ -20,7 +20,7 @@ SUBMISSIONS = f"{COURSE}/assignments/8/submissions"
 class Canvas:
     def __init__(self, points):
         self.assignment = {
-            **{"id": 8, "course_id": 7, "name": "Sums", "points_possible": points, "due_at": DUE},
+            **{"id": 8, "course_id": 7, "name": "Week 3", "points_possible": points, "due_at": DUE},
             **{"published": True, "grade_group_students_individually": True},
         }
         self.users, self.submissions, self.files = {}, {}, {}

@@ -62,7 +62,7 @@ def test_blackboard(tmp_path):
         "Test\tAnn\ta_test\t5\tNeeds Grading\nTest\tBo\ta_bo\t4\t\n"
         "Test\tCy\tcy\t3\t\nTest\tDi\tdi\t3\t7\n"
     )
-    files = {"gc.xls": sheet.encode("utf-16"), "groups.csv": "User Name,Group Code\na_bo,g\ncy,g\n"}
+    files = {"gc.xls": sheet.encode("utf-16"), "groups.csv": "User Name,Group Code\na_bo,g\ncy,G\n"}
     make_course(write(tmp_path, files), manifest=MANIFEST + LATE)
     batch(tmp_path, "--roster", "gc.xls", "--groups", "groups.csv", *DUE)
     assert scores(tmp_path / "out") == {"a_test": "10", "a_bo": "8", "cy": "8"}

@@ -120,7 +120,7 @@ def test_a_class_of_40(tmp_path):
         assert "Mark 37 students by hand" in said.stdout
         assert "No105 (105): named by Test, No103 (103) and by Test, No104 (104)" in said.stdout
         assert set(scores(out).values()) == {""}
-        assert rows_of(out / "canvas.csv")[1:] == []
+        assert [row[-1] for row in rows_of(out / "canvas.csv")] == ["Week 3 (8)"]
         assert [row[:2] for row in rows_of(out / "similarity.csv")[1:]] == [["113", "114"]]
 
         # Mark, with a kill in the middle, and with a second marker on a copy.

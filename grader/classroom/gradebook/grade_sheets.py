@@ -70,7 +70,7 @@ def grade_columns(sheet: Sheet, platform: str) -> dict[str, GradeColumn]:
             number = str(zlib.crc32(match[1].encode()) % 100_000)  # it has none of its own
         else:
             continue
-        most = re.search(r"(?:Pts|MaxPoints):\s*(\d+(?:[.,]\d+)?)", match[2] or "")
+        most = re.search(r"(?i)(?:Pts|MaxPoints):\s*(\d+(?:[.,]\d+)?)", match[2] or "")
         found[f"{match[1]} ({number})"] = GradeColumn(
             at, float(most[1].replace(",", ".")) if most else None
         )

@@ -13,10 +13,12 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", "".join(c for c in letters if not unicodedata.combining(c)))
 
 
-def spellings(name: str) -> set[str]:
+@cache
+def spellings(name: str) -> frozenset[str]:
     """`Doe, Jo Ann` as `doejoann` and `joanndoe`."""
     last, _, first = name.partition(",")
-    return {"".join(words(f"{last} {first}")), "".join(words(f"{first} {last}"))} - {""}
+    orders = (f"{last} {first}", f"{first} {last}")
+    return frozenset("".join(words(order)) for order in orders) - {""}
 
 
 @cache

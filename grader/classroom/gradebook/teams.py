@@ -6,6 +6,7 @@ from pathlib import Path
 
 from grader.classroom.exports.model import Student, Teams
 from grader.classroom.gradebook.grade_sheets import participant
+from grader.classroom.gradebook.names import words
 from grader.classroom.gradebook.partners import Groups
 from grader.classroom.gradebook.roster import Roster
 from grader.classroom.gradebook.spreadsheet import Sheet, known_id, read_sheet
@@ -39,6 +40,7 @@ def groups_in(sheet: Sheet, roster: Roster) -> Groups:
     ids = {key: each.id for each in roster.students for key in (each.login, each.sis_id) if key}
     ids |= {each.id: each.id for each in roster.students}
     joined: dict[str, str] = {}
+    names: dict[str, str] = {}  # as first written, since a typed list varies in case and the like
     for line, cells in sheet.rows:
         if cells[group]:
             where, written = f"{sheet.path}, line {line}", cells[member].removeprefix("#")
@@ -46,7 +48,8 @@ def groups_in(sheet: Sheet, roster: Roster) -> Groups:
                 student = ids[known_id(written, ids)]
             except ValueError:
                 raise UsageError(f"{where}: {written!r} is no one student in the roster") from None
-            if joined.setdefault(student, cells[group]) != cells[group]:
+            name = names.setdefault(" ".join(words(cells[group])) or cells[group], cells[group])
+            if joined.setdefault(student, name) != name:
                 raise UsageError(f"{where}: {written} is in {joined[student]} too")
     return {name: [who for who in joined if joined[who] == name] for name in joined.values()}
 

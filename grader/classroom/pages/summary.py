@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from grader.classroom.gradebook.changes import Change
 from grader.classroom.pages import outputs
 from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import STUDENTS
@@ -15,6 +16,7 @@ from grader.formats.text import counted, points
 
 _MOST_LISTED = 10
 _MOST_MISTAKES = 3
+_MOST_ROWS = 2
 _NOT_GRADED = "Not graded, and not in"
 
 
@@ -69,11 +71,9 @@ def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | Non
     mistakes = outcome.overview.mistakes(explained=True)[:_MOST_MISTAKES]
     yield "Commonest mistakes", [f"{len(each.students)} {each.title}" for each in mistakes], None
     if outcome.comparison and outcome.tells_of_changes:
-        moved = [
-            f"{change.name}: {change.moved} ({'; '.join(filter(None, reasons))})"
-            for change in outcome.comparison.changes
-            if (reasons := [*map(str, change.rows), change.note])
-        ]
+        # The class report also has those whose rows moved and whose total did not.
+        changes = outcome.comparison.changes
+        moved = [_change(it) for it in changes if it.before != it.after or it.before is None]
         yield f"Changes since {outcome.comparison.since}", moved or ["No score moved."], None
     late = [
         f"{each.who}: {counted(each.lateness.days, 'day')}"
@@ -102,6 +102,14 @@ def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | Non
         ]
         yield f"{heading} ({len(people)})", people, colour
     yield "Warnings", outcome.warnings, "yellow"
+
+
+def _change(change: Change) -> str:
+    rows = sorted(change.rows, key=lambda row: -abs((row.after or 0) - (row.before or 0)))
+    reasons = [str(row) for row in rows[:_MOST_ROWS]]
+    if more := len(rows[_MOST_ROWS:]):
+        reasons.append(counted(more, "more row"))
+    return f"{change.name}: {change.moved} ({'; '.join(filter(None, (*reasons, change.note)))})"
 
 
 def _files(outcome: outputs.Outcome) -> Iterator[str]:
