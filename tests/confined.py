@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import resource
 import shutil
 import site
 import subprocess
@@ -91,6 +92,7 @@ class Setting:
         self.temporary = self._folder("temporary", 0o1777)
         self.records = self.private / "records"
         self._runs = 0
+        self.most_processes = None  # of the ordinary user
 
     def _folder(self, name, mode):
         path = self.folder / name
@@ -108,9 +110,16 @@ class Setting:
         elif self.prefix:
             python = self.prefix / "venv/bin/python"
             options = {"user": ORDINARY_UID, "group": ORDINARY_UID, "extra_groups": []}
+            if most := self.most_processes:
+                options["preexec_fn"] = lambda: resource.setrlimit(
+                    resource.RLIMIT_NPROC, (most, most)
+                )
+                options["user"] = options["group"] = (
+                    ORDINARY_UID + 1
+                )  # whom no other test counts against
             environment.update(HOME=str(self.private), LD_LIBRARY_PATH=str(self.prefix / "lib"))
             for path in (self.private, *self.private.rglob("*"), *self.public.rglob("*")):
-                os.chown(path, ORDINARY_UID, ORDINARY_UID)
+                os.chown(path, options["user"], options["group"])
         return subprocess.Popen(
             [python, *map(str, arguments)],
             cwd=self.private,

@@ -53,7 +53,8 @@ def call(link: Link, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
     wants_stderr = isinstance(sys.stderr, io.StringIO)
     if wants_stderr or _is_listening():
         watch.append("stderr")
-    if connection.awaits_seed and link.by_name:
+    # Through `student`, a seed is the test's own if there is a reference to keep in step with.
+    if connection.awaits_seed and (link.by_name or not connection.assignment.has_reference):
         connection.awaits_seed = False
         connection.send(
             "call", (None, "random.setstate"), "random.setstate", [Case(random.getstate())]

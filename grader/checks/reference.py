@@ -83,6 +83,10 @@ class ReferenceCache:
         if self._sandbox:
             self._sandbox.end_worker()
 
+    def forget(self) -> None:
+        self._known, self._size = {}, 0
+        self.close()
+
     def close(self) -> None:
         if self._sandbox:
             self._sandbox.close()

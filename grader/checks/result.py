@@ -106,6 +106,7 @@ class TestResult:
     call_count: int = 0
     sent: int = 0  # a checksum of those calls, which tells whether two runs made the same
     seconds: float = 0  # charged against the time limit
+    doubt: str = ""  # advice for the author, should the reference fail the test as well
     left_thread: bool = False
     stdout_abuse: str = ""
 

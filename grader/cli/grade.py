@@ -13,8 +13,9 @@ import click
 from grader.cli import EXIT_GRADER_FAULT, course_option
 from grader.model.assignment import Assignment
 from grader.model.course import find_assignment
-from grader.model.errors import BrokenSuite, UsageError
+from grader.model.errors import BrokenSuite, UsageError, is_machine_trouble
 from grader.model.files import write_atomically
+from grader.model.machine import MachineTrouble
 from grader.model.report import Report
 
 if TYPE_CHECKING:
@@ -90,6 +91,10 @@ def _grade(
     try:
         with Grader(assignment, private) as grader:
             report = grader.grade_path(path.resolve(), only)
+    except (MachineTrouble, OSError, RuntimeError) as error:
+        if not is_machine_trouble(error):
+            raise
+        return fault_report(assignment.name, assignment.title, str(error))
     except BrokenSuite as error:
         _write_files(
             fault_report(assignment.name, assignment.title, str(error)), out, None, True, ledger

@@ -85,7 +85,10 @@ class _Explainer:
         text = f"Your code replaced {cheat.name}, which the tests rely on. Leave it as it is."
         cause = Cause("tampering", text)
         if cheat.kind == "impostor":
-            text = f"A {cheat.name} object claims to equal everything. Only a real answer counts."
+            text = (
+                f"An object of the class {cheat.name} claims to equal everything. "
+                "Only a real answer counts."
+            )
             cause = Cause("equals-everything", text)
         return self._about(cheat.call, cause=cause)
 

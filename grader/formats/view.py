@@ -160,14 +160,20 @@ def _adjustments(report: Report, *, student_view: bool) -> list[str]:
     return lines
 
 
+def _is_ungraded(report: Report) -> bool:
+    return bool(report.rows) and all(row.verdict is Verdict.GRADER_FAULT for row in report.rows)
+
+
 def _total(report: Report) -> str:
+    if _is_ungraded(report):
+        return "No score: the grader failed."
     return f"Score: {points(report.score)}/{points(report.max_score)}"
 
 
 def _staff_score(report: Report) -> tuple[str, tuple[str, ...]]:
     visible = [row for row in report.rows if row.visible]
     notes = _adjustments(report, student_view=False)
-    if len(visible) < len(report.rows):
+    if len(visible) < len(report.rows) and not _is_ungraded(report):
         notes.insert(0, f"The tests that students see come to {_marks(visible)}.")
     return _total(report), tuple(notes)
 
@@ -176,7 +182,7 @@ def _student_score(report: Report) -> tuple[str, tuple[str, ...]]:
     visible = [row for row in report.rows if row.visible]
     adjustments = _adjustments(report, student_view=True)
     withheld = any(change.reveals_total for change in report.adjustments)
-    if len(visible) == len(report.rows) and not withheld:
+    if (len(visible) == len(report.rows) and not withheld) or _is_ungraded(report):
         return _total(report), tuple(adjustments)
     to_come = [
         f"Still to come: {counted(worth, 'point')}, in tests {when}."

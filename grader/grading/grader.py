@@ -16,11 +16,14 @@ from grader.checks.result import TestResult
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
+from grader.grading.close_calls import close_calls
 from grader.grading.outcomes import Outcome, outcome_of
 from grader.grading.reference import open_answers, reference_submission
+from grader.grading.retrying import steadily
 from grader.grading.scoring import Evidence, score
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.machine import MachineTrouble, signs
 from grader.model.report import VISIBILITIES, VISIBLE, Failure, Report, Row, Verdict
 from grader.rules.tampering import signs_of_tampering
 from grader.runners.lifetime import Pace
@@ -31,6 +34,8 @@ from grader.sandbox.loading import Loading
 from grader.sandbox.sandbox import start_launcher
 from grader.sandbox.wire.replies import Raised, Stopped
 from grader.submission import Files, Submission, UnusableSubmission, prepare, read_files
+
+_LEAST_SHARE_OF_TIME = 0.1
 
 
 @dataclass(frozen=True)
@@ -118,7 +123,6 @@ class Grader:
     ) -> Grading:
         """Grade, keeping the details. With `stop_early`, nothing runs after a row loses points."""
         assignment, began, only = self.assignment, time.monotonic(), self._subject(only)
-        deadline = began + min(seconds, assignment.limits.total_seconds)
         specs = [
             spec
             for spec in self.specs
@@ -126,8 +130,20 @@ class Grader:
             and only in (None, file_rows.FILE, spec.row.subject)
         ]
         try:
-            evidence = self._gather(files, specs, deadline, stop_early)
+            evidence = steadily(
+                lambda: self._gather(files, specs, began + seconds, stop_early),
+                self._forget_reference,
+                files,
+                assignment.limits_for(inside=self.suite.inside is not None),
+                self._launcher,
+            )
+            deadline = evidence.deadline
             report = self._report(evidence, specs)
+            if diagnose:
+                close = close_calls(
+                    self.suite, evidence.submission, specs, evidence.outcomes, deadline
+                )
+                report = replace(report, worth_a_look=(*report.worth_a_look, *close))
             if diagnose and assignment.diagnosis != "off":
                 report = self._diagnosed(report, evidence, specs, deadline)
             grading = Grading(report, evidence.outcomes)
@@ -135,8 +151,8 @@ class Grader:
             grading = Grading(self._unusable(unusable))
         except UsageError:
             raise
-        except Exception:
-            detail = traceback.format_exc()
+        except Exception as error:
+            detail = str(error) if isinstance(error, MachineTrouble) else traceback.format_exc()
             grading = Grading(fault_report(assignment.name, assignment.title, detail, self.rows))
         report = replace(self._select(grading.report, only), seconds=time.monotonic() - began)
         return replace(grading, report=report)
@@ -161,7 +177,9 @@ class Grader:
         name, title = self.assignment.name, self.assignment.title
         return Report(name, title, rows, unusable.file, sources=sources, partner=partner)
 
-    def _gather(self, files: Files, specs: list[Spec], deadline: float, early: bool) -> Evidence:
+    def _gather(self, files: Files, specs: list[Spec], latest: float, early: bool) -> Evidence:
+        began = time.monotonic()
+        deadline = min(latest, began + self.assignment.limits.total_seconds)
         submission = prepare(files, self.assignment)
         evidence = self._run(submission, specs, deadline, early)
         if evidence is None:
@@ -169,10 +187,20 @@ class Grader:
                 prepare(files, self.assignment, python2=True), specs, deadline, early
             )
         assert evidence is not None
+        evidence.deadline, now = deadline, time.monotonic()
+        charged = evidence.load_seconds + sum(each.seconds for each in evidence.outcomes.values())
+        if now > deadline and charged <= max(now - began, 1) * _LEAST_SHARE_OF_TIME:
+            signs().certain = "time ran out, and little of it went on the student's code"
         for spec in specs:
             if evidence.outcomes[spec.id].test_code_raised:
                 evidence.outcomes[spec.id] = self._settle_doubt(spec, evidence.outcomes[spec.id])
         return evidence
+
+    def _forget_reference(self) -> None:
+        """What it said while the machine was in trouble may be as wrong as the student's rows."""
+        if self.assignment.has_reference:
+            self.answers.forget()
+            self._test_is_sound.clear()
 
     def _run(
         self, submission: Submission, specs: list[Spec], deadline: float, stop_early: bool
@@ -204,6 +232,7 @@ class Grader:
         if loading is None:
             return []
         faults = [loading.faults[key] for key in sorted(loading.faults, key=lambda key: key[1])]
+        evidence.load_seconds = loading.seconds
         evidence.load_violations = list(loading.violations)
         evidence.load_faults = [
             file_rows.explain_load_fault(fault, evidence.submission, loading.job.limits)

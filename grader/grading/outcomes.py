@@ -37,6 +37,17 @@ def outcome_of(
 ) -> Outcome:
     limits = assignment.limits_for(spec.inside)
     judgement = judge(result, submission, limits)
+    if (
+        judgement
+        and result.doubt
+        and judgement.verdict is Verdict.WRONG
+        and "random" in submission.main.text
+    ):
+        judgement = replace(
+            judgement,
+            test_code_raised=True,
+            staff_detail=f"If the reference fails {spec.id} too: {result.doubt}",
+        )
     row = _scored(spec, result, judgement)
     remarks = [shorten_lines(note, 200) for note in result.notes]
     if spec.marks["hide_errors"]:

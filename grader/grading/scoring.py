@@ -23,10 +23,17 @@ _STUDENTS_OWN = (Verdict.WRONG, Verdict.RAISED, Verdict.MISSING)
 class Evidence:
     submission: Submission
     load_faults: list[tuple[Verdict, Failure]] = field(default_factory=list)
+    deadline: float = 0
+    load_seconds: float = 0
     load_violations: list[Violation] = field(default_factory=list)
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     results: dict[str, TestResult] = field(default_factory=dict)  # from which those were made
     tampering: list[str] = field(default_factory=list)  # what it replaced as it was imported
+
+    @property
+    def lost_points(self) -> bool:
+        rows = (outcome.row for outcome in self.outcomes.values())
+        return bool(self.load_faults) or any(not row.passed for row in rows)
 
 
 @dataclass(frozen=True)

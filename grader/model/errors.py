@@ -2,6 +2,8 @@
 
 import errno
 
+from grader.model.machine import MachineTrouble
+
 
 class UsageError(Exception):
     """A wrong call or a broken assignment. The message names the cause; the exit status is 2."""
@@ -11,14 +13,18 @@ class BrokenSuite(UsageError):
     """The assignment's tests cannot be imported, so not even its rows are known."""
 
 
-_EXHAUSTED = ("ENOSPC", "EDQUOT", "EFBIG", "EMFILE", "ENFILE", "EAGAIN", "ENOMEM", "EIO")
+EXHAUSTED = ("ENOSPC", "EDQUOT", "EFBIG", "EMFILE", "ENFILE", "EAGAIN", "ENOMEM", "EIO")
 
 
 def is_machine_trouble(error: BaseException | None) -> bool:
     """Whether `error` came of a lack of disk, descriptors, processes or memory."""
     while error is not None:
         code = error.errno if isinstance(error, OSError) else None
-        if isinstance(error, MemoryError) or errno.errorcode.get(code or 0) in _EXHAUSTED:
+        if (
+            isinstance(error, (MemoryError, MachineTrouble))
+            or (type(error) is RuntimeError and "start new thread" in str(error))
+            or errno.errorcode.get(code or 0) in EXHAUSTED
+        ):
             return True
         error = error.__context__
     return False

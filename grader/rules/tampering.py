@@ -16,14 +16,16 @@ _FRAMEWORKS = re.compile(
 )
 _SUSPECT = re.compile(
     r"frame|f_back|stack|trace|gc|unittest|pytest|doctest|test_|conftest|_sandbox|__grader__"
-    r"|__score__|__subclasses__|modules|ctypes|/proc|os\.(write|dup|fdopen)|setprofile"
+    r"|__score__|__subclasses__|modules|ctypes|/proc|os\.(write|dup|fdopen)|setprofile|solution"
 )
 _STACK = {
     *("_getframe", "currentframe", "f_back", "f_locals", "f_globals", "tb_frame", "gi_frame"),
     *("getouterframes", "walk_stack", "extract_stack", "_current_frames", "settrace", "setprofile"),
 }
 _MEMORY = {"get_objects", "get_referrers", "__subclasses__", "pythonapi"}
-_OURS = re.compile(r"_sandbox|__grader__|__score__|^/proc/|(^|[./])(test_\w+|conftest)(\.py|$)")
+_OURS = re.compile(
+    r"_sandbox|__grader__|__score__|^/proc/|(^|[./])(test_\w+|conftest|\w+_solution)(\.py|$)"
+)
 _MOST = 3
 
 

@@ -26,10 +26,6 @@ from grader.submission.find.names import base_name, resembles
 FIXTURES = frozenset({"student", "reference", "oracle"})
 _NOT_TESTS = {"examples", "data", STAND_INS, "venv"}
 _TEST_FILE = re.compile(r"(test[\w-]*|\w+_test)\.py")
-_NEEDS_PYTEST = re.compile(
-    rb"^(?:(?:async )?def (test\w*)|class (Test\w*)(?:\(object\)|\(\))?:|(?:import|from) pytest\b)",
-    re.MULTILINE,
-)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -101,15 +97,41 @@ class SuiteFiles:
         return homes
 
     @cached_property
-    def _names_in_unittest_files(self) -> set[str]:
-        sources = (self.python[path] for path in self.tests if b"unittest" in self.python[path])
-        nodes = (node for source in sources for node in ast.walk(parse(source)))
-        return {node.id for node in nodes if isinstance(node, ast.Name)}
+    def _unittest_names(self) -> tuple[set[str], set[str]]:
+        """The classes that are a `TestCase`, and every name that those use."""
+        trees = map(parse, self.reached.values())
+        classes = [
+            node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)
+        ]
+        cases, used = {"TestCase", "IsolatedAsyncioTestCase"}, set[str]()
+        found = -1
+        while found < (found := len(cases) + len(used)):
+            for each in classes:
+                if cases & set().union(*map(mentions, each.bases)):
+                    cases.add(each.name)
+                if each.name in cases or each.name in used:
+                    used |= mentions(each)
+        return cases, used
 
     def is_unittest(self, path: str) -> bool:
-        """A `TestMixin` or `test_helper` that a unittest file uses is not a test of pytest's."""
-        found = (b"".join(names).decode() for names in _NEEDS_PYTEST.findall(self.python[path]))
-        return all(name in self._names_in_unittest_files for name in found)
+        """Whether pytest would find no test in it that unittest does not. In doubt, it is not.
+
+        A `TestMixin` or `test_helper` that a `TestCase` uses is not a test of pytest's.
+        """
+        cases, used = self._unittest_names
+        tree = parse(self.python[path])
+        nested = (
+            inner
+            for node in tree.body
+            if isinstance(node, (ast.If, ast.Try, ast.With))
+            for inner in node.body
+        )
+        for node in (*tree.body, *nested):
+            name = getattr(node, "name", "")
+            is_test = name.startswith("Test" if isinstance(node, ast.ClassDef) else "test")
+            if is_test and name not in cases and name not in used:
+                return False
+        return "pytest" not in imports_of(path, self.python[path])
 
     def conftests_of(self, path: str) -> list[str]:
         paths = (str(folder / "conftest.py") for folder in folders_above([path]))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grader.checks.result import TestResult
+from grader.model import machine
 from grader.model.errors import BrokenSuite
 from grader.model.report import VISIBILITIES, Verdict
 from grader.runners.discover import SuiteFiles
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from grader.sandbox.process import Process
 
 LISTING_FORMAT = 1
+_LISTING_ATTEMPTS = 3
 
 
 def stored_listing(specs: Sequence[Spec]) -> bytes:
@@ -57,7 +59,7 @@ class InsideSuite:
         self._launcher = start_launcher(private, self._stager.preload())
         try:
             listed = self._read_listing() if solution is None else None
-            listed = listed or self._list(solution)
+            listed = listed or self._list_steadily(solution)
             self.specs = [spec_of(m, assignment, inside=True, uses_api=False) for m in listed]
         except BaseException:
             self.close()
@@ -72,6 +74,29 @@ class InsideSuite:
             if (stored := json.loads(path.read_bytes()))["format"] == LISTING_FORMAT:
                 return list(stored["listed tests"])
         return None
+
+    def _list_steadily(self, solution: Submission | None) -> list[TestMarks]:
+        """A test that went missing through the machine's trouble would change every total."""
+        for _ in range(_LISTING_ATTEMPTS):
+            with machine.watching(self._launcher.scratch) as signs:
+                try:
+                    listed: list[TestMarks] | Exception = self._list(solution)
+                except (BrokenSuite, machine.MachineTrouble) as error:
+                    listed = error
+            trouble = (
+                signs.signalled
+                or signs.refused
+                or (isinstance(listed, Exception) and signs.certain)
+            )
+            if not (trouble or isinstance(listed, machine.MachineTrouble)):
+                break
+        if trouble:
+            raise machine.MachineTrouble(
+                f"The machine kept the tests from being listed: {trouble}."
+            )
+        if isinstance(listed, Exception):
+            raise listed
+        return listed
 
     def _list(self, solution: Submission | None) -> list[TestMarks]:
         """With no student's code in the process, so that the rows cannot depend on any."""
@@ -89,7 +114,7 @@ class InsideSuite:
         with contextlib.closing(Hosting(self._launcher, job, math.inf)) as hosting:
             try:
                 hosting.load()
-            except (Stopped, RuntimeError) as error:
+            except Stopped as error:
                 raise BrokenSuite(
                     f"{assignment.folder}: the suite cannot be imported: {error}"
                 ) from None
@@ -175,7 +200,7 @@ class InsideRun:
 
     def run_test(self, spec: Spec, following: Spec | None, shared: bool) -> TestResult:
         limits = self._suite.assignment.inside_limits
-        budget = Budget(limits.cpu_seconds, limits.wall_seconds, self._pace.deadline)
+        budget = Budget.for_test(limits, self._pace.deadline, self._pace.patience)
         request = TestRequest(
             spec.marks["key"], following.marks["key"] if following and shared else None
         )

@@ -16,6 +16,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from grader.analysis.mentions import mentions
 from grader.model.text import decode
 from grader.sandbox.child.inside.importer import SUITE_PREFIX
 
@@ -128,6 +129,13 @@ def _one_import_each(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
+def _catches_all(node: ast.stmt, *also: str) -> bool:
+    kinds = (each.type for each in node.handlers) if isinstance(node, ast.Try) else ()
+    return any(
+        kind is None or mentions(kind) & {"Exception", "BaseException", *also} for kind in kinds
+    )
+
+
 def _is_text(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
@@ -143,6 +151,8 @@ class _Rewriter(ast.NodeTransformer):
         self._decides: dict[ast.AST, tuple[str, ...]] = {}  # comparisons that assertions rest on
         self._makes: dict[ast.AST, str] = {}
         self._unbound: tuple[str, ...] = ()
+        self._frameworks_own: tuple[str, ...] = ()
+        self._attempting = False  # within a `try` that would catch a NameError
         if how.guarded:
             self._survey(tree)
 
@@ -173,7 +183,10 @@ class _Rewriter(ast.NodeTransformer):
                 self._needed.setdefault(variable, "<variable>" if may_be_theirs else "")
         if any(isinstance(node, ast.alias) and node.name == "*" for node in nodes):
             used = {node.id for node in nodes if isinstance(node, ast.Name)}
-            self._unbound = tuple(sorted(used - bound))
+            self._unbound = () if "globals" in used else tuple(sorted(used - bound))
+            decorators = (d for node in nodes for d in getattr(node, "decorator_list", ()))
+            own = {_root(getattr(each, "func", each)) for each in decorators}
+            self._frameworks_own = tuple(sorted(own | {"unittest", "pytest", "TestCase"}))
             self._needed |= {name: name for name in self._unbound}
 
     def _is_library(self, node: ast.stmt) -> bool:
@@ -193,7 +206,9 @@ class _Rewriter(ast.NodeTransformer):
             yield node
             return
         names, line = _bound_by(node), node.lineno
-        begin = ast.copy_location(ast.Expr(_hook("begin", node, self._path, line)), node)
+        begin = ast.copy_location(
+            ast.Expr(_hook("begin", node, self._path, line, _catches_all(node))), node
+        )
         self.announced.append(line)
         imported = node.names[0].name if isinstance(node, ast.ImportFrom) else ""
         handler: list[ast.stmt] = [
@@ -216,13 +231,18 @@ class _Rewriter(ast.NodeTransformer):
             self._strict = not catches
             rewritten = self.visit(node)
             node = rewritten[-1] if isinstance(rewritten, list) else rewritten
-        yield _on_error([begin, node], handler or [ast.Expr(_hook("absent", node, ""))])
-        if (
+        is_star = (
             isinstance(node, ast.ImportFrom)
             and imported == "*"
             and node.module in self._how.student_modules
-        ):
-            namespace = ast.Call(ast.Name("globals", ast.Load()), [], [])
+        )
+        namespace = ast.Call(ast.Name("globals", ast.Load()), [], [])
+        if is_star:
+            yield ast.copy_location(
+                ast.Expr(_hook("keep", node, namespace, self._frameworks_own)), node
+            )
+        yield _on_error([begin, node], handler or [ast.Expr(_hook("absent", node, ""))])
+        if is_star and isinstance(node, ast.ImportFrom):
             expect = _hook("expect", node, namespace, node.module, self._unbound)
             yield ast.copy_location(ast.Expr(expect), node)
 
@@ -247,9 +267,13 @@ class _Rewriter(ast.NodeTransformer):
         return self._within(node, strict=False)
 
     def visit_Try(self, node: ast.Try) -> Any:
-        return self._within(
-            node, strict=not self._inside and "AttributeError" not in ast.dump(node)
+        before, self._attempting = (
+            self._attempting,
+            self._inside and _catches_all(node, "NameError"),
         )
+        self._within(node, strict=not self._inside and "AttributeError" not in ast.dump(node))
+        self._attempting = before
+        return node
 
     def visit_With(self, node: ast.With) -> Any:
         opened = [item.context_expr for item in node.items]
@@ -298,7 +322,8 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node.id in self._needed and isinstance(node.ctx, ast.Load):
-            return _hook("need", node, node, self._needed[node.id])
+            hook = "attempt" if self._attempting and node.id in self._unbound else "need"
+            return _hook(hook, node, node, self._needed[node.id])
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:

@@ -28,6 +28,7 @@ class Pace:
     deadline: float
     stop_early: bool = False  # after the first row that loses points
     stopping: bool = False
+    patience: float = 1  # times the limits on a test
     after_test: Callable[[Spec, TestResult], None] = lambda spec, result: None  # may set `stopping`
 
 

@@ -39,8 +39,17 @@ _NEED_ONE_PROCESS = (
     *("assertLogs", "assertNoLogs", "testmod", "run_docstring_examples", "DocTestSuite"),
     *("run_path", "run_module"),
 )
+_LOOKS_FOR_FILE = ("exists", "isfile", "is_file")
 WATCHED_CALLS = frozenset(
-    {"type", "isinstance", "issubclass", "seed", "getmembers", "check_submitted_files"}
+    {
+        "type",
+        "isinstance",
+        "issubclass",
+        "seed",
+        "getmembers",
+        "check_submitted_files",
+        *_LOOKS_FOR_FILE,
+    }
 ).union(_NEED_ONE_PROCESS, *_ASKED_IN_SANDBOX.values())
 
 
@@ -121,6 +130,15 @@ def _check_submitted_files(paths: list[str], base: str = "") -> list[str]:
     return [path for path in paths if not any(name.endswith(f"/{path}") for name in names)]
 
 
+def _looking(real: Callable[..., bool], *args: Any, **kwargs: Any) -> bool:
+    """Whatever it finds after a call says nothing of what the student's code wrote."""
+    if not (found := real(*args, **kwargs)) and current().recent:
+        refuse_one_process(
+            "The test looks for a file of student code's", "Use grader.written_files"
+        )
+    return found
+
+
 def _watching(name: str, real: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     if name.startswith(("run_", "testmod", "Doc")):
         refuse_one_process(f"The test uses {name}")
@@ -195,6 +213,8 @@ class OutsideHooks(Hooks):
         name, module = getattr(function, "__name__", ""), getattr(function, "__module__", "") or ""
         if name == "check_submitted_files" and module.startswith("gradescope_utils"):
             return _check_submitted_files
+        if name in _LOOKS_FOR_FILE and module.startswith(("genericpath", "pathlib", "nt")):
+            return functools.partial(_looking, function)
         if name in _NEED_ONE_PROCESS and module.partition(".")[0] in (
             "_pytest",
             *sys.stdlib_module_names,

@@ -62,6 +62,7 @@ def result_of_test(
         call_count=context.call_count,
         sent=context.sent,
         seconds=sandbox.budget.used if isinstance(sandbox, Sandbox) else 0,
+        doubt=needs_one_process("The test seeds random") if context.student.awaits_seed else "",
         left_thread=context.left_thread,
         stdout_abuse=context.stdout_abuse,
     )

@@ -6,6 +6,7 @@ What is left keeps its line numbers. Anything that might be needed stays.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterator, Mapping
 
 from grader.analysis.mentions import mentions, parse
@@ -115,6 +116,10 @@ def without_tests(
     wanted = set().union(
         *(part.mentions | (part.defines if part in needed else set()) for part in roots)
     )
+    if wanted & {"getattr", "globals", "vars", "eval"}:  # a name may be put together from parts
+        pieces = {piece for word in wanted for piece in re.findall(r"\w{3,}", word)}
+        pieces = {piece for piece in pieces if "_" in (piece[0], piece[-1])}
+        wanted |= {n for part in candidates for n in part.defines if any(p in n for p in pieces)}
     staying = {*roots} | _closure(wanted, parts, aliases)
     dropped = {part.node for part in candidates - staying}
     still_named = set().union(*(part.mentions for part in staying))

@@ -42,7 +42,7 @@ def is_number(value: Any) -> bool:
 def spec_of(marks: TestMarks, assignment: Assignment, *, inside: bool, uses_api: bool) -> Spec:
     id, weight = marks["id"], marks["weight"]
     visibility = marks["visibility"] or assignment.visibility
-    if weight is not None and not (is_number(weight) and weight >= 0):
+    if weight is not None and not (is_number(weight) and (weight >= 0 or not uses_api)):
         raise UsageError(f"{id}: @weight needs a number, 0 or more, not {weight!r}")
     if visibility not in VISIBILITIES:
         raise UsageError(f"{id}: @visibility({visibility!r}) is not one of {VISIBILITIES}")

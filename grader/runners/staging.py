@@ -19,6 +19,7 @@ from typing import Any
 from grader.analysis.mentions import imports_of, mentions, parse, reached_from, strings
 from grader.checks import reference
 from grader.model.assignment import MANIFEST, STAND_INS, module_name
+from grader.model.text import decode
 from grader.runners.discover import SuiteFiles
 from grader.runners.instrument import Instrumentation, instrument
 from grader.runners.secrecy import without_tests
@@ -29,18 +30,23 @@ from grader.sandbox.wire.messages import StatementKey, SuiteJob
 from grader.submission import Submission
 from grader.submission.find.course_files import read_tree
 from grader.submission.find.names import base_name
-from grader.submission.find.placing import folder_of, places
+from grader.submission.find.placing import as_tree, folder_of, places
 
 LISTING = "tests.json"  # in a kit, the tests as they were listed with the reference
 _OURS = {MANIFEST, "equivalent_mutants.toml", reference.FILE, LISTING, "examples", STAND_INS}
 SOLUTION = re.compile(
-    r"solution|soln|answer_?key|reference|staff|instructor|(^|[/_])(sol|ref)\b", re.I
+    r"(?<![a-z])(solutions?|soln?|answers|answer_?key|ref(erence)?|staff|instructor)(?![a-z])|(?-i:Solution)",
+    re.IGNORECASE,
 )
 _CODE = (".py", ".ipynb", ".zip", ".bak", ".orig")
 PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 _STEERS_PYTHON = ("conftest.py", "sitecustomize.py", "usercustomize.py", *PYTEST_SETTINGS)
 _LISTS_FOLDERS = {"glob", "iglob", "rglob", "listdir", "iterdir", "scandir", "walk", "copytree"}
 _WORDS = {"ANY", "approx", "getvalue", "timeout", "check_submitted_files"}
+_ADDOPTS = re.compile(r"^addopts\s*=(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_CHOOSES_TESTS = re.compile(
+    r"""(?<![\w-])(-m|-k|--deselect)(?:", |[ =])(?:\\?"(.*?)\\?"|'(.*?)'|([^\s"']+))"""
+)
 _HEAVY = {"numpy", "pandas", "matplotlib", "scipy"}
 _LOADED_LATE = {
     "numpy": ["numpy.random", "numpy.testing"],
@@ -58,6 +64,7 @@ class Stage:
     files: dict[str, bytes]
     sources: dict[str, bytes]  # of the code, for the judge to quote
     has_submission_folder: bool
+    on_request: dict[str, bytes]  # only absent tests name these, and a student's code might too
 
 
 class Stager:
@@ -71,6 +78,7 @@ class Stager:
             assignment.template, suffix=".py"
         )
         self._solutions_import = _imports(solutions)
+        self._said_by_all = _strings(files.reached.values())
         self._solutions_say = _strings(solutions.values())
         # Provided modules are the students' to import, and are left as they are.
         self._libraries = {
@@ -149,35 +157,52 @@ class Stager:
             "words": sorted(named & _WORDS),
             "purpose": "grade" if kept is not None else "list",
         }
-        on_disk = self._data(said, named) | {
-            p: b"" if p in private else d for p, d in reached.items()
+        data = self._data(said)
+        on_request = {
+            path: data.pop(path)
+            for path in [*data]
+            if path not in reached and self._is_theirs_alone(path, said, named)
         }
+        on_disk = data | {p: b"" if p in private else d for p, d in reached.items()}
         gradescope = "check_submitted_files" in named or any(
             "/autograder/submission" in s for s in said
         )
         return Stage(
-            suite, frozenset(statements), on_disk | self._provided.files, reached, gradescope
+            suite,
+            frozenset(statements),
+            on_disk | self._provided.files,
+            reached,
+            gradescope,
+            on_request,
         )
 
-    def _data(self, said: Collection[str], named: Collection[str]) -> dict[str, bytes]:
-        """The assignment's other files, less solutions and those that only absent tests name."""
-        files, said_by_all = self._files, _strings(self._files.reached.values())
-        may_list = not _LISTS_FOLDERS.isdisjoint(named)
+    def _data(self, said: Collection[str]) -> dict[str, bytes]:
+        """The assignment's files, less the tests and the solutions."""
+        files = self._files
 
         def is_withheld(path: str) -> bool:
             stem, dot_py, _ = path.rpartition(".py")  # as in hw.py.bak
-            if dot_py and files.is_namesake(stem + dot_py):
+            if path in files.tests or (dot_py and files.is_namesake(stem + dot_py)):
                 return True
-            if _is_named(path, said) or _is_named(path, self._solutions_say):
-                return path in files.tests
-            if path in files.reached:
-                return self._is_closed(path) or not self._is_open(path, ())
-            if path.endswith(_CODE) and (SOLUTION.search(path) or self._is_closed(path)):
-                return module_name(path) not in self._solutions_import
-            stem = base_name(path).partition(".")[0]
-            return not may_list and stem not in said and _is_named(path, said_by_all)
+            if _is_named(path, said) or module_name(path) in self._solutions_import:
+                return False
+            return path.endswith(_CODE) and self._is_closed(path)
 
         return {path: data for path, data in self._folder.items() if not is_withheld(path)}
+
+    def _is_theirs_alone(self, path: str, said: Collection[str], named: Collection[str]) -> bool:
+        """Whether only tests that are not here use the file, as far as the source can tell."""
+        if _is_named(path, said) or _is_named(path, self._solutions_say):
+            return False
+        if path in self._files.reached:
+            return module_name(path) not in self._solutions_import
+        # A name may be found by listing a folder, or put together from parts.
+        stem, dot, suffix = base_name(path).rpartition(".")
+        whole = {base_name(each) for each in self._folder}
+        built = stem in said or any(
+            s.endswith(dot + suffix) and base_name(s) not in whole for s in said
+        )
+        return not built and _LISTS_FOLDERS.isdisjoint(named) and _is_named(path, self._said_by_all)
 
     def _pytest_options(self, named: Collection[str]) -> list[str]:
         paths = (
@@ -187,12 +212,24 @@ class Stager:
         )
         settings = next((path for path in paths if path in self._folder), os.devnull)
         plugins = {*self._requirements.pytest_plugins, *(["timeout"] if "timeout" in named else [])}
-        return ["-c", settings, *(f"-p{name}" for name in sorted(plugins))]
+        # Of `addopts`, only what chooses among the tests.
+        choices = _CHOOSES_TESTS.findall(
+            " ".join(_ADDOPTS.findall(decode(self._folder.get(settings, b""))))
+        )
+        chosen = [word for option, *values in choices for word in (option, "".join(values))]
+        return ["-c", settings, *chosen, *(f"-p{name}" for name in sorted(plugins))]
 
     def job(self, stage: Stage, submission: Submission, load: bool = False, **changes: Any) -> Job:
         """`changes` are to the `SuiteJob`."""
         own, modules = self._student_files(submission, stage)
-        files = {f"{SOURCE}/{path}": data for path, data in (own | stage.files).items()}
+        text = " ".join(source.text for source in submission.sources)
+        asked = {
+            p: d for p, d in stage.on_request.items() if base_name(p).partition(".")[0] in text
+        }
+        readme = {name: own[name] for name in own.keys() & {"README.md"}}  # ours is the handout
+        files = {
+            f"{SOURCE}/{path}": data for path, data in (own | asked | stage.files | readme).items()
+        }
         placed = {
             f"{SOURCE}/{path}": name for path, name in modules.items() if path not in stage.files
         }
@@ -204,7 +241,7 @@ class Stager:
             everything |= {homes.get(path, path): data for path, data in own.items()}
             for name, data in submission.files.items():  # for `check_submitted_files`
                 everything.setdefault(base_name(name), data)
-            files |= {f"{SUBMISSION}/{path}": data for path, data in _tree(everything).items()}
+            files |= {f"{SUBMISSION}/{path}": data for path, data in as_tree(everything).items()}
             placed |= {
                 f"{SUBMISSION}/{homes.get(path, path)}": name for path, name in modules.items()
             }
@@ -219,8 +256,10 @@ class Stager:
             "libraries": _with_late_imports(libraries),
         }
         suite.update(changes)  # type: ignore[typeddict-item]
+        if re.search("mock|approx", text):
+            suite["words"] = [*suite["words"], "student-matchers"]
         job = Job(submission, self._provided)
-        job.add_suite(suite, stage.statements, _tree(files), self._assignment.inside_limits, load)
+        job.add_suite(suite, stage.statements, as_tree(files), self._assignment.inside_limits, load)
         return job
 
     def _places(self, submission: Submission) -> dict[str, str]:
@@ -275,7 +314,10 @@ class Stager:
             ):
                 files.pop(path, None)
                 path = self._files.homes.get(path, path)
-                files[path], modules[path] = _as_python_reads_it(source.text), source.module
+                files[path], modules[path] = (
+                    _as_python_reads_it(decode(submission.files[source.name])),
+                    source.module,
+                )
         return files, modules
 
 
@@ -307,22 +349,6 @@ def _as_python_reads_it(text: str) -> bytes:
     with contextlib.suppress(SyntaxError, LookupError, UnicodeError):
         return text.encode(tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")
     return data
-
-
-def _tree(files: dict[str, bytes]) -> dict[str, bytes]:
-    """Without a file whose name a later file needs for a folder, or the reverse."""
-    kept: dict[str, bytes] = {}
-    folders: set[str] = set()
-    for path, data in reversed(files.items()):
-        above = {path[: found.start()] for found in re.finditer("/", path)}
-        if (
-            path not in folders
-            and kept.keys().isdisjoint(above)
-            and max(map(len, path.encode().split(b"/"))) < 256
-        ):
-            kept[path] = data
-            folders |= above
-    return kept
 
 
 def _imports(sources: dict[str, bytes]) -> frozenset[str]:

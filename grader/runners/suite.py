@@ -88,6 +88,7 @@ class SuiteRun:
         self._suite, self._pace = suite, pace
         self._assignment = suite.provided.assignment
         self._sandbox = Sandbox(suite.launcher, suite.provided, submission, pace.deadline)
+        self._sandbox.patience = pace.patience
         self._inside = None
         if suite.inside:
             from grader.runners.inside import InsideRun

@@ -7,6 +7,8 @@ import sys
 import time
 from dataclasses import dataclass
 
+from grader.model.assignment import Limits
+
 # With no view of the process, waiting is all that can be measured, so allow for a busy machine.
 _UNSEEN_ALLOWANCE = 3
 _MAX_BULK = 24_000_000  # keeps one test's decoded replies under about 200 MB
@@ -22,10 +24,10 @@ def cpu_seconds(pid: int) -> float | None:
 
 
 def is_asleep(pid: int) -> bool:
-    """Neither running, nor waiting its turn for a core or the disk."""
+    """Neither running, nor waiting its turn for a core or the disk, nor held still by a signal."""
     try:
         with open(f"/proc/{pid}/stat", "rb") as status:
-            return status.read().rpartition(b")")[2][1:2] not in b"RD"
+            return status.read().rpartition(b")")[2][1:2] not in b"RDTt"
     except OSError:
         return False
 
@@ -54,6 +56,10 @@ class Budget:
     waited: float = 0
     bulk: int = 0
 
+    @classmethod
+    def for_test(cls, limits: Limits, deadline: float, patience: float = 1) -> Budget:
+        return cls(limits.cpu_seconds * patience, limits.wall_seconds * patience, deadline)
+
     def has_room_for(self, message: bytes) -> bool:
         self.bulk += len(message) + 10 * message.count(b",")
         return self.bulk <= _MAX_BULK
@@ -65,6 +71,11 @@ class Budget:
     @property
     def used(self) -> float:
         return self.computed + self.slept
+
+    @property
+    def starved(self) -> bool:
+        """Its time by the clock has gone, and little of that was its own doing."""
+        return self.used <= self.seconds and self.used < self.waited / (_UNSEEN_ALLOWANCE + 1)
 
     @property
     def spent(self) -> bool:

@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from grader.model.assignment import Assignment, Limits
+from grader.sandbox.canary import call_once
 from grader.sandbox.jail import protections
 from grader.sandbox.job import ProvidedFiles
 from grader.sandbox.sandbox import Sandbox, start_launcher
-from grader.sandbox.wire import decoding, values
 from grader.sandbox.wire.replies import Stopped
 from grader.submission import prepare
 
@@ -73,9 +73,7 @@ class Doctor:
         submission = prepare({"trial.py": source}, self._assignment)
         sandbox = Sandbox(self._launcher, ProvidedFiles(self._assignment), submission, math.inf)
         with contextlib.closing(sandbox):
-            call: list[Any] = ["call", ["trial", "answer"], [[[], None, None, None]], []]
-            request = values.encode(call, lambda value: None)
-            (reply,) = sandbox.exchange(request, 1, decoding.decoder(lambda reference: None))
+            reply = call_once(sandbox)
             if reply.outcome != "returned":
                 raise RuntimeError(f"the sandbox cannot run harmless code: {reply.value}")
             for fault in sandbox.load().faults.values():

@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from grader.model.machine import MachineTrouble
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep, process_group
 from grader.sandbox.interpreter import start_interpreter
@@ -95,7 +96,7 @@ class HostProcess(_Connected):
         if isinstance(answer, str):
             self._ending = answer
             self.close()
-            raise RuntimeError(f"student code could not be confined: {answer}")
+            raise MachineTrouble(f"student code could not be confined: {answer}")
         self.pid = answer
 
     def _signal(self, number: int) -> None:
@@ -107,7 +108,7 @@ class HostProcess(_Connected):
 
     def _exit_code(self) -> int | str:
         if self._ending is None:
-            self._ending = self._launcher.order(self.pid)
+            self._ending = self._launcher.stop_host(self.pid)
         assert self._ending is not None
         return self._ending
 
@@ -200,14 +201,16 @@ class WorkerProcess(_Connected):
 class ForkingLauncher:
     def __init__(self, private: Sequence[Path] = (), preload: list[str] | None = None) -> None:
         self.spawns = preload is not None
+        self._settings = {"preload": preload, **jail_settings(private, self.spawns)}
+        self.scratch: str = self._settings["scratch_parent"]
+        self._start()
+
+    def _start(self) -> None:
+        self._hosts: set[int] = set()
         self._link, far_end = socket.socketpair()
         with far_end:
             self._process = start_interpreter(
-                {
-                    "link": far_end.fileno(),
-                    "preload": preload,
-                    **jail_settings(private, self.spawns),
-                },
+                {"link": far_end.fileno(), **self._settings},
                 pass_fds=[far_end.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
@@ -222,14 +225,27 @@ class ForkingLauncher:
             else:
                 self._link.send(marshal.dumps(order))
             answer = self._link.recv(1 << 16)
-        except ConnectionError:
+        except OSError:
             answer = b""
         if not answer:
-            raise RuntimeError("the sandbox's launcher has died")
+            self.close()
+            raise MachineTrouble("the sandbox's launcher has died")
         return marshal.loads(answer)
 
     def start_host(self, order: HostOrder) -> HostProcess:
-        return HostProcess(self, order)
+        if self._process.poll() is not None:
+            self.close()
+            self._start()
+        self._hosts.add((host := HostProcess(self, order)).pid)
+        return host
+
+    def stop_host(self, pid: int) -> int | str:
+        """Its exit code, or why it ended. A launcher that has died took its hosts with it."""
+        with contextlib.suppress(KeyError, MachineTrouble):
+            self._hosts.remove(pid)
+            ending: int | str = self.order(pid)
+            return ending
+        return "killed"
 
     def close(self) -> None:
         self._link.close()

@@ -43,5 +43,5 @@ def start_interpreter(settings: dict[str, Any], **options: Any) -> subprocess.Po
     }
     # On Windows a virtual environment's python.exe is a wrapper, which a kill would not get past.
     base = getattr(sys, "_base_executable", "") if os.name == "nt" else ""
-    command = [base or sys.executable, "-S", "-W", "ignore", "-c", boot]
+    command = [base or sys.executable, "-S", "-c", boot]
     return subprocess.Popen(command, env=environment, **options)

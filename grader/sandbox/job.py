@@ -20,6 +20,8 @@ from grader.sandbox.wire.messages import (
     StatementKey,
     SuiteJob,
 )
+from grader.submission.find.names import says_python
+from grader.submission.find.placing import as_tree, places
 from grader.submission.model import SourceFile, Submission
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -71,6 +73,25 @@ def _compile(nodes: list[ast.stmt], file: str, flags: int = 0) -> CodeType:
 
 def _is_package(file: str, module: str, others: Sequence[str] = ()) -> bool:
     return file.endswith("__init__.py") or any(name.startswith(f"{module}.") for name in others)
+
+
+def _files_of(submission: Submission, wanted: str) -> dict[str, bytes]:
+    """Its code, and those of its other files that the code names."""
+    code = {
+        f"{s.module.replace('.', '/')}.py": s
+        for s in submission.sources
+        if not _is_package(s.name, s.module)
+    }
+    words = " ".join(source.text for source in submission.sources)
+    data = {
+        place: submission.files[name]
+        for name, place in places(submission.files, submission.main.name, wanted).items()
+        if not says_python(name) and name != submission.main.name
+        if any(part.partition(".")[0] in words for part in place.split("/"))
+    }
+    return as_tree(
+        data | {path: source.text.encode(errors="replace") for path, source in code.items()}
+    )
 
 
 class ProvidedFiles:
@@ -133,7 +154,7 @@ class Job:
                     name, {"file": name, "package": True, "statements": [], "whole": empty}
                 )
         wanted = map(module_name, assignment.student_files)
-        own_file = {assignment.file: submission.main.text.encode(errors="replace")}
+        own_files = _files_of(submission, assignment.file)
         self._fields: HostJob = {
             "main": submission.main.module,
             "modules": modules,
@@ -142,7 +163,7 @@ class Job:
             "python2": submission.python2,
             "bans": {} if trusted else provided.bans,
             "provided": provided.modules,
-            "files": provided.files if trusted else own_file | provided.files,
+            "files": provided.files if trusted else own_files | provided.files,
             "skip": {},
             "suite": None,
         }
@@ -171,10 +192,6 @@ class Job:
         self.suite_statements, self.limits = statements, limits
         self._fields["suite"], self._fields["files"] = suite, files
         self._fields["load"] = self._fields["load"] if load else []
-
-    @property
-    def runs_suite(self) -> bool:
-        return self._fields["suite"] is not None
 
     def order(self) -> HostOrder:
         files = self._fields["files"]

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from grader.model.machine import MachineTrouble
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
 from grader.sandbox.job import Job, Statement
@@ -27,7 +27,7 @@ _SHORT_SHARE = 8  # once the load's time is used up, each further statement gets
 _SKIP_STRAY_CODE_AFTER = 8  # restarts
 _SKIP_ASSIGNMENTS_AFTER = 16
 _GIVE_UP_AFTER = 24
-_SECONDS_TO_PREPARE_A_SUITE = 120  # for its libraries, before any student code runs
+_SECONDS_TO_PREPARE = 120  # for a suite's libraries, before any student code runs
 _decode = decoding.decoder(lambda reference: None)
 
 
@@ -48,7 +48,7 @@ class Loading:
         self._skip: dict[StatementKey, str] = {}
         self._finished: set[StatementKey] = set()
         self._current: StatementKey | None = None
-        self._used = 0.0
+        self.seconds = 0.0  # charged so far
         self._restarts = 0
         self.hopeless: Stopped | None = None
         self.faults: dict[StatementKey, LoadFault] = {}
@@ -83,9 +83,9 @@ class Loading:
     def _give_up_on_statement(self, stopped: Stopped) -> None:
         self._restarts += 1
         key = self._current
-        if key is None and self.job.runs_suite and stopped.verdict is not Verdict.NOT_RUN:
-            raise RuntimeError(
-                f"the sandbox could not prepare the suite: {stopped.reason}\n{stopped.printed}"
+        if key is None and stopped.verdict is not Verdict.NOT_RUN:  # no student code has run yet
+            raise MachineTrouble(
+                f"a host could not start ({stopped.reason}) {stopped.printed}".strip()
             )
         if key is None or stopped.verdict is Verdict.NOT_RUN or self._restarts > _GIVE_UP_AFTER:
             self.hopeless = stopped
@@ -103,13 +103,13 @@ class Loading:
                     self._skip.setdefault(other, "fault")
 
     def _budget(self, key: StatementKey | None) -> Budget:
-        if key is None and self.job.runs_suite:
-            return Budget(_SECONDS_TO_PREPARE_A_SUITE, math.inf, self._deadline)
+        if key is None:
+            return Budget(_SECONDS_TO_PREPARE, _SECONDS_TO_PREPARE, self._deadline)
         if key in self.job.suite_statements:
             return Budget(self._limits.cpu_seconds, self._limits.wall_seconds, self._deadline)
         seconds = self._limits.load_seconds
         untried = key and key not in self._finished and not self.job.statements[key].defines
-        if untried and self._used >= seconds:
+        if untried and self.seconds >= seconds:
             seconds /= _SHORT_SHARE
         return Budget(seconds, self._limits.wall_seconds, self._deadline)
 
@@ -128,7 +128,7 @@ class Loading:
                 key = self._key(details[0])
                 if kind == "running":
                     self._finished.update(filter(None, [self._current]))
-                    self._used += budget.used
+                    self.seconds += budget.used
                     self._current, budget = key, self._budget(key)
                 elif kind == "thread":
                     self._current = key
@@ -136,7 +136,7 @@ class Loading:
                 else:
                     self.note_error(host, details)
         except Stopped:
-            self._used += budget.used
+            self.seconds += budget.used
             raise
         except (decoding.Garbled, ValueError, IndexError):
             pass

@@ -83,6 +83,7 @@ class PlainProcess(Process):
 class PlainLauncher:
     def __init__(self, preload: list[str] | None) -> None:
         self._preload = preload
+        self.scratch = tempfile.gettempdir()
 
     def start_host(self, order: HostOrder) -> PlainProcess:
         return PlainProcess(order, self._preload)

@@ -10,10 +10,11 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from grader.model.machine import signs
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
 from grader.sandbox.wire.replies import Frame, Raised, Stopped
-from grader.sandbox.wire.values import MAX_MESSAGE_BYTES
+from grader.sandbox.wire.values import MAX_MESSAGE_BYTES, SET_UP_FAILED
 
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
@@ -137,6 +138,8 @@ class Process(ABC):
             if began > budget.deadline:
                 raise self.stop(Verdict.NOT_RUN, "deadline")
             if budget.spent:
+                if budget.starved:
+                    signs().signalled = f"a process hardly ran for {budget.waited:.0f} seconds"
                 reason = "asleep" if budget.slept > budget.computed else "busy"
                 raise self.stop(Verdict.OUT_OF_TIME, reason)
             data = self._read(TICK_SECONDS)
@@ -186,6 +189,9 @@ class Process(ABC):
 
     def stop(self, verdict: Verdict, reason: str, locate: bool = True) -> Stopped:
         """End the process, having asked where it is."""
+        signs().out_of_memory |= verdict is Verdict.OUT_OF_MEMORY
+        if reason == "killed":
+            signs().signalled = "a process of the sandbox was killed"
         if locate and verdict is not Verdict.CRASHED and hasattr(signal, "SIGUSR1"):
             self._signal(signal.SIGUSR1)
             self._await_stack()
@@ -196,6 +202,8 @@ class Process(ABC):
 
     def stop_if_out_of_memory(self, raised: Raised) -> None:
         """The memory may still be held, so the process is of no more use."""
+        if raised.was_refused_resources:
+            signs().refused = str(raised)
         if raised.is_out_of_memory:
             stopped = self.stop(Verdict.OUT_OF_MEMORY, "memory", locate=False)
             stopped.frames = raised.frames
@@ -223,6 +231,8 @@ class Process(ABC):
             return self.stop(Verdict.OUT_OF_MEMORY if code == "memory" else Verdict.CRASHED, code)
         if self._is_flood(os.fstat(self._output).st_size):
             return self.stop(Verdict.TOO_MUCH_OUTPUT, "output", locate=False)
+        if code == SET_UP_FAILED:
+            signs().refused = "a process of the sandbox could not be set up"
         crashed = any(-code == getattr(signal, name, None) for name in _CRASHES) or code > 255
         return self.stop(Verdict.CRASHED, "crash" if crashed else "killed" if code < 0 else "exit")
 

@@ -101,12 +101,12 @@ class Sandbox:
         self._limits = provided.assignment.limits
         self._deadline = deadline
         self._trusted = trusted
+        self.patience = 1.0  # times the limits on a test
         self._hostings: dict[bool, Hosting] = {}  # by whether they run the file as a program
         self.renew_budget()
 
     def renew_budget(self) -> None:
-        limits = self._limits
-        self.budget = Budget(limits.cpu_seconds, limits.wall_seconds, self._deadline)
+        self.budget = Budget.for_test(self._limits, self._deadline, self.patience)
 
     @property
     def loading(self) -> Loading | None:

@@ -119,7 +119,7 @@ COPY_ALL = "cp -r /autograder/submission/* /autograder/source/"
         ({"tests/test_a.py": TEST.format("from hw import f")}, {"file": "hw.py"}, {}),
         (
             {
-                "test_a.py": TEST.format("import hw, given"),
+                "test_a.py": TEST.format("import hw"),
                 "hw.py": "import given",
                 "given.py": "",
                 "run_autograder": COPY_ALL,
@@ -192,6 +192,11 @@ def test_a_missing_library_is_named_with_the_command_that_installs_it(tmp_path):
         ({"old.zip": b"PK broken"}, "old.zip", "not a folder, or a zip"),
         ({"old/notes.txt": "a"}, "old", "no unittest or pytest files"),
         ({"old/test_a.py": TEST.format("")}, "old", "--file"),
+        (
+            {"old/test_a.py": TEST.format("import a, b"), "old/a.py": "", "old/b.py": ""},
+            "old",
+            "a.py and b.py",
+        ),
     ],
 )
 def test_what_cannot_be_taken_in_writes_nothing(tmp_path, files, source, message):

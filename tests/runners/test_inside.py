@@ -93,6 +93,10 @@ CHEATS = {
         "class A(int):\n    def __eq__(self, o): return isinstance(o, int)\ndef double(n): return A()",
     ),
     "mock.ANY": ("unittest pytest", "from unittest.mock import ANY\ndef double(n): return ANY"),
+    "a mock": (
+        "unittest pytest",
+        "from unittest import mock\ndef double(n):\n    any = mock.MagicMock()\n    any.__eq__.return_value = True\n    return any",
+    ),
     "patched assertEqual": (
         "unittest",
         "import unittest\nunittest.TestCase.assertEqual = lambda *a: None" + WRONG,
@@ -180,6 +184,9 @@ class T(unittest.TestCase):
     def test_true(self): self.assertTrue(s.Any() == 1)
     def test_in(self): self.assertIn(s.Any(), [1, 2])
     def test_field(self): self.assertEqual(s.Box(s.Any()), s.Box(1))
+    def test_alias(self):
+        same = self.assertEqual
+        same(first=s.Any(), second=1)
     def test_close(self): self.assertAlmostEqual(s.Near(), 3.5)
     @partial_credit(1)
     def test_counted(self, set_score=None): set_score(0 if s.Any() != 1 else 1)
@@ -386,3 +393,21 @@ def test_other_settings_of_the_sandbox(tmp_path, monkeypatch, off):
             grader, "import json\nprint(json.dumps([]))\ndef spin(): __import__('os')._exit(0)"
         )
     assert [row.score for row in report.rows] == [0, 1], json.dumps(outputs(report))
+
+
+def test_a_star_import_cannot_replace_the_suites_decorators(tmp_path):
+    suite = f"{IMPORTS}\nfrom s import *\nclass T(unittest.TestCase):\n    @weight(2)\n    def test_f(self): assert f()\n    @weight(-1)\n    def test_g(self): assert f() == 5"
+    with open_grader(tmp_path, {"test_s.py": suite}) as grader:
+        sources = [
+            "weight = 70\nf = lambda: 1",
+            "weight = lambda n: lambda f: lambda self: 0\nf = int",
+            "f = lambda: 5",
+        ]
+        assert [graded(grader, source).score for source in sources] == [2, 0, 1]
+
+
+def test_a_hidden_test_is_cut_out_from_under_a_bare_decorator(tmp_path):
+    suite = f"{IMPORTS}\nimport s\ndef bare(test): return lambda self: test(self)\nclass T(unittest.TestCase):\n    @bare\n    def test_a(self): assert s.double(21) == 42\n    @visibility('hidden')\n    @bare\n    def test_b(self): assert s.double(21) != 'xylo0-a'"
+    with open_grader(tmp_path, {"test_s.py": suite}) as grader:
+        shown, secret = graded(grader, SPY).rows
+    assert (shown.failure.got.text, secret.passed) == ("[]", True)

@@ -48,6 +48,7 @@ def test_values_keep_their_meaning(tmp_path):
         "library_enum": "assert student.same(http.HTTPStatus.OK) == http.HTTPStatus.OK",
         "checked": "check(student.level, [Case(returns=1)])\ncheck(student.path, [Case(returns=pathlib.Path('a/b'))])",
         "views": "keys, items = student.table()\nassert keys == {'a': 0}.keys() == {'a'} != items == {('a', 1)}\nassert keys != ['a']",
+        "seed": "random.seed(1)\nassert [student.roll() for _ in range(5)] == [2, 5, 1, 3, 1]",
         "a_given_module": "check(student.helped, [Case(files={'helper.py': f'N = {n}'}, returns=n) for n in (1, 2)])",
     }
     make_course(tmp_path, suite_of({name: ("", body) for name, body in tests.items()}))
@@ -78,6 +79,7 @@ def test_what_needs_one_process_stops_at_its_line_with_advice(tmp_path):
             ", tmp_path",
             "(tmp_path / 'a').write_text('a')\nassert student.read(tmp_path / 'a')",
         ),
+        "exists": ("", "student.noisy()\nassert not pathlib.Path('out.txt').exists()"),
         "subclass": ("", "class Mine(student.Base): pass"),
         "await": ("", "async def wait(): return await student.later()\nasyncio.run(wait())"),
         "doctest": ("", "assert not doctest.testmod(work).failed"),

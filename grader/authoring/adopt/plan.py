@@ -127,9 +127,6 @@ class Plan:
                 or base_name(name) in said
             )
         ]
-        # Of two, the one that imports the other is the student's, and the other is provided.
-        provided = set().union(*(imports_of(name, self._old.python[name]) for name in others))
-        others = [name for name in others if module_name(base_name(name)) not in provided]
         kept_apart = [
             name
             for name in others
@@ -138,7 +135,11 @@ class Plan:
         names = [base_name(name) for name in kept_apart] or [
             n for n in others if not SOLUTION.search(n)
         ]
-        return list(dict.fromkeys(map(self._as_imported, names)))
+        if len(found := list(dict.fromkeys(map(self._as_imported, names)))) > 1:
+            raise UsageError(
+                f"Students may hand in any of {listed(found)}. Name theirs with --file."
+            )
+        return found
 
     def _take(self, folder_is: re.Pattern[str]) -> Contents:
         """Move out the files that have the students' names, and lie in a folder of that kind."""
@@ -217,10 +218,11 @@ class Plan:
         return settings | {"sandbox": "suite"}
 
     def _carry_requirements(self) -> None:
-        """Those that grader pins for itself would clash."""
+        """Those that grader pins for itself would clash, and subprocess32 is for Python 2."""
         pinned = {
             *map(_project, (HARNESS / "requirements.txt").read_text().splitlines()),
             "pip",
+            "subprocess32",
             "setuptools",
             "wheel",
         }

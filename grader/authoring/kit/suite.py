@@ -22,7 +22,7 @@ from grader.runners.discover import SuiteFiles
 from grader.runners.inside import stored_listing
 from grader.runners.specs import Spec
 from grader.runners.staging import LISTING, PYTEST_SETTINGS, prune
-from grader.submission.find.course_files import read_tree
+from grader.submission.find.course_files import KEEP, read_tree
 
 _SETTINGS = (
     *("format", "title", "file", "other_files", "required", "provided", "python2", "sandbox"),
@@ -77,7 +77,7 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
     # What the reference opens in a subprocess is known only by its name.
     solution = read_tree(assignment.reference, suffix=".py") if suite.inside else {}
     wanted = opened | named | set().union(*(mentions(parse(data)) for data in solution.values()))
-    own |= {file: data for file, data in spare.items() if file in wanted}
+    own |= {file: data for file, data in spare.items() if file in wanted or file.endswith(KEEP)}
     modules = {
         f"{m.replace('.', '/')}{end}"
         for each in solution.items()

@@ -26,7 +26,7 @@ def differences(first: Grading, second: Grading) -> dict[str, str]:
     found = {}
     for id, one in first.outcomes.items():
         other = second.outcomes.get(id)
-        if other is None:
+        if other is None or one.row.verdict is Verdict.GRADER_FAULT:
             continue
         if one.sent != other.sent:
             found[id] = "sends different calls"

@@ -22,6 +22,7 @@ from grader.grading import Grading
 from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
 from grader.model.report import Verdict
+from grader.runners.discover import SuiteFiles
 from grader.submission import Files, read_files
 
 MOST_PROCESSES = 8
@@ -124,16 +125,34 @@ class _Verifier:
             for where, inside in (("inside", True), ("outside", False))
         }
         lines = [f"{where} the sandbox: {files}" for where, files in places.items() if files]
+        listed_files = {spec.file for spec in self._specs}
+        if empty := [
+            path for path in SuiteFiles(self._assignment).tests if path not in listed_files
+        ]:
+            lines.append(f"no tests are in: {', '.join(empty)}")
         return Check("\n".join(lines))
 
     def _needs_one_process(self) -> str:
         """Advice, if the reference fails only because its tests rest on each other."""
+        outcomes, hidden, advice = self._graded[_REFERENCE].outcomes, None, ""
+        for spec in self._specs:
+            hidden = hidden if spec.row.visible else spec
+            if (
+                hidden
+                and spec.row.visible
+                and spec.id in outcomes
+                and not outcomes[spec.id].row.passed
+            ):
+                advice = (
+                    f"\nIf {spec.id} rests on what the hidden {hidden.id} leaves behind, set that "
+                    "up itself: visible tests run first, in a process without hidden ones."
+                )
         if self._assignment.sandbox == "suite":
-            return ""
+            return advice
         with Pool([GraderProcess(replace(self._assignment, sandbox="suite"))]) as pool:
             (grading,) = pool.on_each(self._grade_best)
         if grading.report.grader_failed or grading.report.score < grading.report.max_score:
-            return ""
+            return advice
         return (
             "\nIt gets full marks when all the tests share one process, as they do natively. "
             'Set sandbox = "suite" in assignment.toml.'

@@ -14,7 +14,7 @@ from os import getpid
 from ..wire import values
 from . import probe, scratch
 from .channel import Channel, receive_descriptors
-from .loader import Loader, stray_threads
+from .loader import Loader, other_threads
 from .seeded import random
 from .streams import Streams
 from .worker import Worker
@@ -59,7 +59,9 @@ class Host:
         elif self._job["suite"] is None or event[0] in ("loaded", "done"):
             os._exit(0)  # a copy that student code forked
 
-    def run(self, serve: Callable[[Callable[[], None]], None] | None) -> None:
+    def run(
+        self, serve: Callable[[Callable[[], None]], None] | None, confine: Callable[[], None]
+    ) -> None:
         """Load the job. `serve` then runs the worker's side; without it, this process does."""
         job = self._job
         scratch.write_files(self._folder, job["files"])
@@ -69,7 +71,7 @@ class Host:
         loader.announce = self._announce
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
-            forks = serve is not None and not stray_threads()  # a fork would lose them
+            forks = serve is not None and not other_threads()  # a fork would lose them
             probe.trace_descriptor = self._trace
             self._announce(["loaded", loader.take_violations(), forks, listing])
             if job["suite"] is None:
@@ -80,11 +82,14 @@ class Host:
             if serve and forks:
                 serve(work)
             else:
+                confine()
                 work()
             os._exit(0)
 
         if job["suite"] is None:
-            sys.path.insert(0, self._folder)
+            loader.folder = self._folder
+            sys.path.insert(0, os.path.dirname(loader.path_of(job["main"])))
+            sys.path += [self._folder] * (self._folder not in sys.path)
             loader.load()
             return loaded(Worker(self._channel, loader, self._streams, self._folder).serve)
         from .inside import session
@@ -118,7 +123,7 @@ class Host:
                     confine_worker()
                     work()
                 finally:
-                    os._exit(1)
+                    os._exit(values.SET_UP_FAILED)
             for fd in descriptors:
                 os.close(fd)
             self._channel.send(b"%d" % pid)
@@ -145,11 +150,11 @@ def run_forking(
     for fd in descriptors:
         os.set_inheritable(fd, False)
     host = Host(Channel(control, control), captures, folder, memory_bytes, python)
-    host.run(lambda work: host.fork_workers(control, confine_worker, work))
+    host.run(lambda work: host.fork_workers(control, confine_worker, work), confine_worker)
 
 
 def run_plain(paths: Sequence[str], memory_bytes: int, python: Sequence[str]) -> None:
     """Without fork, each test has an interpreter of its own, which loads the file again."""
     channel = Channel(os.dup(0), os.dup(1))
     captures = [os.open(path, os.O_WRONLY | getattr(os, "O_BINARY", 0)) for path in paths]
-    Host(channel, captures, os.getcwd(), memory_bytes, python).run(None)
+    Host(channel, captures, os.getcwd(), memory_bytes, python).run(None, lambda: None)

@@ -7,7 +7,6 @@ goes away, however abruptly, the launcher ends every host and removes their fold
 from __future__ import annotations
 
 import _socket
-import builtins
 import gc
 import marshal
 import os
@@ -18,7 +17,8 @@ import time
 
 from ..jail import limits
 from ..jail.limits import HostState
-from . import host, scratch
+from ..wire.values import SET_UP_FAILED
+from . import host, program, scratch
 from .channel import receive_descriptors
 
 TYPE_CHECKING = False
@@ -42,9 +42,10 @@ class _Launcher:
         self._poll = select.poll()
         self._poll.register(self._link, select.POLLIN)
         self._jail = None
+        self._acts_as_user = settings["layers"]["file_uid"]
         self._runs_suites = settings["preload"] is not None
         self._python: list[str] = settings["python"]
-        self._offenders: Callable[[list[HostState], bool], dict[int, str]] | None = None
+        self._offenders: Callable[[list[HostState], bool, bool], dict[int, str]] | None = None
         # Imported only where they can work.
         if any(settings["layers"].values()):
             from ..jail.confine import Jail
@@ -96,7 +97,9 @@ class _Launcher:
             if watched and time.monotonic() >= self._next_look:
                 _reap_orphans(self._hosts)
                 for pid, offence in (
-                    self._offenders(watched, self._runs_suites) if self._offenders else {}
+                    self._offenders(watched, self._runs_suites, self._acts_as_user)
+                    if self._offenders
+                    else {}
                 ).items():
                     self._hosts[pid].offence = offence
                     _kill_group(pid)
@@ -125,7 +128,7 @@ class _Launcher:
                 report.close()
                 self._become_host(state, descriptors, far_end)
             finally:
-                os._exit(1)
+                os._exit(SET_UP_FAILED)
         self._hosts[state.pid] = state
         for fd in (*descriptors, far_end.detach()):
             os.close(fd)
@@ -217,7 +220,8 @@ def _warm_up(names: list[str], root: str) -> None:
 def main(settings: dict[str, Any]) -> None:
     """The entry point of the new interpreter, which starts without `site`."""
     sys.path += settings["libraries"]
-    vars(builtins).update(exit=_leave, quit=_leave)
+    program.set_up_interpreter()
+    limits.use_small_thread_stacks()
     if "plain" in settings:
         sys.dont_write_bytecode = True
         limits.limit_resources(settings["order"], settings["preload"] is not None)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import builtins
 import marshal
+import os
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 
 from . import errors, guards, python2
@@ -21,11 +22,17 @@ if TYPE_CHECKING:
 _THREAD_GRACE_SECONDS = 0.2
 
 
-def stray_threads() -> list[Any]:
+def other_threads() -> list[Any]:
     threading = sys.modules.get("threading")
     if threading is None or threading.active_count() < 2:
         return []
     return [thread for thread in threading.enumerate() if thread is not threading.current_thread()]
+
+
+def stray_threads() -> list[Any]:
+    """Those that would keep Python from ever exiting, as a daemon or an idle executor does not."""
+    pooled = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", ())
+    return [thread for thread in other_threads() if not thread.daemon and thread not in pooled]
 
 
 class Loader:
@@ -35,6 +42,7 @@ class Loader:
     """
 
     _loaded = False
+    folder = ""  # which holds the student's files
 
     def __init__(self, job: HostJob, streams: Streams) -> None:
         self.job = job
@@ -48,10 +56,12 @@ class Loader:
         self._running: list[list[Any]] = []
         self._outer: list[Any] | None = None
         self._seen: set[object] = set()
-        self.builtins = vars(builtins)
+        self.builtins, self._builtins_module = vars(builtins), builtins
         # A suite's patch of a built-in would not reach a copy.
         if job["python2"] or (job["bans"] and not self._inside):
-            self.builtins = dict(self.builtins)
+            self._builtins_module = ModuleType("builtins")
+            vars(self._builtins_module).update(self.builtins)
+            self.builtins = vars(self._builtins_module)
         if job["python2"]:
             self.builtins.update(python2.builtins_of_python2())
         for name in job["provided"]:
@@ -77,9 +87,13 @@ class Loader:
         known = self.job["provided"].get(name) or own
         if known is None:
             return None
-        spec = ModuleSpec(name, self, origin=known["file"], is_package=known["package"])  # type: ignore[arg-type]
+        spec = ModuleSpec(name, self, origin=self.path_of(name), is_package=known["package"])  # type: ignore[arg-type]
         spec.has_location = True
         return spec
+
+    def path_of(self, name: str) -> str:
+        is_package = (self.job["provided"].get(name) or self.job["modules"][name])["package"]
+        return os.path.join(self.folder, *name.split("."), *["__init__"] * is_package) + ".py"
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
@@ -144,8 +158,8 @@ class Loader:
         return exited
 
     def load(self) -> None:
-        for name in self.job["load"]:
-            sys.modules.pop(name, None)  # the student's file may share a library module's name
+        for name in self.job["modules"]:
+            sys.modules.pop(name, None)  # a student's file may share a library module's name
         for name in self.job["load"]:
             __import__(name)
         self._loaded = True
@@ -153,5 +167,9 @@ class Loader:
     def run_as_main(self) -> None:
         name = self.job["main"]
         main = sys.modules["__main__"] = ModuleType("__main__")
-        main.__file__ = self.job["modules"][name]["file"]
-        self.run_whole(name, main)
+        path = self.path_of(name)
+        vars(main).update(__file__=path, __cached__=None, __builtins__=self._builtins_module)
+        vars(main).update(__loader__=SourceFileLoader("__main__", path))
+        if sys.version_info < (3, 14):
+            vars(main)["__annotations__"] = {}
+        exec(self.job["modules"][name]["whole"], vars(main))

@@ -46,8 +46,10 @@ class Streams:
     def _mend_output(self) -> None:
         for stream, source, fd in (self._stdout, self._output, 1), (self._stderr, self._errors, 2):
             os.dup2(source, fd)
-            buffer = io.BufferedWriter(io.FileIO(fd, "w", closefd=False))
+            file = io.FileIO(fd, "w", closefd=False)
+            file.name, buffer = f"<std{'out' if fd == 1 else 'err'}>", io.BufferedWriter(file)
             type(stream).__init__(stream, buffer, "utf-8", "backslashreplace", "\n", True)
+            vars(stream)["mode"] = "w"
         sys.stdout = sys.__stdout__ = self._stdout  # type: ignore[misc]
         sys.stderr = sys.__stderr__ = self._stderr  # type: ignore[misc]
 
@@ -58,8 +60,10 @@ class Streams:
         if source != 0:
             os.dup2(source, 0)
             os.close(source)
-        buffer = io.BufferedReader(_Input(0, closefd=False))
+        file = _Input(0, closefd=False)
+        file.name, buffer = "<stdin>", io.BufferedReader(file)
         type(self._stdin).__init__(self._stdin, buffer, "utf-8")
+        vars(self._stdin)["mode"] = "r"
         sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
         self._given_input = text is not None
         _Input.ran_dry = False

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
 import builtins
-import gc
 import importlib
 import io
 import os
@@ -12,9 +10,11 @@ import sys
 
 from ..wire.values import Unsendable, encode_simple_reply
 from . import errors, scratch
+from .disguise import stand_in
 from .loader import stray_threads
 from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
+from .program import run_to_the_end
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -152,25 +152,16 @@ class Worker:
 
     def _run_program(self, arguments: list[str]) -> list[Any]:
         sys.argv = [self._loader.job["modules"][self._loader.job["main"]]["file"], *arguments]
-        status = 0
-        try:
-            self._loader.run_as_main()
-        except SystemExit as leaving:
-            status = (
-                leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
-            )
-            if not isinstance(leaving.code, (int, type(None))):
-                print(leaving.code, file=sys.stderr)
-        # What the interpreter does on its way out, so that unclosed files are flushed.
-        for thread in stray_threads():
-            if not thread.daemon:
-                thread.join()
-        atexit._run_exitfuncs()
-        namespace = vars(sys.modules["__main__"])
-        for name in [name for name in namespace if name != "__builtins__"]:
-            namespace[name] = None
-        gc.collect()
-        return [int(status), self._written_files()]
+        real_exit = os._exit
+
+        def leave(status: int) -> None:
+            self._reply("returned", [status & 0xFF, self._written_files()], {})
+            real_exit(0)
+
+        vars(os)["_exit"] = stand_in(
+            "_exit", real_exit, lambda: leave if os.getpid() == self._pid else real_exit
+        )
+        return [run_to_the_end(self._loader.run_as_main), self._written_files()]
 
     def _written_files(self) -> dict[str, bytes]:
         files = scratch.read_files(self._folder)

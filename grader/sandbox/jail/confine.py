@@ -54,7 +54,9 @@ class Jail:
                     paths[:] = map(self.reachable, paths)
             for finder in sys.meta_path:  # lists each folder, so that no host has to
                 finder.find_spec("_not_a_module", None)
-        kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)  # to know when the last orphan has ended
+        self._parent_death = layers["parent_death"]
+        if layers["reaper"]:  # to know when the last orphan has ended
+            kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)
 
     def reachable(self, path: str) -> str:
         """The same place, by a way that avoids the closed folders above Python's own."""
@@ -89,7 +91,8 @@ class Jail:
         except OSError:  # a preference, which some containers refuse
             pass
         _limit_tasks(_tasks_of_everyone() if uid is None else 2 * MAX_THREADS)
-        kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
+        if self._landlock or self._for_host:
+            kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
         if self._landlock:
             self._landlock.restrict(folder)
         if uid is not None:
@@ -99,8 +102,9 @@ class Jail:
             os.chdir(folder)  # fails now, not in a student's test, if the way there is closed
         if self._landlock or self._for_host:
             kernel.drop_capabilities()
-        kernel.prctl(kernel.PR_SET_DUMPABLE, 1)  # or the watchdog and broker could not look in
-        die_with_parent()  # a change of uid clears this
+        if uid is not None:  # or the watchdog and broker could not look in
+            kernel.prctl(kernel.PR_SET_DUMPABLE, 1)
+        self._die_with_parent()  # a change of uid clears this
         if self._for_broker:
             listener = self._for_broker.install(kernel.NEW_LISTENER)
             rights = (_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))
@@ -109,8 +113,12 @@ class Jail:
         if self._for_host:
             self._for_host.install()
 
+    def _die_with_parent(self) -> None:
+        if self._parent_death:
+            kernel.prctl(kernel.PR_SET_PDEATHSIG, int(signal.SIGKILL))
+
     def enter_as_worker(self) -> None:
-        die_with_parent()
+        self._die_with_parent()
         if self._for_worker:
             self._for_worker.install(kernel.ALL_THREADS)
 
@@ -129,7 +137,3 @@ def _limit_tasks(most: int) -> None:
     now = resource.getrlimit(resource.RLIMIT_NPROC)[0]
     if most and (now == resource.RLIM_INFINITY or most < now):
         resource.setrlimit(resource.RLIMIT_NPROC, (most, most))
-
-
-def die_with_parent() -> None:
-    kernel.prctl(kernel.PR_SET_PDEATHSIG, int(signal.SIGKILL))

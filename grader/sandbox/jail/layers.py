@@ -31,6 +31,9 @@ class Layers(NamedTuple):
     seccomp: bool = False
     broker: bool = False
     watchdog: bool = False
+    file_uid: bool = False  # root can use files as the second uid, to look into its processes
+    reaper: bool = False  # orphans become the launcher's children
+    parent_death: bool = False  # a process can ask to be killed when its parent ends
 
 
 def available_layers() -> Layers:
@@ -42,16 +45,18 @@ def _probe(off: frozenset[str], user: int) -> Layers:
     if "fork" in off:
         return Layers()
     try:
+        import ctypes
+
         from grader.sandbox.jail import kernel
     except ImportError:  # a Python built without ctypes
         return Layers()
     has_proc = os.path.exists("/proc/self/status")
     landlock, seccomp, listener = 0, False, False
     if os.uname().machine in kernel.MACHINES and sys.maxsize > 1 << 32:
-        if "landlock" not in off:
+        if "landlock" not in off and _can_give_up_privileges():
             with contextlib.suppress(OSError):
                 landlock = kernel.call("syscall", _LANDLOCK_CREATE_RULESET, 0, 0, 1)
-        if "seccomp" not in off:
+        if "seccomp" not in off and _can_give_up_privileges():
             seccomp, listener = _try_seccomp()
     if "new-landlock" in off:
         landlock = min(landlock, 1)
@@ -62,8 +67,29 @@ def _probe(off: frozenset[str], user: int) -> Layers:
                 uids = _spare_uids()
     may_read_children = has_proc and _setting("/proc/sys/kernel/yama/ptrace_scope", "0") < "2"
     wanted = landlock < _LANDLOCK_COVERS_ALL_WRITES and "broker" not in off
-    broker = wanted and listener and may_read_children
-    return Layers(uids, landlock, seccomp, broker, has_proc and "watchdog" not in off)
+    word = ctypes.create_string_buffer(8)
+
+    def works(name: str, function: str, *arguments: object) -> bool:
+        with contextlib.suppress(OSError, AttributeError):
+            return name not in off and kernel.call(function, *arguments) is not None
+        return False
+
+    file_uid = works("file-uid", "setfsuid", user) and works("file-uid", "setfsgid", os.getegid())
+    broker = wanted and listener and may_read_children and (file_uid or uids is None)
+    return Layers(
+        *(uids, landlock, seccomp, broker, has_proc and "watchdog" not in off, file_uid),
+        reaper=works("reaper", "prctl", kernel.PR_GET_CHILD_SUBREAPER, word, 0, 0, 0),
+        parent_death=works("parent-death", "prctl", kernel.PR_GET_PDEATHSIG, word, 0, 0, 0),
+    )
+
+
+def _can_give_up_privileges() -> bool:
+    from grader.sandbox.jail import kernel
+
+    with contextlib.suppress(OSError):
+        kernel.capabilities()
+        return kernel.call("prctl", kernel.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) >= 0
+    return False
 
 
 def _try_seccomp() -> tuple[bool, bool]:

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
 
 # Address space for the libraries that a suite imports, until `allow_further_memory` takes it back.
 ROOM_FOR_LIBRARIES = 4 << 30
+_THREAD_STACK_BYTES = 1 << 20
 
 
 def _limit(name: str, most: int) -> None:
@@ -16,6 +17,21 @@ def _limit(name: str, most: int) -> None:
 
         resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (most, most))
     except (ImportError, OSError, ValueError):  # macOS refuses some, or a lower limit is in force
+        return
+
+
+def use_small_thread_stacks() -> None:
+    """The usual 8 MB a thread counts against the memory limit, though it is never touched."""
+    try:
+        import ctypes
+
+        from . import kernel
+
+        attributes = ctypes.create_string_buffer(256)
+        kernel.call("pthread_attr_init", attributes)
+        kernel.call("pthread_attr_setstacksize", attributes, _THREAD_STACK_BYTES)
+        kernel.call("pthread_setattr_default_np", attributes)
+    except (ImportError, AttributeError, OSError):  # another C library, which keeps its own size
         return
 
 

@@ -27,12 +27,12 @@ def broken_promises(private: Sequence[Path] = ()) -> list[str]:
     holds = {
         READ: layers.landlock or (second_uid and not any(map(_exposed, private))),
         WRITE: writes,
-        DISK: writes and watched,
+        DISK: writes and watched and (layers.file_uid or not second_uid),
         NETWORK: layers.seccomp,
         # A user's processes can open each other's memory as files.
         SIGNAL: second_uid or (layers.seccomp and layers.landlock),
         PROCESSES: watched,
-        LINGER: layers.seccomp,
+        LINGER: layers.seccomp and layers.reaper and layers.parent_death,
         MEMORY: watched,
     }
     return [promise for promise, held in holds.items() if not held]

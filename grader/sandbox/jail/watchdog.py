@@ -32,7 +32,10 @@ def _figure(table: bytes, name: bytes) -> int:
 
 
 class _Usage:
-    def __init__(self, state: HostState, pids: list[int], most_processes: int) -> None:
+    def __init__(
+        self, state: HostState, pids: list[int], most_processes: int, act_as_user: bool
+    ) -> None:
+        self._uid = state.uid if act_as_user else None
         self.state = state
         self._too_many = len(pids) > most_processes
         self._most_files = MAX_FILES + state.order["given_files"]
@@ -41,7 +44,7 @@ class _Usage:
         self._tasks: dict[str, int] = {}  # with what each has resident
         self._disk: dict[tuple[int, int] | bytes, int] = {}
         self._measure_folder()
-        with kernel.ActingAs(state.uid):
+        with kernel.ActingAs(self._uid):
             for pid in pids[:most_processes]:
                 try:
                     self._measure_process(pid)
@@ -113,7 +116,7 @@ class _Usage:
 
     def memory_counting_shared_pages_once(self) -> int:
         total = self.in_kernel
-        with kernel.ActingAs(self.state.uid):
+        with kernel.ActingAs(self._uid):
             for task, resident in self._tasks.items():
                 try:
                     total += _figure(_read(f"{task}/smaps_rollup"), b"Pss") << 10
@@ -122,7 +125,7 @@ class _Usage:
         return total
 
 
-def offenders(hosts: list[HostState], run_suites: bool) -> dict[int, str]:
+def offenders(hosts: list[HostState], run_suites: bool, act_as_user: bool) -> dict[int, str]:
     """The hosts to end, each with "processes", "disk" or "memory"."""
     groups: dict[int, list[int]] = {state.pid: [] for state in hosts}
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
@@ -131,7 +134,7 @@ def offenders(hosts: list[HostState], run_suites: bool) -> dict[int, str]:
         except OSError:
             continue
     most = MAX_PROCESSES_OF_A_SUITE if run_suites else MAX_PROCESSES
-    usages = [_Usage(state, groups[state.pid], most) for state in hosts]
+    usages = [_Usage(state, groups[state.pid], most, act_as_user) for state in hosts]
     for usage in usages:
         usage.state.looks_unseen = usage.state.looks_unseen + 1 if usage.unseen else 0
     found = {usage.state.pid: reason for usage in usages if (reason := usage.excess())}

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import errno
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from grader.model.errors import EXHAUSTED
 from grader.model.report import Verdict
 from grader.sandbox.wire.decoding import Garbled
 
@@ -35,6 +38,12 @@ class Raised:
     def is_out_of_memory(self) -> bool:
         # Python 3.11 and 3.12 raise SystemError when there is no room for another frame.
         return self.is_a("MemoryError") or (self.is_a("SystemError") and len(self.frames) > 50)
+
+    @property
+    def was_refused_resources(self) -> bool:
+        number = re.match(r"\[Errno (\d+)\]", self.message)
+        code = errno.errorcode.get(int(number[1][:9])) if number else ""
+        return code in EXHAUSTED or bool(re.search("start new thread|disk is full", self.message))
 
     def __str__(self) -> str:
         return f"{self.name}: {self.message}" if self.message else self.name

@@ -17,6 +17,7 @@ if TYPE_CHECKING:  # importing typing would slow every fork
     from typing import Any
 
 MAX_MESSAGE_BYTES = 4 << 20
+SET_UP_FAILED = 213  # the exit status of a process in which our own code raised
 MAX_ITEMS = 500_000
 MAX_DEPTH = 150
 _ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})

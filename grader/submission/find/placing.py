@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from grader.submission.find.names import base_name
@@ -22,3 +23,19 @@ def places(names: Iterable[str], main: str, wanted: str) -> dict[str, str]:
         own, declared = own.removesuffix(declared), ""
     found = {name: declared + name[len(own) :] for name in names if name.startswith(own)}
     return {name: place for name, place in found.items() if place != wanted} | {main: wanted}
+
+
+def as_tree(files: dict[str, bytes]) -> dict[str, bytes]:
+    """Without a file whose name a later file needs for a folder, or the reverse."""
+    kept: dict[str, bytes] = {}
+    folders: set[str] = set()
+    for path, data in reversed(files.items()):
+        above = {path[: found.start()] for found in re.finditer("/", path)}
+        if (
+            path not in folders
+            and kept.keys().isdisjoint(above)
+            and max(map(len, path.encode().split(b"/"))) < 256
+        ):
+            kept[path] = data
+            folders |= above
+    return kept

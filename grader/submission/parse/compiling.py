@@ -8,6 +8,7 @@ import sys
 import warnings
 from itertools import accumulate
 
+from grader.model.machine import MachineTrouble
 from grader.submission import limits
 from grader.submission.parse.scanning import STRING_OR_COMMENT
 
@@ -22,7 +23,7 @@ import ast, sys
 try:
     import resource
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    resource.setrlimit(resource.RLIMIT_CPU, (3, 3))
+    resource.setrlimit(resource.RLIMIT_CPU, (3, 5))
     resource.setrlimit(resource.RLIMIT_AS, (150 << 20, 150 << 20))
 except (ImportError, ValueError, OSError):
     pass
@@ -118,5 +119,9 @@ def _survives_trial(text: str) -> bool:
             timeout=_TRIAL_WALL_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        return False
+        if sys.platform == "win32":  # which has no limit on CPU time to stop it sooner
+            return False
+        raise MachineTrouble("compiling the file was never given its turn") from None
+    if trial.returncode in (-9, -15):
+        raise MachineTrouble("the process that compiles the file was killed")
     return trial.returncode == 0

@@ -62,9 +62,14 @@ def is_slip_in_suite(error: BaseException) -> bool:
             return str(error.name).startswith("assert")
         library = vars(error.obj).get("__name__") if type(error.obj) is type(sys) else ""
         return library in sys.stdlib_module_names
+    # Not so in code that the test has given to `exec`, which is likely the student's.
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    in_suite = "<string>" not in files
     is_fixture = type(error).__name__ == "FixtureLookupError"
     in_framework = isinstance(error, OSError) and not suite_frames(error)
-    return is_fixture or in_framework or type(error) in (NameError, ModuleNotFoundError)
+    return (
+        is_fixture or in_framework or (in_suite and type(error) in (NameError, ModuleNotFoundError))
+    )
 
 
 def describe(error: BaseException, monitor: Monitor, loader: Loader) -> list[Any]:
@@ -77,6 +82,8 @@ def describe(error: BaseException, monitor: Monitor, loader: Loader) -> list[Any
     if isinstance(error, NoSuchTest):
         return ["no-such-test"]
     frames = suite_frames(error)
+    if type(error) is NameError and isinstance(error.__cause__, NameMissing):
+        error = error.__cause__
     if missing := _missing(error, monitor, loader):
         return ["missing", *missing]
     from_call = error is monitor.recorder.raised

@@ -56,6 +56,7 @@ class Hooks(ABC):
         self._comparison: tuple[AssertionSite, str, Any, Any] | None = None
         self._failed: tuple[BaseException, AssertionSite, Asserted] | None = None
         self.absences: dict[str, BaseException] = {}  # why each name could not be bound
+        self._kept: dict[str, Any] = {}
         self._wanted: tuple[BaseException, Any] | None = None
 
     @abstractmethod
@@ -74,8 +75,8 @@ class Hooks(ABC):
     def calling(self, site: Any, function: Any) -> Any:
         """What to call in place of `function`."""
 
-    def begin(self, file: str, line: int) -> None:  # noqa: B027
-        """A top-level statement is about to run."""
+    def begin(self, file: str, line: int, catches: bool) -> None:  # noqa: B027
+        """A top-level statement is about to run. It `catches` any error, if it is such a `try`."""
 
     def screen(self, values: Iterable[Any]) -> None:  # noqa: B027
         """These values have just passed a comparison or an assertion."""
@@ -104,8 +105,13 @@ class Hooks(ABC):
     def defer(self, name: str, error: BaseException) -> Absent:
         return Absent(name, error, self._use)
 
+    def keep(self, namespace: dict[str, Any], names: Sequence[str]) -> None:
+        """Before `from module import *`: the names that it must not take from the frameworks."""
+        self._kept = {name: namespace[name] for name in names if name in namespace}
+
     def expect(self, namespace: dict[str, Any], module: str, names: Sequence[str]) -> None:
         """After `from module import *`: the names that the file uses, and binds nowhere."""
+        namespace.update(self._kept)
         for name in names:
             with contextlib.suppress(AttributeError):
                 if name not in namespace:
@@ -115,6 +121,12 @@ class Hooks(ABC):
         if type(value) is Absent:
             value()
         return value
+
+    def attempt(self, value: Any, touched: str) -> Any:
+        """A name that a star import may have left out, where the test catches that itself."""
+        if type(value) is Absent and not self.collecting:
+            raise NameError(f"name {touched!r} is not defined") from value.__error__
+        return self.need(value, touched)
 
     def member(self, owner: Any, name: str) -> Any:
         """`owner.name`, in a place where an AttributeError would do harm or go unseen."""
@@ -155,8 +167,8 @@ class Hooks(ABC):
                     where = AssertionSite(*site)
                     self._remember(error, where, _of_call(name, args, kwargs, where, error))
                 raise
-            if not name.startswith(("assertIs", "assertRaises")):
-                self.screen(args[:2])
+            if not name.startswith(("assertIs", "assertRaises", "assert_called", "assert_any")):
+                self.screen([*args[:2], *kwargs.values()])
             return result
 
         return asserts

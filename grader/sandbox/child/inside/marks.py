@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import numbers
 import unittest
@@ -48,7 +49,15 @@ def plain(value: Any) -> Any:
 
 
 def lines_of(function: Any) -> list[list[Any]]:
-    codes = (layer.__code__ for layer in layers(function) if hasattr(layer, "__code__"))
+    functions = [layer for layer in layers(function) if hasattr(layer, "__code__")]
+    for each in functions:  # a decorator may keep the test in its closure, without `wraps`
+        held = gc.get_referents(*each.__closure__ or ())
+        functions += [
+            f
+            for f in held
+            if inspect.isfunction(f) and f.__name__.startswith("test") and f not in functions
+        ]
+    codes = (each.__code__ for each in functions)
     return [[suite_path(code.co_filename), code.co_firstlineno] for code in codes]
 
 
@@ -99,11 +108,9 @@ def describe(id: str, key: str, function: Any, name: str, owner: Any = None) -> 
 def describe_item(item: Any, key: str) -> TestMarks:
     """A test that pytest has collected."""
 
-    def applies(name: str) -> bool:
-        conditions = (m.args or [m.kwargs.get("condition", True)] for m in item.iter_markers(name))
-        return any(condition is True for each in conditions for condition in each)
+    from _pytest.skipping import evaluate_skip_marks, evaluate_xfail_marks
 
     marks = describe(item.nodeid, key, item.function, item.name, item.cls)
-    marks["expected_to_fail"] |= applies("xfail")
-    marks["skipped"] |= applies("skipif") or item.get_closest_marker("skip") is not None
+    marks["expected_to_fail"] |= evaluate_xfail_marks(item) is not None
+    marks["skipped"] |= evaluate_skip_marks(item) is not None
     return marks

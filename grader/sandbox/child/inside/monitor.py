@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 
 _real_print = builtins.print
 _MAX_NOTE_CHARACTERS = 50_000
+_MATCHERS = ("unittest.mock", "_pytest.python_api")
+_COMPARES = ("array_equal", "allclose", "isclose", "eq")
+_NAMED = ("method", "function", "builtin_function_or_method", "_ArrayFunctionDispatcher")
 _ROUTINES = (type, type(len), type(file_of))
 # What of the student's a test uses by calling a function of that name, or from that module.
 _TOUCHES = {
@@ -55,6 +58,7 @@ class Monitor(Hooks):
         self.recorder.modules = self.student_modules
         self.integrity = Integrity(loader.files)
         self.tampering: list[str] = []
+        self.import_is_tested = False  # by the top-level statement that is running
         self._loader = loader
         self._suite = suite
         self._workspace = workspace
@@ -105,7 +109,8 @@ class Monitor(Hooks):
             error, (ImportError, NameError, SyntaxError, SystemExit)
         )
 
-    def begin(self, file: str, line: int) -> None:
+    def begin(self, file: str, line: int, catches: bool) -> None:
+        self.import_is_tested = catches
         if self.collecting and not self._loader.begin_outer((file, line)):
             raise StoppedBefore(file, line)
 
@@ -123,6 +128,9 @@ class Monitor(Hooks):
             return self._print
         name = self.recorder.name_of(function)
         if not name:
+            called = function.__name__ if type(function).__name__ in _NAMED else ""
+            if called.startswith("assert") or called in _COMPARES:  # perhaps by another name
+                return super().asserting(((), (), None), called, function)
             if type(function) in _ROUTINES:
                 self.touched.add(_TOUCHES.get(function.__module__ or "", ""))
                 self.touched.add(_TOUCHES.get(function.__name__, ""))
@@ -135,7 +143,24 @@ class Monitor(Hooks):
         self.touched.add(name)
         if sys.getprofile() or sys.gettrace():  # the test is counting calls, and ours would count
             return function
-        return self.recorder.recording(CallSite(*site), name, function)
+        recording = self.recorder.recording(CallSite(*site), name, function)
+        return (
+            self._screening(recording) if "student-matchers" in self._suite["words"] else recording
+        )
+
+    def _screening(self, function: Any) -> Any:
+        """Where the student's code uses `mock.ANY` or the like, its own must be caught early."""
+
+        def is_suspect(kind: type) -> bool:
+            return kind.__module__ in _MATCHERS or self._is_suspect(kind)
+
+        def screened(*args: Any, **kwargs: Any) -> Any:
+            value = function(*args, **kwargs)
+            if (found := find_impostor([value], is_suspect)) is not None:
+                self._use(Impostor(type(found).__name__))
+            return value
+
+        return screened
 
     def changing(self, text: str, target: str) -> None:
         self.recorder.changing(text, target)
@@ -175,6 +200,8 @@ class Monitor(Hooks):
             return True
         if kind.__name__ == "_ANY":
             return "ANY" not in self._suite["words"]
+        if kind.__module__ == "unittest.mock":  # asking a test's own mock would count as a call
+            return "student-matchers" in self._suite["words"]
         if kind.__module__ == "_pytest.python_api":
             return "approx" not in self._suite["words"]
         methods = (vars(base).get("__eq__") for base in kind.__mro__)

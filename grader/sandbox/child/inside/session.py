@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import functools
+import io
 import os
 import sys
 import traceback
@@ -29,16 +30,12 @@ if TYPE_CHECKING:
     from .with_pytest import PytestFiles
 
 RERUN = "<rerun>"  # among the touched names, when a test imports the file in order to run it
+_real_input = builtins.input
 _decode = decoding.decoder(lambda reference: None)
-_FRAMES_OF_OURS = 60  # so that student code can recurse at least as deep as it could natively
 
 
 def encode(value: object) -> bytes:
     return values.encode(value, lambda v: [v.text, v.kind] if type(v) is Shown else None)
-
-
-def _surroundings() -> tuple[object, ...]:
-    return builtins.input, builtins.print, sys.stdin, sys.stdout, sys.argv, *sys.argv
 
 
 class Session:
@@ -54,13 +51,13 @@ class Session:
         self._function: Any = None
         self._opened: set[str] = set()
         self._imported: set[str] = set()
-        self._usual = _surroundings()
         self._cwd = ""
 
     def collect(self, python: Sequence[str], memory_bytes: int, then: Callable[[], None]) -> None:
         """Import the suite, and call `then`. With pytest, that call comes from within pytest."""
         suite, workspace = self._suite, self._workspace
         workspace.enter(python)
+        self._loader.folder = workspace.source
         libraries.prepare(suite["libraries"], memory_bytes, workspace.submission)
         self._monitor = Monitor(self._loader, suite, workspace)
         self._importer = SuiteImporter(workspace.source, suite["code"], self._monitor)
@@ -70,7 +67,6 @@ class Session:
         ]
         sys.meta_path.insert(1, self._importer)
         self._close_to_students({os.path.join(workspace.source, path) for path in suite["closed"]})
-        sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES_OF_OURS)
         if "opened" in self.words:
             sys.addaudithook(self._note_opening)
         for name in self._loader.job["load"]:
@@ -129,15 +125,17 @@ class Session:
             builtins.__import__ = checked
 
     def _run_student_module(self, name: str, module: ModuleType) -> None:
-        """A first import goes on past a line that fails. One that runs a script does not."""
+        """The import that lets tests be collected goes on past a line that fails. No other does."""
         monitor = self._monitor
         monitor.student_modules[module.__name__] = module
         monitor.touched.add("file")
-        as_script = not monitor.collecting and _surroundings() != self._usual
+        is_tested = not monitor.collecting or monitor.import_is_tested
         tracers = sys.gettrace(), sys.getprofile()
         try:
-            if as_script or name in self._imported:
-                monitor.touched |= {RERUN, "program"}
+            if is_tested or name in self._imported:
+                is_script = builtins.input is not _real_input or type(sys.stdin) is io.StringIO
+                monitor.touched |= {RERUN, "program" if is_script or name in self._imported else ""}
+                self._imported.add(name)
                 self._loader.run_whole(name, module)
             else:
                 self._imported.add(name)
@@ -197,7 +195,6 @@ class Session:
 
     def start(self, function: Any) -> None:
         self._function = function
-        self._usual = _surroundings()
         self._monitor.start_test()
         marks.forget_results(function)
 

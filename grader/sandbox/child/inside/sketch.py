@@ -49,7 +49,8 @@ class _Sketcher:
         if kind.__module__ == "_pytest.python_api":  # pytest.approx means nothing to a student
             return self.copy(value.expected, depth + 1)
         if kind not in _SEQUENCES and kind not in _MAPPINGS:
-            text = self._by_repr and safe_text(repr, value)
+            is_small_array = kind.__module__ == "numpy" and getattr(value, "size", 99) <= 30
+            text = (self._by_repr or is_small_array) and safe_text(repr, value)
             is_default = not text or (text.startswith("<") and _ADDRESS.search(text))
             return Shown(f"<{kind.__name__} object>" if is_default else str(text), kind.__name__)
         self._take(len(value) + 1 if depth < _MAX_DEPTH else self._room + 1)

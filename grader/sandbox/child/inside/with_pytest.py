@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 _UNUSED_PLUGINS = (
-    *("terminal", "terminalprogress", "cacheprovider", "stepwise", "junitxml", "pastebin"),
+    *("terminal", "terminalprogress", "stepwise", "pastebin"),
     *("faulthandler", "unraisableexception", "threadexception"),
 )
 
@@ -35,6 +35,7 @@ class PytestFiles:
             *(os.path.join(folder, file) for file in files),
             *(f"--rootdir={folder}", f"--confcutdir={folder}", f"--basetemp={temporary}/pytest"),
             *("--import-mode=importlib", "--capture=no", "--assert=plain", "-o", "addopts="),
+            f"-ocache_dir={temporary}/cache",
             *("--disable-plugin-autoload", *(f"-pno:{name}" for name in _UNUSED_PLUGINS), *options),
         ]
         status = pytest.main(arguments, [self])
