@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 _TICK_SECONDS = 0.1
 _PAUSE_SECONDS = 1.0  # a tick that takes this long means that the machine stood still
+_SLOWEST_SHARE = 20  # on a busy machine, a second of our own work may take this many
 _LEAST_FREE_BYTES = 1 << 20
 
 
@@ -46,19 +47,21 @@ def watching(scratch: str) -> Iterator[Signs]:
     """Meanwhile a thread notices a pause of the machine, or that `scratch` has no room."""
     seen, done = Signs(), threading.Event()
 
-    def watch(last: float) -> None:
+    def watch(last: float, had_worked: float) -> None:
         over = False
         while True:
             if free_bytes(scratch) < _LEAST_FREE_BYTES:
                 seen.certain = f"there is no space left in {scratch}"
             if over:
                 return
-            over, now = done.wait(_TICK_SECONDS), time.monotonic()
-            if now - last > _PAUSE_SECONDS:
+            over, now, worked = done.wait(_TICK_SECONDS), time.monotonic(), time.process_time()
+            # One long call in another thread of ours also delays a tick, but uses the processor.
+            if now - last > _PAUSE_SECONDS + _SLOWEST_SHARE * (worked - had_worked):
                 seen.certain = f"the machine stood still for {now - last:.0f} seconds"
-            last = now
+            last, had_worked = now, worked
 
-    thread = threading.Thread(target=watch, args=[time.monotonic()], daemon=True)
+    began = time.monotonic(), time.process_time()
+    thread = threading.Thread(target=watch, args=began, daemon=True)
     thread.start()
     _current.append(seen)
     try:

@@ -120,6 +120,12 @@ def test_code_that_only_looks_like_trouble_is_still_the_students(tmp_path, body)
     assert (graded.status, graded.score) == (0, 1)
 
 
+def test_a_long_call_in_the_judge_is_not_taken_for_a_pause(tmp_path):
+    make_course(tmp_path, "def test_it(student): assert student.TOTAL == sum(range(10**8))")
+    graded = grade(tmp_path, "TOTAL = 0")
+    assert (graded.status, graded.score) == (0, 0), graded.stdout
+
+
 def test_a_pause_of_everything_costs_nothing(tmp_path):
     run = Run(tmp_path)
     (tmp_path / "course/assignments/task/assignment.toml").write_text(
