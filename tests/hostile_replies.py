@@ -9,6 +9,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from grader.model.assignment import Assignment
+from grader.model.machine import MachineTrouble
 from grader.sandbox.job import Job, ProvidedFiles
 from grader.sandbox.loading import Loading
 from grader.sandbox.wire import decoding, values
@@ -78,5 +79,5 @@ def read_as_reply(data):
 
 
 def read_as_load_event(data):
-    with contextlib.suppress(Stopped):
+    with contextlib.suppress(Stopped, MachineTrouble):
         return Loading(_JOB, math.inf).load(lambda: _Repeater(data))

@@ -197,7 +197,7 @@ def test_the_references_process_cannot_be_read(setting):
     @weight(1)
     def test_spy(student, reference):
         pid, folder = reference.whereabouts()
-        assert student.reach(pid, folder) == []
+        assert student.reach(pid, folder.split("/")) == []
     """
     reference = """
     import os
@@ -207,7 +207,8 @@ def test_the_references_process_cannot_be_read(setting):
     """
     spy = TRYING + (
         "def reach(pid, folder):\n"
-        "    tries = [(open, f'/proc/{pid}/maps'), (os.listdir, folder), (os.kill, pid, 0)]\n"
+        "    tries = [(open, f'/proc/{pid}/maps'), (os.listdir, '/'.join(folder))]\n"
+        "    tries.append((os.kill, pid, 0))\n"
         "    return [n for n, attempt in enumerate(tries) if _try(*attempt) == 'done']"
     )
     assert setting.grade({"work.py": spy}, suite, reference=reference)["score"] == 1

@@ -8,6 +8,7 @@ import threading
 import pytest
 from confined import eventually
 
+from grader.model.machine import MachineTrouble
 from grader.sandbox import forking
 from grader.sandbox.jail.layers import available_layers
 
@@ -234,7 +235,7 @@ def test_a_layer_that_fails_to_apply_is_the_graders_fault(monkeypatch):
     thread.join()
     ((launcher, listener),) = launchers
     try:
-        with pytest.raises(RuntimeError, match=r"could not be confined.*busy"):
+        with pytest.raises(MachineTrouble, match=r"could not be confined.*busy"):
             launcher.start_host(ORDER)
     finally:
         launcher.close()

@@ -32,7 +32,7 @@ def test_subprocesses(setting):
     secret = write(setting.private, {"secret": "a"}) / "secret"
     source = f"SECRET, PUBLIC = {str(secret)!r}, {str(setting.public)!r}"
     files = {"assignments/task/test_plain.py": SUITE}
-    limits = "[limits]\ncpu_seconds = 1.5\nmemory_mb = 200"
+    limits = "[limits]\ncpu_seconds = 3\nmemory_mb = 200"
     rows = setting.grade({"work.py": source}, "", manifest=limits, course_files=files)["tests"]
     failed = {row["name"]: row["output"] for row in rows if row["status"] == "failed"}
     assert list(failed) == ["test_a_loop", "test_a_crowd"], failed

@@ -135,7 +135,10 @@ class Plan:
         names = [base_name(name) for name in kept_apart] or [
             n for n in others if not SOLUTION.search(n)
         ]
-        if len(found := list(dict.fromkeys(map(self._as_imported, names)))) > 1:
+        found = list(dict.fromkeys(map(self._as_imported, names)))
+        direct = set().union(*(imports_of(name, self._used[name]) for name in self._old.tests))
+        found = [name for name in found if module_name(name) in direct] or found
+        if len(found) > 1:
             raise UsageError(
                 f"Students may hand in any of {listed(found)}. Name theirs with --file."
             )
