@@ -72,7 +72,7 @@ def _run(
     marks = read_marks(options.marks, folders, assignment.manual)
     book = MarkBook(MarkLog(store), assignment.manual)
     deadlines, about_time = late_work.deadlines_for(
-        inputs.index, assignment.policy.late, export.contents
+        inputs.index, assignment.policy.late, export.contents, inputs.roster
     )
 
     private = (options.export.resolve(), *not_work)

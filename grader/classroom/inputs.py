@@ -28,6 +28,7 @@ from grader.classroom.gradebook.teams import groups_in, is_moodles, read_group_s
 from grader.classroom.late_work import with_dates
 from grader.classroom.options import Options
 from grader.classroom.pages.outputs import CANVAS
+from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import INDEX, BatchFolder, kept_name
 from grader.classroom.store.index import FORMAT, Decision, Index, Pairing, StoredAdjustments
 from grader.formats.text import counted, points
@@ -73,6 +74,7 @@ class Inputs:
         self._read_decisions(export)
         self._read_pairings(export, absent)
         self.index = with_dates(self.index, self._options, folders)
+        self._check_times(export)
         if removed := [it for it in self._earlier.extensions if it not in self.index.extensions]:
             lines = [f"{each.id}: {each.due[:16].replace('T', ' ')}" for each in removed]
             self.lists["Extensions removed or changed"] = lines
@@ -108,11 +110,24 @@ class Inputs:
     def _roster(self, assignment: Assignment) -> Roster | None:
         options, earlier = self._options, self._earlier
         path, partial, is_pulled = options.roster, False, False
+        is_pull, pulls_own = (
+            (options.export / pulled.LIST).is_file(),
+            options.export / pulled.ROSTER,
+        )
+        if is_pull and pulls_own.is_file():
+            self.index = replace(self.index, pulled_roster=kept_name(pulls_own.read_bytes(), "csv"))
+        was_given = earlier.roster not in ("", earlier.pulled_roster)
+        is_new_pull = self.index.pulled_roster != earlier.pulled_roster
         if options.no_roster:
             if path:
                 raise UsageError("Give --roster or --no-roster, not both.")
-        elif not path and (options.export / pulled.LIST).is_file():
-            path, is_pulled = options.export / pulled.ROSTER, True
+        elif not path and is_pull and (is_new_pull or not was_given):
+            path, is_pulled = pulls_own, True
+            if was_given:
+                self.warnings.append(
+                    "The pull has a new roster, which replaces the one that you gave earlier, "
+                    "excuses included. To keep yours, give --roster again."
+                )
         elif not path and earlier.roster:
             path, partial = self._kept(earlier.roster, "--roster"), earlier.roster_is_partial
         elif not path and earlier.grader_batch_format == 1:
@@ -142,6 +157,20 @@ class Inputs:
                 f"{roster.platform} since, give --roster again."
             )
         return roster
+
+    def _check_times(self, export: Export) -> None:
+        """Moodle's times are in its worksheet, so an old one would date new work too early."""
+        if not (self.roster and self.roster.platform == MOODLE):
+            return
+        now = digest(" ".join(sorted(map(export.identity, export.contents.hand_ins))).encode())
+        has_changed = self._earlier.timed_export not in ("", now)
+        if has_changed and self.index.due and self.index.roster == self._earlier.roster:
+            stale = "The submissions have changed, but the worksheet that has their times has not."
+            if not self._options.roster:
+                raise UsageError(f"{stale} Download it again, and give it as --roster.")
+            self.warnings.append(f"{stale} Unless it is fresh, late work may count as on time.")
+        if self._options.roster or not has_changed:
+            self.index = replace(self.index, timed_export=now)
 
     def _earlier_upload(self, assignment: Assignment) -> Path | None:
         """Format 1 kept no roster, but a canvas.csv made with one shows who may get a grade."""

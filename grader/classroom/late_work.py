@@ -52,7 +52,7 @@ def take_times_from(roster: Roster, contents: Contents) -> None:
 
 
 def deadlines_for(
-    index: Index, policy: LatePolicy | None, contents: Contents
+    index: Index, policy: LatePolicy | None, contents: Contents, roster: Roster | None = None
 ) -> tuple[Deadlines | None, list[str]]:
     """With what staff should know about them. It also flags each submission as late or not."""
     timed = [each for each in contents.hand_ins if each.sent]
@@ -80,7 +80,21 @@ def deadlines_for(
             "scores that you send it. To use ours, turn that off in Canvas and pull again."
         )
     extensions = {each.id: datetime.fromisoformat(each.due) for each in index.extensions}
-    deadlines = Deadlines(datetime.fromisoformat(index.due), extensions, policy or LatePolicy(0))
+    deadlines = Deadlines(
+        datetime.fromisoformat(index.due), extensions, policy or LatePolicy(0), _granted(roster)
+    )
     for hand_in in timed:
         deadlines.lateness(hand_in)  # a time that cannot be compared stops the run here
     return deadlines, warnings
+
+
+def _granted(roster: Roster | None) -> dict[str, datetime]:
+    """Moodle's own extensions, by participant id."""
+    dates = {}
+    for each in roster.students if roster else ():
+        try:
+            if each.extension:
+                dates[each.id] = parse_time(each.extension)
+        except ValueError as problem:
+            raise UsageError(f"The roster's extension for {each.who}: {problem}") from None
+    return dates

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from grader.classroom.exports import canvas, resubmissions
@@ -17,6 +17,7 @@ from grader.classroom.store.index import Listed
 from grader.classroom.store.records import Record
 from grader.classroom.store.totals import Outbox, Parcel, Total, total_of
 from grader.classroom.update import Update
+from grader.formats.text import points
 from grader.model.assignment import Assignment
 
 
@@ -33,6 +34,7 @@ def listed_students(update: Update, roster: Roster | None) -> tuple[Listed, ...]
             update.folders[who.id],
             found[who.id].section if who.id in found else "",
             teams[who.id][0],
+            bool(who.partner_of),
         )
         for who in students
     )
@@ -74,6 +76,8 @@ def sum_up(
     else:
         upload = upload_without_roster(overview, assignment.title, export.contents.kind)
         warnings += _partners_without_a_roster(overview)
+    for line in _unequal_marks(update):
+        upload.note("Share one piece of work, but their marks by hand differ", line)
     if comparison:
         for total in totals:
             comparison.add(total)
@@ -96,6 +100,19 @@ def sum_up(
         has_due_date=update.deadlines is not None,
     )
     return outcome, totals
+
+
+def _unequal_marks(update: Update) -> Iterator[str]:
+    teams = update.teams()
+    for hand_in, _ in update.work():
+        marks = {who: update.book.of(who.id, teams[who.id]) for who in hand_in.students}
+        for at, item in enumerate(update.book.items):
+            given = {who: own.score(own.items[at]) for who, own in marks.items()}
+            if len(set(given.values())) > 1:
+                yield f"{item.id}: " + "; ".join(
+                    f"{who.name} ({who.id}) has {'none' if score is None else points(score)}"
+                    for who, score in given.items()
+                )
 
 
 def _partners_without_a_roster(overview: Overview) -> list[str]:

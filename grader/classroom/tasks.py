@@ -31,6 +31,7 @@ class Task:
 
     records: Mapping[str, Record]  # by student's folder; with `files`, they lack only the report
     files: Mapping[str, bytes] | None = None
+    doubt: str = ""  # as a HandIn's
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def _graded(task: Task, grader: Grader) -> TaskResult:
     score = next(iter(task.records.values())).given_score
     report = grader.grade(task.files) if score is None else _scored_by_staff(score, grader)
     _require_room()
-    problem = why_unread(report, task.files) if score is None else ""
+    problem = why_unread(report, task.files, task.doubt) if score is None else ""
     graded = {
         at: replace(each, report=report, problem=problem) for at, each in task.records.items()
     }

@@ -14,8 +14,8 @@ _EMPTY_SOURCE = "empty-file"
 _OTHER_ARCHIVE = re.compile(r"\.(?:7z|rar|bz2|xz|zst|gz)$", re.IGNORECASE)
 
 
-def why_unread(report: Report, files: Files) -> str:
-    """Empty if the report's score is a fair grade for `files`."""
+def why_unread(report: Report, files: Files, doubt: str = "") -> str:
+    """Empty if the report's score is a fair grade for `files`. `doubt` is the export's."""
     if report.grader_failed or all(row.passed for row in report.rows):
         return ""
     failure = report.rows[0].failure or Failure()
@@ -34,4 +34,4 @@ def why_unread(report: Report, files: Files) -> str:
         closed += [f"{name} is not Python." for name in unpacked if not may_be_code(name)]
     if closed:
         return f"{closed[0]} It may hold the work; {report.file} alone scores {report.score:g}."
-    return ""
+    return doubt and f"{doubt}; {report.file} scores {report.score:g}."

@@ -78,8 +78,8 @@ class Update:
                 yield replace(hand_in, students=team), decision
 
     def teams(self) -> dict[str, list[str]]:
-        """For each student, all who share their work."""
-        return {who.id: _team(hand_in) for hand_in, _ in self.work() for who in hand_in.students}
+        """For each student, all whose marks count for them. The first is the same for a team."""
+        return {who.id: _team(each, who) for each, _ in self.work() for who in each.students}
 
     def _task(self, hand_in: HandIn, decision: Decision | None) -> Task | None:
         try:
@@ -91,6 +91,8 @@ class Update:
             return None
 
         submission = digest(repr(decision).encode()) if decision else digest_of_files(files)
+        if doubt := "" if decision else hand_in.doubt:
+            submission = digest(ascii((submission, doubt)).encode())
         wanted = self._wanted(hand_in, submission, decision)
         usable = {
             folder: stored
@@ -99,7 +101,7 @@ class Update:
         }
         if not (earlier := next(iter(usable.values()), None)):
             self.graded += 1
-            return Task(wanted, files)
+            return Task(wanted, files, doubt)
         self.kept += 1
         return self._pages_to_make(wanted, earlier, usable)
 
@@ -134,7 +136,9 @@ class Update:
                 adjustments=self.adjustments.get(student.id, ()),
                 decided=decision is not None,
                 given_score=decision.score if decision else None,
-                marks=HandMarks() if is_scored else self.book.of(student.id, _team(hand_in)),
+                marks=HandMarks()
+                if is_scored
+                else self.book.of(student.id, _team(hand_in, student)),
                 lateness=replace(late, percent=0) if late and is_scored else late,
             )
             for student in hand_in.students
@@ -148,6 +152,7 @@ class Update:
         )
 
 
-def _team(hand_in: HandIn) -> list[str]:
-    first, *others = (who.id for who in hand_in.students)
+def _team(hand_in: HandIn, student: Student) -> list[str]:
+    """A mark for a partner who sent nothing may be a mark for just that, so it is theirs alone."""
+    first, *others = (who.id for who in hand_in.students if who is student or not who.partner_of)
     return [first, *sorted(others)]

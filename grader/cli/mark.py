@@ -89,7 +89,7 @@ def _export(desk: Desk, path: Path) -> None:
         raise UsageError(
             f"{path} exists, and may hold marks that were not imported. Choose a new name."
         )
-    ids = {student for work in desk.works.values() for student in work.ids}
+    ids = {who.id for work in desk.works.values() for who in work.team}
     text = io.StringIO()
     write_rows(text, mark_rows(desk.book, (it for it in desk.index.students if it.id in ids)))
     write_atomically(path, text.getvalue().encode(errors="replace"))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from grader.classroom.gradebook.marks import MarkBook
+from grader.classroom.gradebook.marks import MarkBook, mark_holders
 from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import INDEX, BatchFolder
 from grader.classroom.store.index import Listed, require_index
@@ -45,7 +45,7 @@ class Work:
 
     @property
     def ids(self) -> list[str]:
-        return [who.id for who in self.team]
+        return mark_holders(self.team)
 
     @cached_property
     def key(self) -> str:

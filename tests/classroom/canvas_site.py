@@ -82,6 +82,12 @@ class Canvas:
             unasked = {"group", "submission_comments"} - set(request.args.getlist("include[]"))
             return {key: value for key, value in submission.items() if key not in unasked}
 
+        def assignment():
+            if request.args.get("override_assignment_dates") == "false":
+                return self.assignment
+            latest = max(each["cached_due_date"] for each in self.submissions.values())
+            return {**self.assignment, "due_at": latest}  # as a teacher sees it
+
         def late_policy():
             if self.deducts is None:
                 abort(404)
@@ -103,7 +109,7 @@ class Canvas:
 
         sections = [{"id": 1, "name": "Monday"}, {"id": 2, "name": "Friday"}]
         routes = {
-            f"GET {COURSE}/assignments/8": lambda: self.assignment,
+            f"GET {COURSE}/assignments/8": assignment,
             f"GET {COURSE}/search_users": lambda: paged(list(self.users.values())),
             f"GET {COURSE}/users": lambda: paged(list(self.users.values())),
             f"GET {COURSE}/sections": lambda: paged(sections),

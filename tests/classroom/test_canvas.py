@@ -1,6 +1,7 @@
 """What Canvas may do that the walk of a whole class does not meet. Against the stand-in."""
 
 import pytest
+from classroom.school import MANIFEST, PRINTS, RIGHT, batch, make_course, rows_of, scores
 from support import write
 
 from grader.classroom.exports import open_export
@@ -54,6 +55,30 @@ def test_a_file_that_came_in_part_is_not_graded_and_no_name_leads_out(canvas, tm
         pair, alone = export.contents.hand_ins
         assert ([who.id for who in pair.students], pair.problem) == (["1", "2"], "")
         assert "pull again" in alone.problem
+
+
+def test_a_pull_is_one_attempt_with_its_extension_and_yields_to_a_given_roster(canvas, tmp_path):
+    canvas.submissions[3]["cached_due_date"] = "2030-03-09T23:59:59Z"
+    for user, name in ((2, "a.py"), (3, "sums.py")):
+        canvas.hand_in([user], RIGHT, name=name)
+        first = canvas.submissions[user]["attachments"]
+        canvas.hand_in([user], PRINTS, at="2030-03-05T00:00:00Z", name="b.py")
+        canvas.submissions[user]["attachments"] += first
+    late = '[policy]\nlate = { percent_per_day = 10, timezone = "UTC" }\n'
+    make_course(tmp_path, manifest=MANIFEST + late)
+    pull_class(Site(canvas.address, print), tmp_path / "export")
+    write(
+        tmp_path, {"own.csv": "Student,ID,Sums (8)\n" + "".join(f"No{n},{n},EX\n" for n in "123")}
+    )
+    said = batch(tmp_path, "--roster", "own.csv", "--due", canvas_site.DUE).stdout
+    assert [scores(tmp_path / "out")[user] for user in "23"] == ["", "10"]
+    assert "Late: 1, flagged and not penalised" in said
+    assert "Used the roster from an earlier run" in batch(tmp_path).stdout
+    assert rows_of(tmp_path / "out/canvas.csv")[2:] == []
+    canvas.enrol(4, "Test, No4")
+    pull_class(Site(canvas.address, print), tmp_path / "export")
+    assert "The pull has a new roster" in batch(tmp_path).stdout
+    assert rows_of(tmp_path / "out/canvas.csv")[-1][-1] == "10"
 
 
 def test_who_is_left_alone(canvas, tmp_path):

@@ -26,11 +26,13 @@ UPLOADS = {
     "23": ({"sums.py": "def add(:\n"}, "0"),
     "24": ({"sums.py": RIGHT, "notes.7z": b"7z"}, "10"),
     "31": ({"sums.py": PRINTS, "sums_final.py": RIGHT}, "10"),
-    "32": ({"sums.py": RIGHT, "week1.zip": zipped({"hw/mine.py": ROUNDS_UP})}, "8"),
+    "32": ({"sums.py": RIGHT, "week1.zip": zipped({"hw/sums.py": ROUNDS_UP})}, "8"),
     "33": ({"first.py": PRINTS, "second.py": RIGHT}, "10"),
     "34": ({"sums.py": RIGHT, "sums_old.py": PRINTS}, "10"),
     "35": ({"sums.py": "from helper import *\n" + ONLY_ADD, "helper.py": PRINTS}, "10"),
     "36": ({"sums.py": PRINTS, "fixed.py": ONLY_ADD}, ""),
+    "37": ({"a.py": RIGHT, "b.py": PRINTS}, ""),
+    "38": ({"sums.py": RIGHT, "week1.zip": zipped({"hw/mine.py": ROUNDS_UP})}, ""),
 }
 ROSTER = (
     "LastName,FirstName,ID,SIS User ID,SIS Login ID,Section,Sums Reflection (7),Week 1 (8)\n"
@@ -97,7 +99,7 @@ def test_staff_are_told(graded, lines):
 
 
 def test_the_class_report_lists_who_has_no_score(graded):
-    assert ">9</b> No score, and not in canvas.csv" in (graded / "out/report.html").read_text()
+    assert ">11</b> No score, and not in canvas.csv" in (graded / "out/report.html").read_text()
 
 
 def test_a_decision_and_the_roster_last_until_the_student_sends_something_new(again):
@@ -180,6 +182,7 @@ def test_a_mistyped_id_gives_no_classmate_a_grade(tmp_path):
     make_course(write(tmp_path, files))
     summary = batch(tmp_path, "--roster", "roster.csv").stdout
     assert uploaded(tmp_path) == {"11": "10"}
+    assert "Find out who 2 unmatched submitters may be" in summary
     assert "04" not in scores(tmp_path / "out")
     assert "id 04 is that of Test, Di (ID 14), but the name is that of Test, Cy (ID 13)" in summary
 

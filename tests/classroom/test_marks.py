@@ -138,6 +138,20 @@ def test_a_time_without_a_zone_is_in_the_policys_and_is_never_guessed():
     assert Deadlines(due, {}, LatePolicy(10, timezone="America/Chicago")).lateness(sent).days == 1
     with pytest.raises(UsageError, match="--due has no time zone"):
         Deadlines(due, {}, LatePolicy(10)).lateness(sent)
+    due = parse_time("2030-11-02 20:00 -05:00")
+    with pytest.raises(UsageError, match="needs your students' time zone"):
+        Deadlines(due, {}, LatePolicy(10)).lateness(sent)
+    extended = Deadlines(
+        due, {"a": parse_time("2030-11-05")}, LatePolicy(10, timezone="America/Chicago")
+    )
+    assert extended.lateness(sent_at("2030-11-06T05:30+00:00")) is None
+
+
+def test_a_mark_for_a_partner_who_sent_nothing_leaves_the_submitter_to_be_marked(tmp_path):
+    book, item = MarkBook(MarkLog(BatchFolder(tmp_path)), ITEMS[:1]), ITEMS[0].id
+    book.log.save([Change(POINTS, "b", item, Value(0), "Al")])
+    pair = [Listed("a", "", "a", team="a"), Listed("b", "", "b", team="a", is_partner=True)]
+    assert list(mark_rows(book, pair))[1:] == [["a", item, None, ""], ["b", item, 0, ""]]
 
 
 def test_no_penalty_is_taken_where_canvas_takes_its_own():

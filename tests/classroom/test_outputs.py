@@ -99,7 +99,7 @@ def test_canvas_csv_has_no_blank_grade_and_no_other_assignment(graded):
     "lines",
     [
         "Did not submit (1)\n  Test, Hal (ID 18)",
-        "get the same grade (1)\n  Test, Gus (17) with Test, Ann (11)",
+        "share a submitter's work (1)\n  Test, Gus (17) with Test, Ann (11)",
         "Could not be matched, so not in canvas.csv (1)\n  =cmd李 (99)",
         "will replace a grade (1)\n  Test, Bo (ID 12): 4 becomes 3.5",
         "Excused in the roster, so not in canvas.csv (1)\n  Test, Flo",

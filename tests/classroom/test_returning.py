@@ -23,20 +23,24 @@ def test_moodle(tmp_path):
     files = {
         "export/Ann O_Test_1_assignsubmission_file/sums.py": "# Partner: Cy Test\n" + RIGHT,
         "export/Bo Test_2_assignsubmission_file/sums.py": PRINTS,
-        "sheet.csv": f"{headings}Last modified (grade),Feedback comments\n"
-        'Participant 1,Ann O_Test,,10.00,"Friday, 1 March 2030, 11:59 PM",-,- see me\n'
-        'Participant 2,Bo Test,,10.00,"Saturday, 2 March 2030, 12:00 AM",-,\n'
-        "Participant 3,Cy Test,,10.00,-,-,\nParticipant 4,Di Test,6.00,10.00,-,-,Kept\n",
-        "marks.csv": "id,item,points\n3,neat,1\n2,neat,2\n",  # the pair's is under the partner's id
+        "sheet.csv": f"{headings}Last modified (grade),Feedback comments,Status\n"
+        'Participant 1,Ann O_Test,,10.00,"Friday, 1 March 2030, 11:59 PM",-,- see me,\n'
+        'Participant 2,Bo Test,,10.00,"Saturday, 2 March 2030, 12:00 AM",-,,\n'
+        "Participant 3,Cy Test,,10.00,-,-,,\nParticipant 4,Di Test,6.00,10.00,-,-,Kept,\n",
+        "marks.csv": "id,item,points\n3,neat,0\n2,neat,2\n",  # the partner's mark is theirs alone
+        "more.csv": "id,item,points\n1,neat,1\n",
     }
     header = '[header]\npoints = 0\nfields = ["Partner"]\npartner_name = "Partner"\n'
     manual = '[[manual]]\nid = "neat"\npoints = 2\n'
     make_course(write(tmp_path, files), manifest=MANIFEST + header + manual + LATE)
     said = batch(tmp_path, "--roster", "sheet.csv", "--marks", "marks.csv", *DUE).stdout
+    assert scores(tmp_path / "out") == {"1": "", "2": "6.3", "3": "10"}
+    said = batch(tmp_path, "--marks", "more.csv").stdout
+    assert "neat: Ann O_Test (1) has 1; Cy Test (3) has 0" in said
     assert "Bo Test (2): 1 day, less 10%" in said
     assert "out of 10 in the roster, but moodle.csv is out of 12" in said
     expected = rows_of(tmp_path / "sheet.csv")[:4]
-    for row, grade in zip(expected[1:], ("11", "6.3", "11"), strict=True):
+    for row, grade in zip(expected[1:], ("11", "6.3", "10"), strict=True):
         row[2] = grade
     assert rows_of(tmp_path / "out/moodle.csv") == expected
     assert not (tmp_path / "out/canvas.csv").exists()
@@ -44,6 +48,16 @@ def test_moodle(tmp_path):
         f"{who}_assignsubmission_file/feedback.html"
         for who in ("Ann O Test_1", "Bo Test_2", "Cy Test_3")
     ]
+
+    write(tmp_path, {"export/Bo Test_2_assignsubmission_file/sums.py": RIGHT})
+    assert "Download it again, and give it as --roster" in batch(tmp_path, status=2).stderr
+    status = "Submitted for grading - Extension granted until: Tuesday, 5 March 2030, 11:59 PM"
+    sheet = files["sheet.csv"].replace('12:00 AM",-,,', f'9:00 AM",-,,"{status}"')
+    write(tmp_path, {"sheet.csv": sheet})
+    make_course(tmp_path, manifest=MANIFEST + header + manual.replace("2", "1") + LATE)
+    said = batch(tmp_path, "--roster", "sheet.csv").stdout
+    assert scores(tmp_path / "out")["2"] == "11"
+    assert "the mark for neat is cut to its maximum of 1" in said.lower()
 
 
 def test_blackboard(tmp_path):

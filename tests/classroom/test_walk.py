@@ -39,7 +39,7 @@ id = "clarity"
 title = "Clean logic"
 points = 5
 [policy]
-late = { percent_per_day = 10 }
+late = { percent_per_day = 10, timezone = "America/Chicago" }
 """
 UNUSUAL = """
 def digits(number, base):

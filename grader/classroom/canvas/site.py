@@ -100,7 +100,10 @@ class Site:
         self._requester = _PatientRequester(site, self._token, tell)
         self.course = Course(self._requester, {"id": page["course"]})
         with self.explained("find the assignment"):
-            self.assignment = self.course.get_assignment(page["assignment"])
+            # Otherwise a teacher is given the latest extension as the due date.
+            self.assignment = self.course.get_assignment(
+                page["assignment"], override_assignment_dates=False
+            )
 
     @contextmanager
     def explained(self, doing: str) -> Iterator[None]:

@@ -91,7 +91,9 @@ def open_export(
         if not contents.hand_ins:
             raise UsageError(f"{path}: there are no submissions in it")
         export = Export(contents, container)
-        for hand_in in contents.hand_ins if contents.kind == canvas.KIND else ():
+        # A download mixes a student's attempts. A pull holds only the latest.
+        is_download = contents.kind == canvas.KIND and not contents.address
+        for hand_in in contents.hand_ins if is_download else ():
             if len(hand_in.files) > 1 and (files := export.read_if_sound(hand_in)):
                 resubmissions.keep_the_newest(hand_in, files, assignment, contents)
         yield export

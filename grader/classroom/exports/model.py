@@ -45,6 +45,7 @@ class HandIn:
     files: list[tuple[str, Entry]] = field(default_factory=list)  # (its name when graded, entry)
     late: bool | None = None  # None where the export does not say
     problem: str = ""  # why there is nothing to grade
+    doubt: str = ""  # why there is no grade if `files` lose points
     remark: str = ""  # why a person should look at the grade
     sent: datetime | None = None  # without a zone where the export gives the local time
     due: datetime | None = None  # an extension that the course site knows of

@@ -59,12 +59,13 @@ def keep_the_newest(
         if not has_the_name and _NOT_THE_WORK.search(base_name(new.file)):
             continue
         needs_the_old = new.imports & (old.beside - new.beside)
+        doubt = f"{new.upload} came after {old.upload}, and either may be the solution"
         if needs_the_old or not (has_the_name or old.defines <= new.defines):
-            hand_in.problem = (
-                f"{new.upload} came after {old.upload}, and either may be the solution"
-            )
+            hand_in.problem = doubt
             return
         replaced[old.upload] = new.upload
+        if not has_the_name:  # the two may have been handed in together
+            hand_in.doubt = hand_in.doubt or doubt
         if not has_the_name and resembles(old.file, assignment.file):
             hand_in.remark = f"{new.upload} was graded, since it came after {old.upload}"
     for name, entry in hand_in.files:

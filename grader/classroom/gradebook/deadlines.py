@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -17,6 +17,7 @@ from grader.model.errors import UsageError
 from grader.policy.late import Lateness, lateness
 
 _EXAMPLE = "write it as 2030-02-28 23:59, with an offset such as -06:00 if you like"
+_GIVE_A_ZONE = 'Give policy.late.timezone in assignment.toml, as in timezone = "America/Chicago".'
 # What a text leaves out is taken from these. So a deadline lasts to the end of its day or minute.
 _FILLERS = (datetime(2000, 1, 1, 23, 59, 59, 999999), datetime(2004, 3, 3, 23, 59, 59, 999999))
 
@@ -67,18 +68,27 @@ class Deadlines:
     due: datetime
     extensions: Mapping[str, datetime]
     policy: LatePolicy  # one that costs nothing, where days late are only to be shown
+    granted: Mapping[str, datetime] = field(default_factory=dict)  # extensions in the roster
 
     def lateness(self, hand_in: HandIn) -> Lateness | None:
         """Those who share a piece of work have the latest of their due dates."""
         if hand_in.sent is None:
             return None
         own = (self.extensions.get(who.id, self.due) for who in hand_in.students)
-        dates = [*own, *filter(None, [hand_in.due])]
+        granted = (self.granted.get(who.id) for who in hand_in.students)
+        dates = [*own, *filter(None, [hand_in.due, *granted])]
+        has_offsets = any(at.tzinfo for at in (hand_in.sent, *dates))
         zone = self._zone(hand_in.sent)
         sent, *dates = (
             at if at.tzinfo else at.replace(tzinfo=zone) for at in (hand_in.sent, *dates)
         )
-        return lateness(sent, max(dates, key=datetime.timestamp), self.policy)
+        late = lateness(sent, max(dates, key=datetime.timestamp), self.policy)
+        if late and late.percent and has_offsets and not self.policy.timezone:
+            raise UsageError(
+                "A late penalty needs your students' time zone, or a change of the clocks could "
+                f"cost them a day. {_GIVE_A_ZONE}"
+            )
+        return late
 
     def _zone(self, sent: datetime) -> tzinfo:
         """That of the times which name none. If no time names one, any zone will do."""
@@ -88,8 +98,11 @@ class Deadlines:
             return self.due.tzinfo
         if sent.tzinfo or any(due.tzinfo for due in self.extensions.values()):
             raise UsageError(
-                "--due has no time zone, and the times to compare it with have one. Add your "
-                f"offset, as in --due '{self.due:%Y-%m-%d %H:%M}-06:00', or give "
-                "policy.late.timezone in assignment.toml."
+                "--due has no time zone, and the times to compare it with have one. "
+                + (
+                    _GIVE_A_ZONE
+                    if self.policy.percent_per_day
+                    else f"Add your offset, as in --due '{self.due:%Y-%m-%d %H:%M}-06:00'."
+                )
             )
         return timezone.utc

@@ -68,12 +68,19 @@ class MarkBook:
         for name, team in teams.items():
             team.sort(key=lambda who: (who.id != name, who.id))
             marked = [who for who in team if self.log.all_current(POINTS, who.id)]
-            for lead in marked or team[:1]:
+            if all(who.is_partner for who in marked):
+                marked = [team[0], *(who for who in marked if who is not team[0])]
+            for lead in marked:
                 yield [lead, *(who for who in team if who is not lead)]
 
     def unused_items(self) -> list[str]:
         marked = {each.key for each in self.log.everything() if each.kind == POINTS}
         return sorted(marked - {item.id for item in self.items})
+
+
+def mark_holders(team: Sequence[Listed]) -> list[str]:
+    """The ids of those whose marks count for the team's lead."""
+    return [team[0].id, *(who.id for who in team[1:] if not who.is_partner)]
 
 
 @dataclass(frozen=True)
@@ -156,7 +163,7 @@ def mark_rows(book: MarkBook, students: Iterable[Listed]) -> Rows:
     """In the form that `read_marks` reads. What is unmarked, or in a clash, is blank."""
     yield list(_HEADINGS)
     for team in book.pieces_of_work(students):
-        marks = book.of(team[0].id, [who.id for who in team])
+        marks = book.of(team[0].id, mark_holders(team))
         for mark in marks.items:
             score = None if marks.clash else marks.score(mark)
             comment = "" if score is None else _all_comments(marks, mark)

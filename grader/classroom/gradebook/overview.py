@@ -119,6 +119,11 @@ class Overview:
         reasons = [_attention(record), standing.attention]
         if tests:
             reasons += [*tests.worth_a_look, _out_of_range(report)]
+            reasons += [
+                f"the mark for {mark.item.id} is cut to its maximum of {points(mark.item.points)}"
+                for mark in record.marks.items
+                if record.marks.is_cut(mark)
+            ]
             if record.marks.are_of_other_code(tests):
                 reasons.append("the code has changed since it was marked by hand")
             standing = replace(standing, partner=tests.partner, clash=record.marks.clash)

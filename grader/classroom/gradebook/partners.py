@@ -13,7 +13,7 @@ from grader.classroom.gradebook.names import may_be_named, spellings, words
 from grader.classroom.gradebook.roster import Enrolled, Roster
 from grader.policy.partner import same_person
 
-SHARING = "Partners who sent nothing, and get the same grade"
+SHARING = "Partners who sent nothing, and share a submitter's work"
 WAITING = "Partner claims that wait for you; settle each with --partner ID SUBMITTER_ID, or none"
 _UNKNOWN = "Named as a partner, but not found in the roster"
 _SEVERAL = re.compile(r"\s*(?:;|&|\band\b)\s*")

@@ -20,6 +20,7 @@ _EXPECTED = (
     "FirstName) and ID; or, with its headings in English, Moodle's grading worksheet or the grade "
     "sheet of Blackboard or Brightspace."
 )
+_EXTENSION = re.compile(r"Extension granted until:\s*(.+?)(?: -|$)", re.MULTILINE)
 _NAME_COLUMNS = (("student",), ("lastname", "last name"), ("firstname", "first name"))
 
 
@@ -32,6 +33,7 @@ class Enrolled:
     section: str
     grade: str  # already in the gradebook for this assignment
     sent: str = ""  # when Moodle's worksheet says that the work was last changed
+    extension: str = ""  # the due date that it gives this student
 
     @property
     def who(self) -> str:
@@ -129,7 +131,8 @@ def _from_grade_sheet(
         name = cell("full name") or ", ".join(filter(None, (cell("last name"), cell("first name"))))
         section = cell("section") or cell("sections") or cell("child course id")
         sent = cell("last modified (submission)").removeprefix("-")
-        student = Enrolled(name or own, own, sis_id, login, section, cells[at], sent)
+        extension = "".join(_EXTENSION.findall(cell("status")))
+        student = Enrolled(name or own, own, sis_id, login, section, cells[at], sent, extension)
         if students.setdefault(own, student) != student:
             raise UsageError(f"{where}: an earlier line has {own} too")
         lines[own] = cells

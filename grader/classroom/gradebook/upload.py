@@ -13,6 +13,7 @@ from grader.classroom.gradebook.roster import Enrolled, Roster
 from grader.classroom.gradebook.spreadsheet import Cell, Rows
 from grader.formats.text import counted, points
 
+UNMATCHED = "Could not be matched, so not in"
 _EXCUSED = ("ex", "excused", "exempt")
 _NO_GRADE = ("", "-", "n/a", "needs grading", "needs marking", "in progress")
 
@@ -109,7 +110,7 @@ def upload_with_roster(overview: Overview, title: str, roster: Roster, matches: 
         enrolled = matches.found.get(each.student.id)
         if enrolled is None:
             why = matches.unmatched[each.student.id]
-            upload.note(f"Could not be matched, so not in {upload.file}", f"{each.who}: {why}")
+            upload.note(f"{UNMATCHED} {upload.file}", f"{each.who}: {why}")
         elif each.score is not None:
             _add_grade(upload, roster, enrolled, each, each.score)
             if each.student.id in matches.by_name:

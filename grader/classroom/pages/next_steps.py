@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from grader.classroom.exports import moodle
 from grader.classroom.gradebook import partners
 from grader.classroom.gradebook.grade_sheets import CANVAS, PLATFORMS
+from grader.classroom.gradebook.upload import UNMATCHED
 from grader.classroom.store.records import GRADER_FAULT, NOT_GRADED, TO_MARK
 from grader.formats.text import counted
 
@@ -25,6 +26,11 @@ def next_steps(outcome: Outcome, out: Path) -> Iterator[str]:
         yield f"Settle {counted(len(unread), 'student')} whose work was not read, with --decide."
     if claims := upload.lists.get(partners.WAITING):
         yield f"Settle {counted(len(claims), 'partner claim')}, with --partner."
+    if unmatched := upload.lists.get(f"{UNMATCHED} {upload.file}"):
+        yield (
+            f"Find out who {counted(len(unmatched), 'unmatched submitter')} may be, and enter "
+            f"each grade in {upload.platform} by hand, from grades.csv."
+        )
     waiting = overview.with_status(TO_MARK)
     clashes = sum(each.clash for each in waiting)
     again = f"with grader mark {folder}, then run this batch again."

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from grader.classroom.gradebook.changes import Change
+from grader.classroom.gradebook.overview import Standing
 from grader.classroom.pages import outputs
 from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import STUDENTS
@@ -57,7 +58,7 @@ def _figures(outcome: outputs.Outcome, seconds: float) -> Iterator[str]:
         out = "Tests alone, out" if spread.tests_only else "Out"
         yield f"{out} of {points(spread.max_score)}: {listed}."
     if late := sum(bool(standing.late) for standing in overview.standings):
-        penalised = sum(bool(it.lateness and it.lateness.percent) for it in overview.standings)
+        penalised = sum(map(_is_penalised, overview.standings))
         yield f"Late: {late}, " + (
             f"of whom {penalised} penalised." if penalised else "flagged and not penalised."
         )
@@ -77,7 +78,7 @@ def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | Non
         yield f"Changes since {outcome.comparison.since}", moved or ["No score moved."], None
     late = [
         f"{each.who}: {counted(each.lateness.days, 'day')}"
-        + f", less {points(each.lateness.percent)}%" * bool(each.lateness.percent)
+        + f", less {points(each.lateness.percent)}%" * _is_penalised(each)
         for each in outcome.overview.standings
         if each.lateness and each.lateness.days
     ]
@@ -102,6 +103,10 @@ def _lists(outcome: outputs.Outcome) -> Iterator[tuple[str, list[str], str | Non
         ]
         yield f"{heading} ({len(people)})", people, colour
     yield "Warnings", outcome.warnings, "yellow"
+
+
+def _is_penalised(standing: Standing) -> bool:
+    return bool(standing.lateness and standing.lateness.percent) and not standing.is_stuck
 
 
 def _change(change: Change) -> str:

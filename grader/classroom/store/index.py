@@ -26,6 +26,7 @@ class Listed:
     folder: str
     section: str = ""
     team: str = ""  # the same for all who share one piece of work
+    is_partner: bool = False  # sent nothing, so their own marks count for nobody else
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class Index:
     decisions: tuple[Decision, ...] = ()
     roster: str = ""  # a kept file
     roster_is_partial: bool = False  # it is a format 1 batch's own canvas.csv
+    pulled_roster: str = ""  # the digest of the roster in the last pull, whether it was used or not
+    timed_export: str = ""  # the digest of the Moodle download that the roster's times are of
     column: str = ""
     groups: str = ""  # a kept file
     title: str = ""

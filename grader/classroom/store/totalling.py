@@ -76,6 +76,11 @@ class HandMarks:
         net = mark.points + self.from_comments(mark.item.id)
         return round(min(max(net, 0), mark.item.points), 4)
 
+    def is_cut(self, mark: ItemMark) -> bool:
+        """Its item is worth less than when it was given. Points back may pass the maximum."""
+        deducted = min(0, self.from_comments(mark.item.id))
+        return round((mark.points or 0) + deducted, 4) > mark.item.points
+
     def are_of_other_code(self, report: Report) -> bool:
         marked = [mark.code for mark in self.items if mark.points is not None]
         marked += [each.code for each in self.comments]
