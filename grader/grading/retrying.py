@@ -20,8 +20,11 @@ if TYPE_CHECKING:
     from grader.sandbox.sandbox import Launcher
 
 _PAUSES = (0, 0.2, 1.0)  # before each attempt
-# The kernel does not say who sent a signal, so code that has none of these words did not.
-_SENDS_SIGNALS = re.compile(rb"kill|signal|rlimit|ctypes")
+# The kernel does not say who sent a signal, so code that has none of these did not.
+_SENDS_SIGNALS = re.compile(
+    rb"\bos\.kill|__import__\(|(^|[:;])\s*(import|from)\b.*\b(signal|resource|ctypes|kill|killpg)\b",
+    re.MULTILINE,
+)
 
 
 def steadily(

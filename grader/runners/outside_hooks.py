@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
+import os
 import random
 import reprlib
 import sys
@@ -131,8 +132,9 @@ def _check_submitted_files(paths: list[str], base: str = "") -> list[str]:
 
 
 def _looking(real: Callable[..., bool], *args: Any, **kwargs: Any) -> bool:
-    """Whatever it finds after a call says nothing of what the student's code wrote."""
-    if not (found := real(*args, **kwargs)) and current().recent:
+    """A relative path here is not the one that the student's code wrote to."""
+    path = real.__self__ if inspect.ismethod(real) else next(iter((*args, *kwargs.values())), "")
+    if not (found := real(*args, **kwargs)) and current().recent and not os.path.isabs(str(path)):
         refuse_one_process(
             "The test looks for a file of student code's", "Use grader.written_files"
         )

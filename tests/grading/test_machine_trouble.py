@@ -25,6 +25,7 @@ PLAIN = "import work\ndef test_a(): assert work.work() == 1\ndef test_b(): asser
 # It says where it has got to by a file, and waits there a moment for the fault.
 SOURCE = """
 import os, time
+# Words such as skill, kill and signal send nothing.
 def _at(stage):
     if stage == STAGE:
         open("waiting", "w").close()

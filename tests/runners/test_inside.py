@@ -176,6 +176,13 @@ def test_tampering_is_listed_for_staff(graders, source, reason):
     assert reason in listed if reason else listed == ""
 
 
+def test_pytests_own_patches_are_not_taken_for_tampering(tmp_path):
+    suite = "import s\ndef test_it(request): assert request.fspath and s.double(2) == 4"
+    with open_grader(tmp_path, {"test_s.py": suite}, "") as grader:
+        report = graded(grader, "def double(n): return 2 * n")
+    assert ([row.passed for row in report.rows], report.worth_a_look) == ([True], ())
+
+
 def test_an_impostor_is_found_wherever_it_is_compared(tmp_path):
     suite = f"""{IMPORTS}
 import s
