@@ -18,7 +18,7 @@ _KINDS = {
     **{"NoneType": "None", "dict": "a dict", "function": "a function", "method": "a method"},
     **{"builtin_function_or_method": "a function", "type": "a class"},
 }
-_SEEN_SAYS_ALL = frozenset({"index-out-of-range", "missing-key", "endless-loop"})
+_SEEN_SAYS_ALL = frozenset({"index-out-of-range", "missing-key", "endless-loop", "long-loop"})
 NUMBERS = frozenset({"int", "float"})
 CALLABLES = frozenset({"function", "method", "builtin_function_or_method"})
 

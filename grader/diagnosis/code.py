@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -115,6 +115,16 @@ def within(scope: ast.AST, kind: type[_Node]) -> list[_Node]:
 
 def variables_in(expression: ast.expr) -> list[ast.expr]:
     return [each for each in ast.walk(expression) if isinstance(each, ast.Name | ast.Attribute)]
+
+
+def assigns(loop: ast.While, variables: Iterable[ast.expr]) -> bool:
+    """Whether its body has a statement that sets one of them, or an item of one."""
+    targets = {
+        ast.unparse(each.value if isinstance(each, ast.Subscript) else each)
+        for each in within(loop, ast.expr)
+        if isinstance(getattr(each, "ctx", None), ast.Store | ast.Del)
+    }
+    return not targets.isdisjoint(map(ast.unparse, variables))
 
 
 def parameters(function: Any) -> list[str]:

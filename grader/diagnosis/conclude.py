@@ -21,6 +21,7 @@ _GUESSES = frozenset(
         *("endless-printing", "runaway-memory", "misspelt", "parameters"),
     }
 )
+_MILDER = {"endless-loop": "long-loop"}  # what a guess becomes when less than it says was seen
 _MOST_OBSERVATIONS = 3
 
 
@@ -128,12 +129,15 @@ def concluded(
     behaviours: Sequence[behaviour.Behaviour],
     code: Code,
     shows_edit: bool,
+    lucky: Fix | None = None,
 ) -> Failure:
+    """A `lucky` edit explains nothing, and is for staff alone."""
     failure = study.evidence.row.failure
     assert failure
     cause, used, said = failure.cause, None, []
     is_guess = cause is None or (cause.label in _GUESSES and not study.evidence.has_hint)
-    if found and (cause is None or found.is_firm or cause.label == found.cause.label):
+    agreeing = (cause.label, _MILDER.get(cause.label)) if cause else ()
+    if found and (cause is None or found.is_firm or found.cause.label in agreeing):
         used = found.clue
         if cause is None or is_guess:
             cause = found.cause
@@ -153,6 +157,9 @@ def concluded(
     advice = f"With this edit, {_tests(len(fix.passing))}:\n{fix.difference()}" if fix else ""
     if advice and shows_edit:
         said, advice = [*said, Finding(advice)], ""
+    if lucky:
+        advice = f"With this edit, perhaps by luck, {_tests(len(lucky.passing))}:\n"
+        advice += lucky.difference()
     return replace(failure, cause=cause, observations=tuple(said), staff_advice=advice)
 
 

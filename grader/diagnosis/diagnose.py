@@ -11,7 +11,7 @@ from dataclasses import replace
 from grader.checks.result import TestResult
 from grader.diagnosis.behaviour import Behaviour
 from grader.diagnosis.blame import helper_at_fault
-from grader.diagnosis.clues import Weight
+from grader.diagnosis.clues import Clue, Weight
 from grader.diagnosis.code import Code
 from grader.diagnosis.conclude import (
     Explanation,
@@ -24,6 +24,7 @@ from grader.diagnosis.conclude import (
 )
 from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Evidence, evidence_of
 from grader.diagnosis.lab import Lab
+from grader.diagnosis.luck import may_be_luck
 from grader.diagnosis.repair import Fix, Search
 from grader.diagnosis.study import Study, needs_no_test, watch
 from grader.model.report import (
@@ -120,6 +121,8 @@ class _Diagnosis:
         self._code = code
         self._studies: list[Study] = []
         self._found: dict[Fix, Explanation] = {}
+        self._lucky: set[Fix] = set()
+        self._known: Sequence[Evidence] = ()
         self._given_up: set[str] = set()  # functions that no one edit repairs
         self._mended_by: dict[Study, list[Fix]] = {}
         self._places: dict[str, Location | None] = {}  # by failing function: where to look
@@ -132,6 +135,7 @@ class _Diagnosis:
 
     def of_tier(self, failing: Sequence[Evidence], known: Sequence[Evidence]) -> Iterator[Row]:
         self._unwritten |= {each.row.subject for each in known if each.label == NOT_STARTED}
+        self._known = known
         studies = [Study(evidence) for evidence in failing]
         self._watch_a_few(studies)
         self._studies += studies
@@ -140,7 +144,7 @@ class _Diagnosis:
                 self._repair_all(
                     self._helpers_first(studies), known, Search(self._lab, self._code, screen)
                 )
-        self._watch([each for each in studies if each not in self._mended_by])
+        self._watch([each for each in studies if not self._trusted_fixes(each)])
         for group in self._helpers_first(studies):
             # Rows that raise say nothing of how the answers of the others are wrong.
             answering = [each for each in group if each.evidence.row.verdict is Verdict.WRONG]
@@ -246,8 +250,22 @@ class _Diagnosis:
     def _keep(self, fix: Fix | None, studies: Sequence[Study]) -> None:
         if fix:
             mended = [each for each in studies if each.evidence.row.id in fix.passing]
-            self._found[fix] = explain_fix(fix, mended, self._code)
+            self._found[fix] = found = explain_fix(fix, mended, self._code)
+            if not found.clue and may_be_luck(fix, mended, self._known, self._code):
+                self._lucky.add(fix)
             self._mended_by.update({each: [fix] for each in mended})
+
+    def _trusted_fixes(self, study: Study) -> list[Fix]:
+        fixes = self._mended_by.get(study, [])
+        return fixes if self._lucky.isdisjoint(fixes) else []
+
+    def _is_work_of_sound_helper(self, clue: Clue, caller: Study) -> bool:
+        """A helper that passes its own tests makes many comparisons because of how it is used."""
+        name = self._code.function_name(clue.node)
+        if clue.label != "too-many-comparisons" or name == caller.function:
+            return False
+        own = [each.row for each in self._known if name in (each.row.subject, *each.touched)]
+        return bool(own) and all(row.passed for row in own if row is not caller.evidence.row)
 
     def _helper_to_blame(self, caller: Study) -> str:
         """A function with failing rows of its own, whose fault this row only inherits."""
@@ -260,16 +278,18 @@ class _Diagnosis:
         return helper_at_fault(caller, helpers, self._unwritten, self._code)
 
     def _conclude(self, each: Study, behaviours: list[Behaviour]) -> Row:
-        code, row, fixes = self._code, each.evidence.row, self._mended_by.get(each, [])
+        code, row, fixes = self._code, each.evidence.row, self._trusted_fixes(each)
         if helper := self._helper_to_blame(each):
             state = "fails its own tests" if helper in self._places else "is not written yet"
             text = f"This uses {helper}, which {state}. Fix {helper} first."
             blame = Cause(USES_FAULTY, text, self._places.get(helper))
             return replace(row, failure=blamed_on_helper(each, blame, code))
+        each.clues = [c for c in each.clues if not self._is_work_of_sound_helper(c, each)]
         found = self._found[fixes[0]] if len(fixes) == 1 else explain_by_clues(each, code)
         is_about_answers = each.evidence.label not in REQUIREMENTS
         behaviours = (behaviours or describe_call(each, code)) if is_about_answers else []
-        failure = concluded(each, found, behaviours, code, self._shows_edit)
+        lucky = next((fix for fix in self._mended_by.get(each, []) if fix in self._lucky), None)
+        failure = concluded(each, found, behaviours, code, self._shows_edit, lucky)
         if each.function and self._is_tested_alone(each):
             self._places.setdefault(
                 each.function, failure.cause.location if failure.cause else None

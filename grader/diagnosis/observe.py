@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from grader.diagnosis.clues import Clue, Sighting, Weight, counted, listed
-from grader.diagnosis.code import Function, Loop, variables_in, within
+from grader.diagnosis.code import Function, Loop, assigns, variables_in, within
 from grader.diagnosis.trace import Frame, InnerCall, Level
 
 _MANY_TURNS = 100
@@ -193,9 +194,39 @@ def clues_from_recursion(sighting: Sighting) -> Iterator[Clue]:
             "allows only about 1,000 calls inside one another."
         )
         yield Clue(Weight.SYMPTOM, "recursion-too-deep", place, text, seen)
+    elif _nears_a_base_case(sighting, deep.function):
+        text = (
+            f"{name} calls itself here and gets only a little nearer to stopping each time, and "
+            "Python allows only about 1,000 calls inside one another."
+        )
+        yield Clue(Weight.SYMPTOM, "recursion-too-deep", place, text, seen)
     else:
         text = f"{name} keeps calling itself here, and no base case stops it in time."
         yield Clue(Weight.SYMPTOM, "runaway-recursion", place, text, seen)
+
+
+def _first_and_last(sighting: Sighting, node: ast.expr) -> tuple[int, int]:
+    """Of a whole number. Anything else, such as the `(0, 1)` after an `in`, counts as zero."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, int):
+        return node.value, node.value
+    seen = sighting.trace.histories.get(node)
+    if seen and all(re.fullmatch(r"-?\d+", each.text) for each in (seen.first, seen.last)):
+        return int(seen.first.text), int(seen.last.text)
+    return 0, 0
+
+
+def _nears_a_base_case(sighting: Sighting, function: Function) -> bool:
+    """The two sides of one of its tests came much closer, and had not yet met."""
+    branches: list[ast.If | ast.IfExp] = [*within(function, ast.If), *within(function, ast.IfExp)]
+    for branch in branches:
+        compared = [each for each in ast.walk(branch.test) if isinstance(each, ast.Compare)]
+        sides = [(each.left, each.comparators[0]) for each in compared]
+        for pair in sides or [(each, ast.Constant(0)) for each in variables_in(branch.test)]:
+            left, right = (_first_and_last(sighting, side) for side in pair)
+            then, now = left[0] - right[0], left[1] - right[1]
+            if then * now > 0 and abs(then) - abs(now) >= _MANY_TURNS:
+                return True
+    return False
 
 
 def clues_from_no_end(sighting: Sighting) -> Iterator[Clue]:
@@ -243,7 +274,13 @@ def _stuck(sighting: Sighting, loop: ast.For | ast.While, turns: int) -> Clue | 
     still = {name: seen for name, seen in values.items() if seen.steady >= turns // 2}
     state = listed([f"{name} stayed {seen.last.text}" for name, seen in still.items()])
     rounds = f"For {counted(turns // 2, 'turn')} in a row"
-    if values and len(still) == len(values):
+    is_moving = any(
+        histories[each].steady < turns // 2 <= histories[each].times
+        for each in within(loop, ast.expr)
+        if each in histories
+    )
+    # A flag stays as it is until the last turn, however well the loop is getting on.
+    if values and len(still) == len(values) and not (is_moving and assigns(loop, read)):
         text = f"This loop keeps going round with no change to {listed([*still])}."
         return Clue(Weight.SYMPTOM, "endless-loop", loop.test, text, f"{rounds}, {state}.")
     moved = [
@@ -253,7 +290,7 @@ def _stuck(sighting: Sighting, loop: ast.For | ast.While, turns: int) -> Clue | 
     ]
     text = "This loop was still going round when the call was stopped."
     seen = f"After {counted(turns, 'turn')}, {listed(moved)}." if moved else ""
-    return Clue(Weight.SIGN, "endless-loop", loop.test, text, seen)
+    return Clue(Weight.SIGN, "long-loop" if is_moving else "endless-loop", loop.test, text, seen)
 
 
 def place_of_cause(sighting: Sighting, label: str) -> Clue | None:

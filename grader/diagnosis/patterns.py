@@ -82,12 +82,25 @@ def _none_kept(sighting: Sighting) -> Iterator[Clue]:
             yield clue
 
 
+def _is_kept_elsewhere(sighting: Sighting, value: ast.expr) -> bool:
+    """Its function also made the same call to store or return the result."""
+    code = sighting.code
+    return any(
+        _text(call) == _text(value)
+        and code.scope(call) is code.scope(value)
+        and isinstance(code.statement(call), ast.Assign | ast.AugAssign | ast.Return)
+        for call in sighting.ran(ast.Call)
+    )
+
+
 @_pattern
 def _does_nothing(sighting: Sighting) -> Iterator[Clue]:
     for statement in sighting.ran(ast.Expr):
         value, kinds = statement.value, sighting.kinds(statement.value)
         if not kinds or any(isinstance(a, ast.Try) for a in sighting.code.ancestors(statement)):
             continue  # it may be there to see whether it raises
+        if _is_kept_elsewhere(sighting, value):
+            continue
         unused = (
             "This works out a new value, which is then thrown away: it is not stored or returned."
         )

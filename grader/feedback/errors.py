@@ -104,7 +104,7 @@ STOPS: dict[str, tuple[str, Cause | None]] = {
     ),
     "killed": ("Your code was ended by a signal before it gave an answer.", None),
     "thread": ("Your code left a thread running.", LEFT_THREAD),
-    "processes": ("Your code started too many processes, so it was stopped.", None),
+    "processes": ("Your code started too many threads or processes, so it was stopped.", None),
     "disk": ("Your code wrote too much to files, so it was stopped.", None),
     "garbled": ("Your code interfered with its link to the grader, so it was stopped.", None),
     "deadline": ("Not run: the time for grading this submission had run out.", None),

@@ -149,9 +149,9 @@ def shared_memory():
 @pytest.mark.parametrize(
     ("at_import", "message"),
     [
-        ("_fork(20, int)", "too many processes"),
+        ("_fork(20, int)", "too many threads or processes"),
         ("_fork(3, lambda: HELD.append(b'x' * (40 << 20)))", "MB of memory"),
-        ("_fork(1, _hide_behind_a_thread)", "too many processes"),
+        ("_fork(1, _hide_behind_a_thread)", "too many threads or processes"),
     ],
     ids=["many", "large", "unseen"],
 )

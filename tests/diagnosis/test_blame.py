@@ -111,6 +111,12 @@ def merge(a, b):
     assert cause_of(told, "merge_sort") == ("too-many-comparisons", 14)
 
 
+def test_excess_work_is_not_put_down_to_a_helper_that_passes_its_tests(tutor):
+    told = tutor(MERGE + SORT.replace("len(items) // 2", "1"))
+    assert cause_of(told, "merge_sort") == ("too-many-comparisons", None)
+    assert "Most of the comparisons" not in told.words
+
+
 def graded(name, subject, *changes):
     assignment = find_assignment(name, ROOT)
     text = (assignment.reference / assignment.file).read_text()

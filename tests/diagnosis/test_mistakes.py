@@ -115,6 +115,17 @@ SEEN = {
         "repeats-work",
         "do return, but the same ones are worked out again",
     ),
+    "a loop with a flag that is only slow": (
+        "going, n = True, 10**9 + x + len(seq)\nwhile going:  # here\n"
+        "  n -= 1\n  if n == 0:\n    going = False\nreturn n",
+        "long-loop",
+        "still going round",
+    ),
+    "recursion that is only deep": (
+        "if x == 5000:\n  return 0\nreturn 1 + search(x + 1, seq)  # here",
+        "recursion-too-deep",
+        "only about 1,000 calls",
+    ),
     "a printed answer": (
         "print(sum(e < x for e in seq))  # here",
         "printed-not-returned",
@@ -169,6 +180,43 @@ def test_one_slip_is_found_behind_another_that_raises(tutor_for):
         )
     )
     assert told.causes == {("index-out-of-range", 2), ("check-comparison", 4)}
+
+
+def test_recursion_that_moves_away_from_its_base_case_is_runaway(tutor_for):
+    told = tutor_for(SUITES["outside"], 'diagnosis = "observations"')(
+        program("if x == 5000:\n  return 0\nreturn 1 + search(x - 1, seq)")
+    )
+    assert told.causes == {("runaway-recursion", 4)}
+
+
+ONE_CALL = """
+    import work
+
+    def test_it():
+        assert work.f(5) == 5
+    """
+
+
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        ("while n > 0:\n  n.real\nreturn n", "endless-loop"),
+        ("i = 0\nwhile i < n:\n  i += 0\nreturn i", "check-number"),
+        ("s = 'a'\ns.upper()\ns = s.upper()\nreturn len(s * 77) ** 2 + 900", None),
+    ],
+)
+def test_a_cause_is_not_luck_or_beside_the_point(tutor_for, body, label):
+    told = tutor_for(ONE_CALL)(program(body).replace("search(x, seq)", "f(n)"))
+    assert "A string never changes" not in told.words
+    assert label is None or told.first.cause.label == label
+
+
+def test_a_line_added_or_moved_on_the_word_of_one_call_is_for_staff_alone(tutor_for):
+    told = tutor_for(ONE_CALL)(
+        "def f(n):\n  t = 0\n  for i in 'a' * n:\n    pass\n  t += 1\n  return t"
+    )
+    assert "the tests that fail in this way pass" not in told.words
+    assert "perhaps by luck" in told.first.staff_advice
 
 
 CLASS_AND_PROGRAM = """
