@@ -1,5 +1,7 @@
 """Exactly which rows a fault costs, where an example's `# fails:` line is too coarse to say."""
 
+import shutil
+
 import pytest
 from support import ROOT, grade
 
@@ -13,6 +15,16 @@ def edited(text, old, new):
     return text.replace(old, new)
 
 
+def scored(folder, solution, assignment, file):
+    """Without diagnosis, which changes no score and takes most of the time."""
+    course = folder / "course"
+    for part in "assignments", "reference":
+        shutil.copytree(ROOT / part / assignment, course / part / assignment, dirs_exist_ok=True)
+    manifest = course / "assignments" / assignment / "assignment.toml"
+    manifest.write_text('diagnosis = "off"\n' + manifest.read_text())
+    return grade(folder, solution, assignment=assignment, file=file, course=course)
+
+
 def failing(graded):
     return [row for row in graded.rows if row["status"] == "failed"]
 
@@ -24,7 +36,7 @@ def failing(graded):
 def test_extra_output_costs_one_program_row(tmp_path, noise):
     solution = source("word_search", "correct_last_match")
     noisy = edited(solution, "def main():\n", f"def main():\n    {noise}\n")
-    (row,) = failing(grade(tmp_path, noisy, assignment="word_search", file="WordSearch.py"))
+    (row,) = failing(scored(tmp_path, noisy, assignment="word_search", file="WordSearch.py"))
     assert "prints nothing but the answers" in row["name"]
     assert "something else is printed too" in row["output"]
 
@@ -32,13 +44,13 @@ def test_extra_output_costs_one_program_row(tmp_path, noise):
 def test_printing_every_place_is_not_just_extra_output(tmp_path):
     guesses = 'for n in range(256): print(f"{word}: {divmod(n, 16)}")\n        print(word +'
     solution = edited(source("word_search", "correct_last_match"), "print(word +", guesses)
-    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    graded = scored(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     assert {row["score"] for row in graded.rows if row["tags"][0] == "program"} == {0}
 
 
 def test_ignoring_the_word_count_costs_one_row_of_each_subject(tmp_path):
     solution = source("word_search", "ignores_word_count")
-    rows = failing(grade(tmp_path, solution, assignment="word_search", file="WordSearch.py"))
+    rows = failing(scored(tmp_path, solution, assignment="word_search", file="WordSearch.py"))
     assert [row["tags"][0] for row in rows] == ["read_input", "program"]
 
 
@@ -53,14 +65,14 @@ def test_a_wrong_form_is_forgiven_only_when_its_own_row_has_paid(tmp_path, answe
     solution = source("word_search", "two_directions")
     solution = edited(solution, "(1, 0)]", "(1, 0), (0, -1), (-1, 0)]")
     solution = edited(solution, "return (row + 1, col + 1)", f"return {answer}")
-    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    graded = scored(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     assert any(row["name"].endswith(lost) for row in failing(graded))
     assert graded.row("counted from 1")["status"] == "passed"
 
 
 def test_a_wrong_form_costs_find_word_one_row_and_is_noted_in_the_rest(tmp_path):
     solution = source("word_search", "counts_from_zero")
-    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    graded = scored(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     (row,) = [row for row in failing(graded) if row["tags"][0] == "find_word"]
     assert "counted from 1" in row["name"]
     assert "not counted against this test" in graded.row("that run to the left")["output"]
@@ -68,7 +80,7 @@ def test_a_wrong_form_costs_find_word_one_row_and_is_noted_in_the_rest(tmp_path)
 
 def test_rows_as_strings_get_a_note_and_full_marks(tmp_path):
     solution = source("word_search", "correct_string_search")
-    graded = grade(tmp_path, solution, assignment="word_search", file="WordSearch.py")
+    graded = scored(tmp_path, solution, assignment="word_search", file="WordSearch.py")
     assert graded.score == 100
     assert "each row as a string" in graded.row("read_input returns the grid")["output"]
 
