@@ -12,7 +12,7 @@ import textwrap
 import time
 from pathlib import Path
 
-from support import ROOT, make_course, write
+from support import ROOT, UNDIAGNOSED, make_course, write
 
 ORDINARY_UID = 59_871
 DOCKER_CAPABILITIES = {0, 1, 3, 4, 5, 6, 7, 8, 10, 13, 18, 27, 29, 31}
@@ -134,7 +134,7 @@ class Setting:
     def start_grading(self, files, suite, off="", manifest="", reference=None, course_files=None):
         self._runs += 1
         place = self.private / str(self._runs)
-        course = make_course(place, suite, manifest, reference, files=course_files)
+        course = make_course(place, suite, UNDIAGNOSED + manifest, reference, files=course_files)
         submission = write(place / "submission", files)
         self.results = place / "results.json"
         arguments = ["task", submission, "--course", course, "--json", self.results]

@@ -42,6 +42,9 @@ def _dedent(text):
     return textwrap.dedent(text).removeprefix("\n")
 
 
+UNDIAGNOSED = 'diagnosis = "off"\n'  # for tests of scores alone, which it would only slow down
+
+
 def make_course(folder, suite, manifest="", reference=None, file="work.py", files=None):
     """A course with one assignment, `task`. The suite gets the usual imports for free."""
     contents = {

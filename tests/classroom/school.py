@@ -18,6 +18,7 @@ from grader.sandbox.jail.protections import missing_protections
 MANIFEST = """\
 title = "Sums"
 file = "sums.py"
+diagnosis = "off"
 required = ["add(a, b)", "halve(n)"]
 """
 SUITE = '''\

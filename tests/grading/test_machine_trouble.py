@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from confined import eventually
-from support import ROOT, grade, make_course, write
+from support import ROOT, UNDIAGNOSED, grade, make_course, write
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -122,7 +122,9 @@ def test_code_that_only_looks_like_trouble_is_still_the_students(tmp_path, body)
 
 
 def test_a_long_call_in_the_judge_is_not_taken_for_a_pause(tmp_path):
-    make_course(tmp_path, "def test_it(student): assert student.TOTAL == sum(range(10**8))")
+    make_course(
+        tmp_path, "def test_it(student): assert student.TOTAL == sum(range(10**8))", UNDIAGNOSED
+    )
     graded = grade(tmp_path, "TOTAL = 0")
     assert (graded.status, graded.score) == (0, 0), graded.stdout
 
