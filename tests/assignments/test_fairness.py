@@ -18,7 +18,7 @@ def edited(text, old, new):
 def scored(folder, solution, assignment, file):
     """Without diagnosis, which changes no score and takes most of the time."""
     course = folder / "course"
-    for part in "assignments", "reference":
+    for part in "assignments", "reference", "student_template":
         shutil.copytree(ROOT / part / assignment, course / part / assignment, dirs_exist_ok=True)
     manifest = course / "assignments" / assignment / "assignment.toml"
     manifest.write_text('diagnosis = "off"\n' + manifest.read_text())
