@@ -8,6 +8,8 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parent.parent
 
 SUITE_IMPORTS = """\
@@ -43,6 +45,11 @@ def _dedent(text):
 
 
 UNDIAGNOSED = 'diagnosis = "off"\n'  # for tests of scores alone, which it would only slow down
+
+
+def all_but_one_slow(names):
+    first, *others = names
+    return [first, *(pytest.param(name, marks=pytest.mark.slow) for name in others)]
 
 
 def make_course(folder, suite, manifest="", reference=None, file="work.py", files=None):

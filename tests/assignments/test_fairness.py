@@ -156,6 +156,7 @@ def test_word_square_hints_fit_an_unchecked_word_and_printed_rows(tmp_path):
     assert causes(graded) == {"printed-not-returned"}
 
 
+@pytest.mark.slow
 def test_a_word_found_further_along_the_line_is_not_taken_for_its_last_letter(tmp_path):
     anywhere_ahead = (
         "def matches(grid, word, row, col, step):\n"

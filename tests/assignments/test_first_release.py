@@ -4,10 +4,10 @@ import json
 import shutil
 
 import pytest
-from support import ROOT, grade, run_grader
+from support import ROOT, all_but_one_slow, grade, run_grader
 
 
-@pytest.mark.parametrize("name", ["word_search", "word_square", "word_wrangler"])
+@pytest.mark.parametrize("name", all_but_one_slow(["word_wrangler", "word_search", "word_square"]))
 def test_it_passes_verify_and_gives_the_same_rows(tmp_path, name):
     course = tmp_path / "course"
     shutil.unpack_archive(ROOT / "tests/data/first_release_course.tar.gz", course)

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support import ROOT, grade, run_grader
+from support import ROOT, all_but_one_slow, grade, run_grader
 
 UNLIKE = ROOT / "tests" / "data" / "courses" / "unlike"
 
@@ -16,9 +16,15 @@ def assert_fully_verified(name, course):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", ["word_square", "word_search", "word_wrangler"])
+@pytest.mark.parametrize("name", all_but_one_slow(["word_square", "word_search", "word_wrangler"]))
 def test_bundled_assignment(name):
     assert "all of it in hidden rows" not in assert_fully_verified(name, ROOT)
+
+
+@pytest.mark.parametrize("name", ["word_search", "word_wrangler"])
+def test_bundled_assignment_without_its_mutants(name):
+    done = run_grader("verify", name, "--course", ROOT)
+    assert done.returncode == 0, done.stdout + done.stderr
 
 
 @pytest.fixture
@@ -26,7 +32,7 @@ def unlike(tmp_path):
     return shutil.copytree(UNLIKE, tmp_path / "course")
 
 
-@pytest.mark.parametrize("name", ["pantry", "rain_log"])
+@pytest.mark.parametrize("name", all_but_one_slow(["rain_log", "pantry"]))
 def test_assignment_unlike_the_bundled_ones(unlike, name):
     assert_fully_verified(name, unlike)
 

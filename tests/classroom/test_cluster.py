@@ -95,6 +95,7 @@ def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     assert "0 graded now, 7 already done" in batch(tmp_path, env=env).stdout
 
 
+@pytest.mark.slow
 def test_a_killed_client_leaves_no_student_process_on_a_worker(cluster, tmp_path):
     worker = cluster.add_worker("a", unlucky_class(tmp_path, ["naps"]))
     with subprocess.Popen(command("--scheduler", cluster.address), cwd=tmp_path) as running:
@@ -107,6 +108,7 @@ def test_a_killed_client_leaves_no_student_process_on_a_worker(cluster, tmp_path
     wait_until(lambda: not started & living_processes().keys(), seconds=30)
 
 
+@pytest.mark.slow
 def test_unfit_workers_are_refused_by_name(cluster, tmp_path):
     make_course(tmp_path)
     write(tmp_path / "export", {"ann.py": RIGHT})

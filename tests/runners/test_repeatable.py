@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from support import ROOT
 
 from grader.grading import Grader
@@ -34,6 +35,7 @@ def busy_cores():
             burner.wait()
 
 
+@pytest.mark.slow
 def test_twenty_gradings_on_busy_cores_agree_with_one_before():
     reference = (ROOT / "reference/word_wrangler/word_wrangler.py").read_text()
     files = {"word_wrangler.py": (reference + SLOW_AND_FAULTY).encode()}

@@ -13,11 +13,11 @@ from shipped import (
     student_view,
     succeed,
 )
-from support import ROOT, write
+from support import ROOT, all_but_one_slow, write
 
 from grader.model.course import bundled_course
 
-each_assignment = pytest.mark.parametrize("name", BUNDLED)
+each_assignment = pytest.mark.parametrize("name", all_but_one_slow(BUNDLED))
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_an_editable_install_uses_the_checkouts_own_folders(tmp_path):
     assert link.decode().strip() == str(ROOT) == str(bundled_course())
 
 
-@each_assignment
+@pytest.mark.parametrize("name", BUNDLED)
 def test_it_grades(grader, name):
     assert "Score: 100/100" in grader("grade", name, ROOT / "reference" / name).stdout
 
@@ -86,7 +86,7 @@ def _functions(path):
     return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
 
 
-@each_assignment
+@pytest.mark.parametrize("name", BUNDLED)
 def test_its_kit_gives_nothing_away(kit_zip, name):
     files, folder = contents(kit_zip), ROOT / "assignments" / name
     assert files["README.md"].startswith((folder / "README.md").read_bytes())
