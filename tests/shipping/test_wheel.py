@@ -13,11 +13,11 @@ from shipped import (
     student_view,
     succeed,
 )
-from support import ROOT, all_but_one_slow, write
+from support import ROOT, write
 
 from grader.model.course import bundled_course
 
-each_assignment = pytest.mark.parametrize("name", all_but_one_slow(BUNDLED))
+each_assignment = pytest.mark.parametrize("name", BUNDLED)
 
 
 @pytest.fixture
@@ -50,12 +50,13 @@ def test_an_editable_install_uses_the_checkouts_own_folders(tmp_path):
     assert link.decode().strip() == str(ROOT) == str(bundled_course())
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@each_assignment
 def test_it_grades(grader, name):
     assert "Score: 100/100" in grader("grade", name, ROOT / "reference" / name).stdout
 
 
 @each_assignment
+@pytest.mark.slow
 def test_it_makes_a_package_that_grades(grader, set_up_package, tmp_path, name):
     grader("package", name, "--out", "package.zip")
     root = lay_out(tmp_path / "package.zip", tmp_path / "root", set_up_package / "root/venv")
@@ -71,6 +72,7 @@ def test_its_package_is_the_checkouts_to_the_byte(grader, set_up_package, tmp_pa
 
 
 @each_assignment
+@pytest.mark.slow
 def test_its_kit_gives_the_rows_of_gradescope(kit_zip, open_kit, name):
     kit, file = open_kit(kit_zip), BUNDLED[name]
     examples = sorted((ROOT / "assignments" / name / "examples").glob("*.py"))
@@ -86,7 +88,7 @@ def _functions(path):
     return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
 
 
-@pytest.mark.parametrize("name", BUNDLED)
+@each_assignment
 def test_its_kit_gives_nothing_away(kit_zip, name):
     files, folder = contents(kit_zip), ROOT / "assignments" / name
     assert files["README.md"].startswith((folder / "README.md").read_bytes())
