@@ -39,6 +39,7 @@ INTERNAL_FIELDS = {
 
 
 @pytest.mark.parametrize("name", ["authors.md", "existing-suites.md"])
+@pytest.mark.slow
 def test_every_step_does_what_the_page_shows(tmp_path, name):
     commands, page = 0, (ROOT / "docs" / name).read_text("utf-8")
     for path, language, body in BLOCK.findall(page):

@@ -66,6 +66,7 @@ def cluster(tmp_path):
         yield Cluster(tmp_path, stack)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_midway_loses_nothing(cluster, tmp_path):
     names = ["ann", "bo", "cy", "naps", "xi", "yu", "zed"]
     env = unlucky_class(tmp_path, names)
