@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from grader.classroom.store.folder import Page
 from grader.classroom.store.records import Record
 from grader.classroom.unread import why_unread
 from grader.grading.pool import GraderProcess, ProcessLost
+from grader.model.machine import LEAST_FREE_BYTES, free_bytes
 from grader.model.report import BY_HAND, Finding, Report, Row
 
 if TYPE_CHECKING:
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 
 _ATTEMPTS = 2
 _MOST_PAUSES = 3
-_LEAST_FREE_BYTES = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -97,6 +96,5 @@ def _scored_by_staff(score: float, grader: Grader) -> Report:
 def _require_room() -> None:
     """On a full disk, right code fails to print or to write its files."""
     folder = tempfile.gettempdir()
-    disk = shutil.disk_usage(folder)
-    if disk.total and disk.free < _LEAST_FREE_BYTES:
+    if free_bytes(folder) < LEAST_FREE_BYTES:
         raise OSError(errno.ENOSPC, "Less than 1 MB is free for temporary files", folder)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 _TICK_SECONDS = 0.1
 _PAUSE_SECONDS = 1.0  # a tick that takes this long means that the machine stood still
 _SLOWEST_SHARE = 20  # on a busy machine, a second of our own work may take this many
-_LEAST_FREE_BYTES = 1 << 20
+LEAST_FREE_BYTES = 1 << 20
 
 
 class MachineTrouble(Exception):
@@ -50,7 +50,7 @@ def watching(scratch: str) -> Iterator[Signs]:
     def watch(last: float, had_worked: float) -> None:
         over = False
         while True:
-            if free_bytes(scratch) < _LEAST_FREE_BYTES:
+            if free_bytes(scratch) < LEAST_FREE_BYTES:
                 seen.certain = f"there is no space left in {scratch}"
             if over:
                 return
