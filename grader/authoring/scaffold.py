@@ -15,7 +15,8 @@ from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.text import decode
 
-_STARTER = Path(__file__).with_name("starter")
+DEFAULT_KIND = "functions"
+_STARTERS = Path(__file__).with_name("starters")  # a folder for each kind of assignment
 _SUFFIX = ".in"  # keeps linters and test runners from taking the templates for code
 _FOLDERS = ("assignments", "reference", "student_template")
 _TAKEN = {"grader", "oracle", "pytest", "conftest", "gradescope_utils", "check", "data", "examples"}
@@ -25,15 +26,20 @@ def title_of(name: str) -> str:
     return name.replace("_", " ").strip().title()
 
 
-def scaffold(name: str, course: Path) -> list[Path]:
+def kinds() -> list[str]:
+    return sorted(folder.parent.name for folder in _STARTERS.glob("*/assignments"))
+
+
+def scaffold(name: str, course: Path, kind: str = DEFAULT_KIND) -> list[Path]:
     """Write a small assignment that works."""
-    return write_assignment(name, course, [_filled(_STARTER / kind, name) for kind in _FOLDERS])
+    contents = [_filled(_STARTERS / kind / folder, name) for folder in _FOLDERS]
+    return write_assignment(name, course, contents)
 
 
 def write_assignment(name: str, course: Path, contents: Sequence[Contents]) -> list[Path]:
     """Its own folder, its reference and its template. Either all are written, or nothing is."""
     _check_name(name)
-    folders = [course / kind / name for kind in _FOLDERS]
+    folders = [course / folder / name for folder in _FOLDERS]
     for folder in folders:
         if folder.exists() or folder.is_symlink():
             raise UsageError(f"{folder} already exists. Choose another name, or move it away.")
@@ -52,9 +58,12 @@ def write_assignment(name: str, course: Path, contents: Sequence[Contents]) -> l
 
 def has_starter_handout(assignment: Assignment) -> bool:
     """Whether its README still has the longest paragraph of the one that it was started with."""
-    starter = (_STARTER / f"assignments/README.md{_SUFFIX}").read_text("utf-8")
-    exercise = max((part for part in starter.split("\n\n") if part[0] != "|"), key=len)
-    return exercise in decode((assignment.folder / "README.md").read_bytes())
+    handout = decode((assignment.folder / "README.md").read_bytes())
+    for kind in kinds():
+        starter = _filled(_STARTERS / kind / "assignments", assignment.name)["README.md"].decode()
+        if max((part for part in starter.split("\n\n") if part[0] not in "|`"), key=len) in handout:
+            return True
+    return False
 
 
 def _check_name(name: str) -> None:

@@ -7,13 +7,18 @@ from pathlib import Path
 
 import click
 
-from grader.authoring.scaffold import scaffold
+from grader.authoring.scaffold import DEFAULT_KIND, kinds, scaffold
 from grader.formats.text import printable
 from grader.model.errors import UsageError
 
 
 @click.command("new")
 @click.argument("name")
+@click.option(
+    "--kind",
+    type=click.Choice(kinds()),
+    help=f"The kind of assignment to start. Default: {DEFAULT_KIND}.",
+)
 @click.option(
     "--course",
     type=click.Path(file_okay=False, path_type=Path),
@@ -26,10 +31,15 @@ from grader.model.errors import UsageError
     help="An existing Gradescope autograder to take in, as a zip or a folder.",
 )
 @click.option("--file", "files", multiple=True, help="With --from: a file that students hand in.")
-def command(name: str, course: Path | None, source: Path | None, files: tuple[str, ...]) -> None:
+def command(
+    name: str, kind: str | None, course: Path | None, source: Path | None, files: tuple[str, ...]
+) -> None:
     """Start an assignment: a handout, a suite, a reference, a template and examples."""
     folder = course or Path()
     own = shlex.quote(str(folder / "assignments" / name))
+    mutants = " --mutants"
+    if source and kind:
+        raise UsageError("--kind does not go with --from, which takes the suite as it is.")
     if source:
         from grader.authoring.adopt.moving_in import move_in
 
@@ -39,10 +49,12 @@ def command(name: str, course: Path | None, source: Path | None, files: tuple[st
     elif files:
         raise UsageError("--file goes with --from.")
     else:
-        lines = [*(f"Wrote {path}" for path in scaffold(name, folder)), ""]
-        lines += [
-            "It works as it stands. Make it your own, and check it as you go:",
-            f"  pytest {own}",
-        ]
+        written = scaffold(name, folder, kind or DEFAULT_KIND)
+        lines = [*(f"Wrote {path}" for path in written), ""]
+        lines.append("It works as it stands. Make it your own, and check it as you go:")
+        if any(path.match(f"assignments/{name}/test*.py") for path in written):
+            lines.append(f"  pytest {own}")
+        else:
+            mutants = ""  # they test a suite
     option = f" --course {shlex.quote(str(course))}" if course else ""
-    click.echo(printable("\n".join([*lines, f"  grader verify {name} --mutants{option}"])))
+    click.echo(printable("\n".join([*lines, f"  grader verify {name}{mutants}{option}"])))

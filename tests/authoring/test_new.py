@@ -50,3 +50,13 @@ def test_a_name_that_cannot_be_imported_is_refused(tmp_path, name):
     done = run_grader("new", name, cwd=tmp_path)
     assert (done.returncode, contents(tmp_path)) == (2, {})
     assert name in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "told"),
+    [(["--kind", "essay"], "functions"), (["--kind", "functions", "--from", "."], "--from")],
+)
+def test_a_kind_that_cannot_be_started_is_refused(tmp_path, options, told):
+    done = run_grader("new", "lab", *options, cwd=tmp_path)
+    assert (done.returncode, contents(tmp_path)) == (2, {})
+    assert told in done.stderr
