@@ -93,4 +93,5 @@ class Call:
     owner: str = ""  # "class Stack", or the module that lacks the name
     makes: str = ""  # the variable that holds the object which it returned
     uses: frozenset[str] = frozenset()  # such variables, apart from any among its arguments
+    as_written: str = ""  # the lines of a handout that lead to it, and then its own
     place: Frame | None = None  # the student's line at which it returned, where that is known

@@ -198,6 +198,8 @@ def _origins(call: Call, earlier: list[Call]) -> list[Call]:
 
 def retell(call: Call, history: Sequence[Call]) -> str:
     """The call, after the earlier lines that made and changed the objects it uses."""
+    if call.as_written:
+        return call.as_written
     earlier = list(history)
     earlier = earlier[: earlier.index(call)] if call in earlier else earlier
     origins = _origins(call, earlier)

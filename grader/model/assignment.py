@@ -82,6 +82,15 @@ class ManualItem:
 
 
 @dataclass(frozen=True)
+class Handout:
+    """A file whose `>>>` sessions are rows."""
+
+    file: str
+    points: float | tuple[float, ...] | None = None  # to share, or of each session; None: 1 each
+    visibility: str = ""
+
+
+@dataclass(frozen=True)
 class LatePolicy:
     percent_per_day: float
     grace_minutes: float = 0
@@ -120,6 +129,7 @@ class Assignment:
     limits: Limits = Limits()
     inside_limits: Limits = INSIDE_LIMITS
     tests: tuple[str, ...] = ()  # the test files, where their names do not tell
+    doctests: tuple[Handout, ...] = ()
     outside: bool = False  # every test file runs outside the sandbox
     visibility: str = "visible"  # of a test that does not say
     loads_points: float | None = None  # None: no such row

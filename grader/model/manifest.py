@@ -18,6 +18,7 @@ from grader.model.assignment import (
     AttemptsPolicy,
     Bans,
     ForbiddenRule,
+    Handout,
     HeaderRule,
     LatePolicy,
     Limits,
@@ -115,6 +116,13 @@ def _consistency_problems(assignment: Assignment) -> Iterator[str]:
         for key in ("partner_name", "partner_id"):
             if getattr(header, key) not in ("", *header.fields):
                 yield f"header.{key}: {getattr(header, key)!r} is not one of header.fields"
+    handouts = [each.file for each in assignment.doctests]
+    for each in assignment.doctests:
+        if handouts.count(each.file) > 1:
+            yield f"doctests: {each.file} is listed more than once"
+        points = each.points if isinstance(each.points, tuple) else (each.points or 0,)
+        if not all(map(math.isfinite, points)):
+            yield f"doctests.points: {each.points} is not a finite number"
     ids = [item.id.casefold() for item in assignment.manual]
     for item in assignment.manual:
         if ids.count(item.id.casefold()) > 1:
@@ -140,6 +148,10 @@ def _required(text: str) -> Required:
     name, parenthesis, rest = text.partition("(")
     parameters = tuple(rest.rstrip(")").replace(",", " ").split())
     return Required(name.strip(), parameters if parenthesis else None)
+
+
+def _handout(entry: str | dict[str, Any]) -> Handout:
+    return Handout(entry) if isinstance(entry, str) else Handout(**_frozen(entry))
 
 
 def _forbidden(table: dict[str, Any]) -> ForbiddenRule:
@@ -180,6 +192,7 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         limits=_limits(settings.get("limits", {}), Limits()),
         inside_limits=_limits(settings.get("limits", {}), INSIDE_LIMITS),
         tests=tuple(settings.get("tests", ())),
+        doctests=tuple(map(_handout, settings.get("doctests", ()))),
         outside=settings.get("outside", False),
         visibility=settings.get("visibility", Assignment.visibility),
         loads_points=settings.get("loads", {}).get("points"),

@@ -21,6 +21,7 @@ class Spec:
     has_row: bool  # a test that only feeds the leaderboard has none
     marks: TestMarks = field(hash=False)
     inside: bool  # whether it runs in the sandbox
+    is_session: bool = False  # of a handout
 
     @property
     def file(self) -> str:
@@ -37,6 +38,27 @@ def is_number(value: Any) -> bool:
         return isinstance(value, (int, float)) and math.isfinite(value)
     except OverflowError:  # an integer too large for a float
         return False
+
+
+def plain_marks(row: Row) -> TestMarks:
+    """For a test that is no function, and so has no decorators."""
+    return {
+        "id": row.id,
+        "key": row.id,
+        "name": row.name,
+        "lines": [],
+        "weight": row.max_score,
+        "number": row.number,
+        "visibility": row.visibility,
+        "tags": [*row.tags],
+        "hide_errors": "",
+        "leaderboard": "",
+        "leaderboard_order": "desc",
+        "sets_score": False,
+        "expected_to_fail": False,
+        "skipped": False,
+        "in_unittest_class": False,
+    }
 
 
 def spec_of(marks: TestMarks, assignment: Assignment, *, inside: bool, uses_api: bool) -> Spec:

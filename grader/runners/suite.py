@@ -21,6 +21,7 @@ from grader.sandbox.sandbox import Sandbox
 from grader.submission import Submission
 
 if TYPE_CHECKING:
+    from grader.runners.handout import HandoutSuite
     from grader.runners.inside import InsideSuite
     from grader.runners.outside import OutsideSuite
     from grader.sandbox.sandbox import Launcher
@@ -44,6 +45,11 @@ class Suite:
         self.requirements.check(None if files.inside else files.imports)
         self.inside: InsideSuite | None = None
         self.outside: OutsideSuite | None = None
+        self.handouts: HandoutSuite | None = None
+        if assignment.doctests:
+            from grader.runners import handout
+
+            self.handouts = handout.HandoutSuite(assignment)
         specs: list[Spec] = []
         with contextlib.ExitStack() as opened:
             # Each is imported only if it is needed, and only the second needs pytest here.
@@ -59,7 +65,7 @@ class Suite:
                 self.outside = outside.OutsideSuite(files, reference)
                 opened.callback(self.outside.close)
                 specs += self.outside.specs
-            if not specs:
+            if not (specs or self.handouts):
                 raise BrokenSuite(f"{assignment.folder}: there are no tests in any test_*.py file")
             self._opened = opened.pop_all()
         shown = {spec.file for spec in specs if spec.row.visible}
@@ -67,6 +73,7 @@ class Suite:
             f: (f not in shown, not files.is_unittest(f), at) for at, f in enumerate(files.tests)
         }
         self.specs = _weighted(sorted(specs, key=lambda spec: rank[spec.file]))
+        self.specs[:0] = self.handouts.specs if self.handouts else []
 
     def close(self) -> None:
         self._opened.close()
@@ -101,7 +108,7 @@ class SuiteRun:
     def load(self) -> None:
         """Import the file, unless it may be a script that is only ever run as a program."""
         has_row = self._assignment.loads_points is not None
-        if self._suite.outside and (has_row or self._assignment.required):
+        if self._suite.handouts or (self._suite.outside and (has_row or self._assignment.required)):
             self._sandbox.load()
         elif self._inside and has_row:
             self._inside.load()
@@ -119,6 +126,11 @@ class SuiteRun:
     def run(self, specs: Sequence[Spec]) -> dict[str, TestResult]:
         """These tests, which have one visibility. No process that ran one is used again."""
         results: dict[str, TestResult] = {}
+        if self._suite.handouts and (own := [spec for spec in specs if spec.is_session]):
+            from grader.runners.handout import HandoutRun
+
+            results |= HandoutRun(self._suite.handouts, self._sandbox, self._pace).run(own)
+            specs = [spec for spec in specs if not spec.is_session]
         if self._inside and (own := [spec for spec in specs if spec.inside]):
             results |= self._inside.run(own)
         if self._suite.outside and (own := [spec for spec in specs if not spec.inside]):

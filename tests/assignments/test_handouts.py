@@ -9,16 +9,7 @@ from collections import Counter
 import pytest
 from support import ROOT, grade
 
-FILES = {
-    "word_search": "WordSearch",
-    "word_square": "word_square",
-    "word_wrangler": "word_wrangler",
-}
-RUN_EXAMPLES = """
-import doctest, importlib, sys
-result = doctest.testfile(sys.argv[1], False, globs=vars(importlib.import_module(sys.argv[2])))
-print(result.attempted, "examples,", result.failed, "failed")
-"""
+NAMES = ("word_search", "word_square", "word_wrangler")
 
 
 def handout(name):
@@ -34,8 +25,6 @@ def run_python(name, *arguments, stdin=""):
     """Among the provided files, with the reference in the place of the student's file."""
     template = ROOT / "student_template" / name
     path = os.pathsep.join(map(str, [ROOT / "reference" / name, template]))
-    first = "import sys; sys.path.remove('')\n"
-    arguments = ("-c", first + arguments[1], *arguments[2:]) if arguments[0] == "-c" else arguments
     done = subprocess.run(
         [sys.executable, "-B", *map(str, arguments)],
         cwd=template,
@@ -46,15 +35,6 @@ def run_python(name, *arguments, stdin=""):
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
-
-
-@pytest.mark.parametrize("name", FILES)
-def test_examples_are_true_of_the_reference(name):
-    count = handout(name).read_text().count(">>> ")
-    stdin = block(name, "input")
-    shown = run_python(name, "-c", RUN_EXAMPLES, handout(name), FILES[name], stdin=stdin)
-    assert count > 5
-    assert shown == f"{count} examples, 0 failed\n"
 
 
 def test_word_search_prints_what_the_handout_shows():
@@ -81,7 +61,7 @@ def test_the_word_wrangler_reference_plays_the_game(tmp_path):
     assert "2 to go" in run_python("word_wrangler", program, *options, stdin="cat\n")
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", NAMES)
 def test_rubric_matches_the_rows(name, tmp_path):
     points, hidden = Counter(), Counter()
     for row in grade(tmp_path, ROOT / "reference" / name, assignment=name).rows:

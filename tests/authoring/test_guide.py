@@ -34,6 +34,7 @@ INTERNAL_FIELDS = {
     "owner",
     "makes",
     "uses",
+    "as_written",
     "place",
 }
 

@@ -24,7 +24,7 @@ def best_submission(assignment: Assignment) -> Files:
     if assignment.has_reference:
         return read_files(assignment.reference)
     correct = (each.files for each in read_examples(assignment)[0] if each.correct)
-    return next(correct, {assignment.file: b""})
+    return next(correct, {assignment.file: b"pass\n"})
 
 
 def record(staged: Assignment, original: Assignment) -> tuple[str, set[str], list[Spec]]:

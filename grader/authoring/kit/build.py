@@ -106,7 +106,7 @@ def build_kit(assignment: Assignment, words: Path | None) -> Kit:
         "requirements.txt": _requirements(assignment),
     }
     _try_out(tools, assignment, expected)
-    handed_out = _handout(assignment) | _starting_files(assignment)
+    handed_out = _handout(assignment, specs) | _starting_files(assignment)
     how_to_check = _HOW_TO_CHECK.format(file=assignment.file)
     handed_out["README.md"] = (decode(handed_out.get("README.md", b"")) + how_to_check).encode()
     if "check.py" in handed_out:
@@ -115,9 +115,11 @@ def build_kit(assignment: Assignment, words: Path | None) -> Kit:
     return Kit(contents, [*_remarks(assignment, course), *filter(None, [remark])])
 
 
-def _handout(assignment: Assignment) -> Contents:
+def _handout(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
     files = read_tree(assignment.folder, without={"examples"})
-    wanted = {"README.md", *_PICTURE.findall(decode(files.get("README.md", b"")))}
+    visible = {"README.md": True} | {s.file: s.row.visible for s in specs if s.is_session}
+    wanted = {name for name in visible if visible[name]}
+    wanted.update(*(_PICTURE.findall(decode(files.get(name, b""))) for name in [*wanted]))
     return {name: files[name] for name in wanted & files.keys()}
 
 

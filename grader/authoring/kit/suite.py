@@ -44,10 +44,16 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
     name, files = assignment.name, read_tree(assignment.folder, without={"examples"})
     suite = SuiteFiles(assignment)
     files = {file: data for file, data in files.items() if file not in suite.namesakes}
+    handouts = {spec.file: spec.row.visible for spec in specs if spec.is_session}
+    if not any(spec.row.visible for spec in specs):
+        raise UsageError(f"{name} has no visible tests, so there is nothing to check.")
+    specs = [spec for spec in specs if not spec.is_session]
+    files = {file: data for file, data in files.items() if handouts.get(file, True)}
     sources = _visible_sources(suite, specs)
     shown = list(dict.fromkeys(spec.file for spec in specs if spec.row.visible))
     own = {
-        MANIFEST: _manifest(assignment, shown),
+        MANIFEST: _manifest(assignment, shown, handouts),
+        **{file: files[file] for file in handouts.keys() & files.keys()},
         **dict.fromkeys(suite.homes.values(), b""),
         **sources,
     }
@@ -97,8 +103,6 @@ def _visible_sources(suite: SuiteFiles, specs: Sequence[Spec]) -> Contents:
     shown, secret = ([spec for spec in specs if spec.row.visible is each] for each in (True, False))
     visible = {spec.file for spec in shown}
     hidden = {spec.file for spec in secret} - visible
-    if not visible:
-        raise UsageError(f"{assignment.name} has no visible tests, so there is nothing to check.")
     functions = {tuple(spec.marks["lines"][-1]) for spec in shown if spec.marks["lines"]}
     if shared := [
         s.id for s in secret if s.file in visible and tuple(*s.marks["lines"][-1:]) in functions
@@ -136,15 +140,19 @@ def _refuse_solutions(assignment: Assignment, shown: Contents) -> None:
             )
 
 
-def _manifest(assignment: Assignment, tests: list[str]) -> bytes:
+def _manifest(assignment: Assignment, tests: list[str], handouts: dict[str, bool]) -> bytes:
     """Written afresh, which leaves out the instructor's comments and course policy."""
     settings = read_toml(assignment.folder / MANIFEST)
     kept = {key: settings[key] for key in _SETTINGS if key in settings}
     kept |= {"tests": tests} if "tests" in settings else {}
+    entries = zip(settings.get("doctests", ()), assignment.doctests, strict=True)
+    kept |= {"doctests": [e for e, each in entries if handouts[each.file]]} if handouts else {}
     return "".join(f"{key} = {_toml(value)}\n" for key, value in kept.items()).encode()
 
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
         return f"{{{', '.join(f'{_toml(key)} = {_toml(item)}' for key, item in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False)

@@ -22,6 +22,7 @@ class Check:
     problems: tuple[str, ...] = ()
     skipped: bool = False
     details: tuple[str, ...] = ()  # lines to show either way
+    is_graded: bool = True  # or else its problems can change no grade, and hold up no package
 
 
 def checked(claim: str, problems: Iterable[str]) -> Check:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from grader.authoring.verify import empty_submissions, repeatability
+from grader.authoring.verify import empty_submissions, handouts, repeatability
 from grader.authoring.verify.examples import judge_example, losses, read_examples
 from grader.authoring.verify.findings import (
     Check,
@@ -37,11 +37,12 @@ class Verification:
 
     @property
     def problems(self) -> list[str]:
-        return [problem for check in self.checks for problem in check.problems]
+        """Those that could change a grade."""
+        return [problem for check in self.checks if check.is_graded for problem in check.problems]
 
 
 def find_problems(assignment: Assignment) -> list[str]:
-    """Everything that `grader verify` objects to. A suite that cannot be imported is UsageError."""
+    """What `grader verify` finds wrong with grading. A suite that cannot load is UsageError."""
     return verify(assignment).problems
 
 
@@ -87,6 +88,7 @@ class _Verifier:
         checks = [
             self._places(),
             reference,
+            handouts.check_readme(self._assignment),
             self._template(),
             self._total(),
             self._declarations(),
@@ -95,7 +97,7 @@ class _Verifier:
             *self._idleness(),
             self._limits(),
         ]
-        return Verification(checks, self._graded[_REFERENCE] if sound else None)
+        return Verification([*filter(None, checks)], self._graded[_REFERENCE] if sound else None)
 
     def _reference(self) -> Check:
         assignment, claim = self._assignment, "the reference gets full marks"

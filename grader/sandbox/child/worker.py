@@ -11,6 +11,7 @@ import sys
 from ..wire.values import Unsendable, encode_simple_reply
 from . import errors, scratch
 from .disguise import stand_in
+from .examples import Prompt
 from .loader import stray_threads
 from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
@@ -35,6 +36,8 @@ class Worker:
         self._folder = folder
         self._objects = Objects(loader.job["modules"])
         self._objects.helpers.update({"<rerun>": self._rerun, "reload": loader.exec_module})
+        prompt = Prompt(loader.job["main"], loader.job["modules"])
+        self._objects.helpers.update({"<example>": prompt.run, "<channel>": channel})
         self._given: dict[str, bytes] = dict(loader.job["files"])
         self._pid = 0
 

@@ -1,0 +1,168 @@
+"""The `>>>` sessions of a Markdown or text file. `doctest` reads each example in them."""
+
+from __future__ import annotations
+
+import ast
+import doctest
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from grader.model.text import decode
+
+_PROMPT = re.compile(r"\s*>>>")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
+_HEADING = re.compile(r"#{2,6} +(.*?)[ #]*")
+_ASSIGNED = re.compile(r"(?:\b(?:def|class|import|as) +)(\w+)|(\w+)(?=[\w, ]*=(?!=))")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+@dataclass(frozen=True, eq=False)
+class Example:
+    """One prompt, and what is shown under it."""
+
+    line: int
+    source: str
+    want: str = ""
+    error: str | None = None  # the end of `want`, if that is a traceback
+    flags: int = 0
+    tree: ast.Module = field(default_factory=lambda: ast.Module([], []))
+    problem: str = ""  # why it cannot be run
+
+    @property
+    def checks(self) -> bool:
+        """Whether it claims anything, rather than only setting something up."""
+        asserts = any(isinstance(node, ast.Assert) for node in ast.walk(self.tree))
+        return bool(self.want or self.problem or asserts)
+
+    @cached_property
+    def uses(self) -> frozenset[str]:
+        names = (node for node in ast.walk(self.tree) if isinstance(node, ast.Name))
+        changed = (n.target for n in ast.walk(self.tree) if isinstance(n, ast.AugAssign))
+        loaded = {name.id for name in names if not isinstance(name.ctx, ast.Store)}
+        return frozenset(loaded | {name.id for name in changed if isinstance(name, ast.Name)})
+
+    @cached_property
+    def binds(self) -> frozenset[str]:
+        if self.problem:
+            return frozenset(first or second for first, second in _ASSIGNED.findall(self.source))
+        return frozenset(_bound(self.tree))
+
+
+def _bound(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, _DEFINITIONS):
+        yield node.name
+    elif isinstance(node, ast.alias):
+        yield (node.asname or node.name).partition(".")[0]
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    elif not isinstance(node, ast.comprehension):
+        for child in ast.iter_child_nodes(node):
+            yield from _bound(child)
+
+
+@dataclass(frozen=True)
+class Session:
+    examples: tuple[Example, ...]
+    heading: str = ""  # of the part of the file that it is in
+    stdin: str | None = None  # from a block marked `input`, since the session before
+    fenced: bool = False
+
+    @property
+    def first_check(self) -> Example:
+        return next((each for each in self.examples if each.checks), self.examples[0])
+
+
+def plain_spaces(text: str) -> str:
+    """Text that is pasted from a web page has non-breaking ones."""
+    return text.replace("\u00a0", " ")
+
+
+def read_sessions(name: str, data: bytes) -> list[Session]:
+    """One that only sets things up is joined to the next, or at the end to the last."""
+    sessions: list[Session] = []
+    for session in _sessions(name, plain_spaces(decode(data)).expandtabs()):
+        if sessions and not sessions[-1].first_check.checks:
+            earlier = sessions.pop()
+            stdin = "".join(filter(None, (earlier.stdin, session.stdin))) or None
+            session = replace(session, examples=earlier.examples + session.examples, stdin=stdin)
+        sessions.append(session)
+    if len(sessions) > 1 and not sessions[-1].first_check.checks:
+        last = sessions.pop()
+        sessions[-1] = replace(sessions[-1], examples=sessions[-1].examples + last.examples)
+    return sessions
+
+
+def _sessions(name: str, text: str) -> Iterator[Session]:
+    heading, stdin = "", None
+    for language, first, lines in _blocks(text, name.lower().endswith((".md", ".markdown"))):
+        starts = [at for at, line in enumerate(lines) if _PROMPT.match(line)]
+        if language == "input":
+            stdin = textwrap.dedent("".join(f"{line}\n" for line in lines))
+            continue
+        for line in lines[: starts[0] if starts else None] if language is None else ():
+            heading = found[1] if (found := _HEADING.fullmatch(line)) else heading
+        spans = zip(starts, [*starts[1:], len(lines)], strict=False)
+        examples = [_example(first + start, lines[start:end]) for start, end in spans]
+        if kept := tuple(each for each in examples if each and not each.flags & doctest.SKIP):
+            yield Session(kept, heading, stdin, fenced=language is not None)
+            stdin = None
+
+
+def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[str | None, int, list[str]]]:
+    """Fenced blocks with their language, and paragraphs with None. Then a first line's number."""
+    fence, language, first, lines = "", None, 1, list[str]()
+    for number, line in enumerate(text.split("\n"), 1):
+        found = _FENCE.fullmatch(line)
+        if found and found[1][0] == "~" and not is_markdown:  # there it underlines a heading
+            found = None
+        if fence and found and found[1].startswith(fence) and not found[2]:
+            following = "", None
+        elif not fence and found:
+            following = found[1], found[2].lower()  # type: ignore[assignment]
+        elif not fence and not line.strip():
+            following = "", None
+        else:
+            lines.append(line)
+            continue
+        yield language, first, lines
+        (fence, language), first, lines = following, number + 1, []
+    yield language, first, lines
+
+
+def _example(line: int, lines: list[str]) -> Example | None:
+    """None for a prompt with no code."""
+    try:
+        examples = doctest.DocTestParser().get_examples("\n".join(_with_blank_lines_marked(lines)))
+    except ValueError as error:
+        why = re.sub(r"^line \d+ of the \w+ for <string> ", "", str(error))
+        return Example(line, "\n".join(lines).strip(), problem=f"it {why}")
+    if not examples:
+        return None
+    (read,) = examples
+    flags = sum(flag for flag, is_on in read.options.items() if is_on)
+    example = Example(line, read.source.rstrip("\n"), read.want, read.exc_msg, flags)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(read.source, "", "single", dont_inherit=True)
+            return replace(example, tree=ast.parse(read.source))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        if type(error).__name__ in (read.exc_msg or ""):
+            return example
+        return replace(example, problem=f"it is not Python ({getattr(error, 'msg', error)})")
+
+
+def _with_blank_lines_marked(lines: list[str]) -> list[str]:
+    """Within a fence, output goes on after a blank line. Comments there lead to the next prompt."""
+    lines = [line.rstrip() for line in lines]
+    for at in reversed(range(len(lines))):
+        if lines[at] and not lines[at].lstrip().startswith("#"):
+            break
+        if not lines[at]:
+            del lines[at:]
+    margin = lines[0][: lines[0].index(">")]
+    return [line or margin + doctest.BLANKLINE_MARKER for line in lines]
