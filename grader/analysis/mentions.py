@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Collection, Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import PurePosixPath
 
 from grader.model.assignment import module_name
@@ -44,7 +45,17 @@ def parse(data: bytes) -> ast.Module:
 @functools.lru_cache(maxsize=256)
 def imports_of(path: str, data: bytes) -> frozenset[str]:
     """Every module that it may import, with the packages that hold them."""
-    return frozenset(imported_by(list(ast.walk(parse(data))), module_name(path), path))
+    by_call = re.search("import_module|__import__", decode(data))
+    nodes = ast.walk(parse(data)) if by_call else statements(parse(data))
+    return frozenset(imported_by(list(nodes), module_name(path), path))
+
+
+def statements(node: ast.AST) -> Iterator[ast.AST]:
+    """At any depth. It is several times as quick as a walk through the expressions too."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for inner in getattr(node, field, ()):
+            yield inner
+            yield from statements(inner)
 
 
 def folders_above(paths: Iterable[str]) -> list[PurePosixPath]:

@@ -44,7 +44,7 @@ class Connection:
         self.worker_died = False
         self.awaits_seed = False  # the suite has called random.seed
         self._classes: dict[tuple[str, str], ClassHandle] = {}
-        self._descriptions: dict[str, Description] = {}
+        self.descriptions: dict[str, Description] = {}
         self._decode = decoding.decoder(self._handle_for)
 
     def end_worker(self) -> None:
@@ -58,7 +58,7 @@ class Connection:
         self.worker_died = False
 
     def forget_names(self, module: str) -> None:
-        self._descriptions.pop(module, None)
+        self.descriptions.pop(module, None)
 
     def class_named(self, module: str, name: str, methods: Sequence[str]) -> ClassHandle:
         """One handle to a class, so that `is` works."""
@@ -209,15 +209,15 @@ class Connection:
 
     def describe(self, module: str) -> Description:
         """The module's names, and what kind of thing each is."""
-        if module not in self._descriptions:
+        if module not in self.descriptions:
             (call,) = self.send("describe", (module,), module, [Case(stdin="")])
             if call.reply.outcome == "stopped":
                 current().halt(StudentHalt(call))
             try:
-                self._descriptions[module] = _parse_description(call.returned)
+                self.descriptions[module] = _parse_description(call.returned)
             except decoding.Garbled:  # the module is absent, or has wrecked its own worker
-                self._descriptions[module] = {}
-        return self._descriptions[module]
+                self.descriptions[module] = {}
+        return self.descriptions[module]
 
 
 def _is_suites_timer(error: BaseException) -> bool:

@@ -31,7 +31,8 @@ class ReferenceCache:
         self._open_sandbox = open_sandbox
         self._sandbox: Sandbox | None = None
         self._remember = remember
-        self._known: dict[str, _Stored] = {}
+        self.known: dict[str, _Stored] = {}
+        self.was_refused = False  # memory, disk or processes, which it may have another time
         self._size = 0
         self._history = ""
         self._unsent: list[tuple[bytes, int]] = []
@@ -43,13 +44,13 @@ class ReferenceCache:
         key = hashlib.sha256((b"" if stateless else self._history.encode()) + request).hexdigest()
         if not stateless:
             self._history = key
-        if key in self._known:
+        if key in self.known:
             if not stateless:
                 self._unsent.append((request, count))
-            return _revive(self._known[key], decode)
+            return _revive(self.known[key], decode)
         sandbox = self._live_sandbox()
         while self._unsent:
-            sandbox.renew_budget()
+            sandbox.start_test()
             sandbox.exchange(*self._unsent.pop(0), decode)
         messages: list[bytes] = []
 
@@ -57,12 +58,15 @@ class ReferenceCache:
             messages.append(message)
             return decode(message)
 
-        sandbox.renew_budget()
+        sandbox.start_test()
         replies = sandbox.exchange(request, count, keep_and_decode, program=program)
         self._size += sum(map(len, messages))
+        raised = (reply.value for reply in replies if reply.outcome == "raised")
+        self.was_refused |= any(error.was_refused_resources for error in raised)
+        self.was_refused |= bool(sandbox.loading and sandbox.loading.faults)
         stopped = replies[-1].outcome == "stopped"
         if self._remember and not stopped and self._size < _MAX_REMEMBERED_BYTES:
-            self._known[key] = [
+            self.known[key] = [
                 [message.decode(), reply.printed, reply.seen.get("stderr", "")]
                 for message, reply in zip(messages, replies, strict=True)
             ]
@@ -84,7 +88,7 @@ class ReferenceCache:
             self._sandbox.end_worker()
 
     def forget(self) -> None:
-        self._known, self._size = {}, 0
+        self.known, self._size = {}, 0
         self.close()
 
     def close(self) -> None:
@@ -93,14 +97,14 @@ class ReferenceCache:
             self._sandbox = None
 
     def dump(self) -> str:
-        return json.dumps({"format": FORMAT, "answers": self._known}, sort_keys=True)
+        return json.dumps({"format": FORMAT, "answers": self.known}, sort_keys=True)
 
     def load(self, path: Path) -> None:
         try:
             stored = json.loads(path.read_bytes())
             if stored["format"] != FORMAT:
                 raise ValueError(f"format {stored['format']} is not one that this grader reads")
-            self._known = dict(stored["answers"])
+            self.known = dict(stored["answers"])
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise UsageError(f"{path}: cannot read the remembered answers: {error}") from None
 

@@ -37,26 +37,24 @@ class Unshared:
     ) -> None:
         text = b"\n".join(sources)
         self._patches = bool(_PATCHING.search(re.sub(rb"\bself\.", b"", text)))
-        self._words = {word.decode() for word in re.findall(rb"[A-Za-z_]\w*", text)} | {"builtins"}
+        self.words = {word.decode() for word in re.findall(rb"[A-Za-z_]\w*", text)} | {"builtins"}
         self._namesakes = namesakes
         stems = "|".join(re.escape(os.path.basename(file)[:-3]) for file in student_files)
         self._mention = re.compile(rf"\b({stems})(\.py)?\b(?![/\\])")
         self._before: list[tuple[str, Any, dict[str, Any]]] = []
         self._state: object = None
-        if namesakes or self._words & {"subprocess", "system", "popen", "spawn", "pexpect"}:
+        if namesakes or self.words & {"subprocess", "system", "popen", "spawn", "pexpect"}:
             _audit_this_process()
 
     def start_test(self) -> None:
         if not self._patches:
             return
         self._before, self._state = [], _process_state()
-        libraries = self._words & sys.stdlib_module_names
+        libraries = self.words & sys.stdlib_module_names
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] in libraries - {"unittest"} and type(module) is ModuleType:
                 classes = {
-                    k: v
-                    for k, v in vars(module).items()
-                    if isinstance(v, type) and k in self._words
+                    k: v for k, v in vars(module).items() if isinstance(v, type) and k in self.words
                 }
                 owners = {name: module} | {f"{name}.{key}": each for key, each in classes.items()}
                 self._before += [
@@ -66,7 +64,7 @@ class Unshared:
     def refuse_patches(self) -> None:
         for label, owner, before in self._before:
             now = vars(owner)
-            for name in self._words & before.keys():
+            for name in self.words & before.keys():
                 changed = now.get(name) is not before[name] and f"{label}.{name}" not in _FOLLOWED
                 if changed and (
                     callable(before[name]) or callable(now.get(name)) or label == "math"

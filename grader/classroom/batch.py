@@ -21,7 +21,6 @@ from grader.classroom.options import Options
 from grader.classroom.pages import outputs
 from grader.classroom.preflight import require_confinement
 from grader.classroom.store import totals
-from grader.classroom.store.fingerprint import course_files, digest_of_files, harness_digest
 from grader.classroom.store.folder import BatchFolder, folder_names
 from grader.classroom.store.index import Index, Listed
 from grader.classroom.store.marks import MarkLog
@@ -31,6 +30,7 @@ from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
 from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
+from grader.model.digests import course_files, digest_of_files, harness_digest
 from grader.model.errors import UsageError
 
 # Given the number of submissions, it gives a function to call as each is finished.
@@ -211,5 +211,6 @@ def _runner(
         return
     require_confinement(options.unconfined, (assignment.folder, assignment.reference, *private))
     size = options.jobs or available_cores()
-    with Pool(GraderProcess(assignment, private=private) for _ in range(size)) as pool:
+    processes = (GraderProcess(assignment, private=private, cached=True) for _ in range(size))
+    with Pool(processes) as pool:
         yield partial(pool.as_finished, carry_out)

@@ -28,11 +28,11 @@ from grader.classroom.gradebook.teams import groups_in, is_moodles, read_group_s
 from grader.classroom.late_work import with_dates
 from grader.classroom.options import Options
 from grader.classroom.pages.outputs import CANVAS
-from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import INDEX, BatchFolder, kept_name
 from grader.classroom.store.index import FORMAT, Decision, Index, Pairing, StoredAdjustments
 from grader.formats.text import counted, points
 from grader.model.assignment import Assignment
+from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.submission import UnusableSubmission, read_files
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.classroom.store.fingerprint import harness_digest
+from grader.model.digests import harness_digest
 from grader.model.errors import UsageError
 from grader.sandbox.jail.protections import missing_protections
 

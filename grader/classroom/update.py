@@ -11,12 +11,12 @@ from grader.classroom.gradebook.adjustments import Adjustments
 from grader.classroom.gradebook.deadlines import Deadlines
 from grader.classroom.gradebook.marks import MarkBook
 from grader.classroom.pages.student import page_for
-from grader.classroom.store.fingerprint import digest, digest_of_files
 from grader.classroom.store.folder import BatchFolder
 from grader.classroom.store.index import Decision
 from grader.classroom.store.records import Record
 from grader.classroom.store.totalling import HandMarks
 from grader.classroom.tasks import Task, TaskResult, TaskRunner
+from grader.model.digests import digest, digest_of_files
 from grader.model.errors import is_machine_trouble
 
 

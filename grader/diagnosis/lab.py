@@ -111,7 +111,7 @@ class Lab:
                     n: d.encode() if isinstance(d, str) else d for n, d in attempt.files.items()
                 }
                 case = [[*attempt.args], {**attempt.kwargs}, attempt.stdin, files]
-                sandbox.renew_budget()
+                sandbox.start_test()
                 _call(sandbox, [submission.main.module, attempt.name], case)
                 found.append(read_entries(tap.take(), code))
                 sandbox.end_worker()

@@ -13,6 +13,7 @@ from grader import __version__
 from grader.formats.faults import cause_label, failure_of
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.view import view_of
+from grader.model import cache as disk
 from grader.model.files import write_atomically
 from grader.model.report import LeaderboardEntry, Report, Row
 
@@ -69,9 +70,26 @@ def write_results(results: Results, path: Path) -> None:
 
 def serialised(results: Results) -> str:
     """The text of `results.json`. Raises ValueError unless Gradescope would accept it."""
-    if error := next(_validator().iter_errors(results), None):
-        raise ValueError(f"invalid results at {error.json_path}: {error.message[:200]}")
+    if _is_perfect(results):  # these are the same for everyone, so one check does for all
+        timeless = results | {"execution_time": 0}
+        problem = disk.remembered(lambda: _problem(timeless), "results", timeless)
+    else:
+        problem = _problem(results)
+    if problem:
+        raise ValueError(problem)
     return json.dumps(results, allow_nan=False, indent=2) + "\n"
+
+
+def _is_perfect(results: Results) -> bool:
+    match results:
+        case {"execution_time": float(seconds), "score": score, "extra_data": {"max_score": most}}:
+            return seconds >= 0 and bool(score == most)
+    return False
+
+
+def _problem(results: Results) -> str:
+    error = next(_validator().iter_errors(results), None)
+    return f"invalid results at {error.json_path}: {error.message[:200]}" if error else ""
 
 
 def within_cut(text: str) -> str:

@@ -17,6 +17,7 @@ from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
 from grader.grading.close_calls import close_calls
+from grader.grading.memory import Memory
 from grader.grading.outcomes import Outcome, outcome_of
 from grader.grading.reference import open_answers, reference_submission
 from grader.grading.retrying import steadily
@@ -55,11 +56,16 @@ class Grader:
     """Warm: the suite is collected once, and the reference is asked each question once.
 
     Use it on the main thread, one at a time. `private` names paths that student code must not
-    read. `remember=False` asks the reference every time.
+    read. With `remember=False` every test is run, and asks the reference, every time. With
+    `cached`, what is remembered lasts from one run of the grader to the next.
     """
 
     def __init__(
-        self, assignment: Assignment, private: Sequence[Path] = (), remember: bool = True
+        self,
+        assignment: Assignment,
+        private: Sequence[Path] = (),
+        remember: bool = True,
+        cached: bool = False,
     ) -> None:
         self.assignment = assignment
         private = [assignment.folder, assignment.reference, *(p.resolve() for p in private)]
@@ -80,6 +86,8 @@ class Grader:
                 self._provided, self._launcher, self._reference, private, self._solution
             )
             opened.callback(self.suite.close)
+            self._memory = Memory(self.suite, self.answers, remember, cached)
+            opened.callback(self._memory.save)
             self._opened = opened.pop_all()
         self._file_rows, self.specs = _numbered(file_rows.blank_rows(assignment), self.suite.specs)
 
@@ -199,7 +207,7 @@ class Grader:
     def _forget_reference(self) -> None:
         """What it said while the machine was in trouble may be as wrong as the student's rows."""
         if self.assignment.has_reference:
-            self.answers.forget()
+            self._memory.forget()
             self._test_is_sound.clear()
 
     def _run(

@@ -68,10 +68,11 @@ class GraderProcess:
         hash_seed: int | None = None,
         remember: bool = True,
         private: Sequence[Path] = (),
+        cached: bool = False,
     ) -> None:
         self.paused = False  # whether the machine stood still during the last call
         self._assignment = assignment
-        self._opening = (assignment, list(private), remember)
+        self._opening = (assignment, list(private), remember, cached)
         self._seeded = {} if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
         # The Grader stops itself at total_seconds, so only a hung one gets this far.
         self._seconds = 1.25 * assignment.limits.total_seconds + 2 * assignment.limits.wall_seconds

@@ -55,9 +55,9 @@ def serve(parent: int) -> None:
     try:
         from grader.grading import Grader
 
-        assignment, private, remember = pickle.load(requests)
+        opening = pickle.load(requests)
         gc.set_threshold(20_000)  # a table of cases makes thousands of objects and no cycles
-        with Grader(assignment, private, remember) as grader:
+        with Grader(*opening) as grader:
             gc.freeze()  # or every full collection would go through all of pytest
             reply(None)
             while requests.peek(1):

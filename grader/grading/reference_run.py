@@ -72,7 +72,7 @@ class ReferenceRun:
 
     @contextlib.contextmanager
     def outside(self, collecting: bool) -> Iterator[None]:
-        self._sandbox.renew_budget()
+        self._sandbox.start_test()
         self._reference.end_worker()
         context = TestContext(
             self._student, self._reference, collecting, captured_stdout=sys.stdout

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from grader.classroom.gradebook.marks import MarkBook, mark_holders
-from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import INDEX, BatchFolder
 from grader.classroom.store.index import Listed, require_index
 from grader.classroom.store.marks import (
@@ -23,6 +22,7 @@ from grader.classroom.store.marks import (
 )
 from grader.classroom.store.totalling import Anchor, HandMarks, code_digest
 from grader.formats.text import points
+from grader.model.digests import digest
 from grader.model.report import Report
 
 UNMARKED, MARKED, CHANGED, CLASH = "unmarked", "marked", "changed", "clash"

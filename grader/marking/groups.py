@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from grader.classroom.store.fingerprint import digest
 from grader.marking.desk import Work
+from grader.model.digests import digest
 from grader.model.report import NOT_EARNED_YET, USES_FAULTY
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -15,6 +15,7 @@ from grader.analysis.mentions import (
     mentions,
     parse,
     reached_from,
+    statements,
     strings,
 )
 from grader.model.assignment import STAND_INS, Assignment, module_name
@@ -76,6 +77,8 @@ class SuiteFiles:
     @cached_property
     def homes(self) -> dict[str, str]:
         """Where the suite looks for a student's file, when that is where a namesake lies."""
+        if not self.namesakes:
+            return {}
         texts = {text for data in self.reached.values() for text in strings(parse(data))}
 
         def is_named(path: str) -> bool:
@@ -101,7 +104,7 @@ class SuiteFiles:
         """The classes that are a `TestCase`, and every name that those use."""
         trees = map(parse, self.reached.values())
         classes = [
-            node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)
+            node for tree in trees for node in statements(tree) if isinstance(node, ast.ClassDef)
         ]
         cases, used = {"TestCase", "IsolatedAsyncioTestCase"}, set[str]()
         found = -1

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Any
 
 import pytest
-
-if TYPE_CHECKING:
-    from grader.checks.modules import ModuleHandle
 
 # pytest's fixtures that watch the test's own process, where no student code runs.
 NEED_ONE_PROCESS = frozenset(
@@ -16,48 +12,36 @@ NEED_ONE_PROCESS = frozenset(
 )
 
 
-def _module(name: str | None = None, of_reference: bool = False) -> ModuleHandle:
-    from grader.checks.context import current
-    from grader.checks.modules import ModuleHandle
-    from grader.model.assignment import module_name
+def _value(name: str) -> Any:
+    from grader.runners.plain_tests import fixture_value
 
-    name = name or module_name(current().student.assignment.file)
-    return ModuleHandle(name, of_reference=of_reference)
+    return fixture_value(name)
 
 
 @pytest.fixture(scope="module")
-def student() -> ModuleHandle:
+def student() -> Any:
     """The student's file."""
-    return _module()
+    return _value("student")
 
 
 @pytest.fixture(scope="module")
-def reference() -> ModuleHandle:
+def reference() -> Any:
     """The reference solution."""
-    return _module(of_reference=True)
+    return _value("reference")
 
 
 @pytest.fixture(scope="module")
-def oracle() -> ModuleHandle:
+def oracle() -> Any:
     """`oracle.py`, beside the reference solution."""
-    return _module("oracle", of_reference=True)
-
-
-def _needs(decorator: str) -> Callable[[float], None]:
-    def refuse_call(value: float) -> None:
-        from grader.checks.context import refuse
-
-        refuse(f"This test needs the @{decorator} decorator.")
-
-    return refuse_call
+    return _value("oracle")
 
 
 # gradescope-utils' decorators pass these two themselves, but pytest looks for fixtures.
 @pytest.fixture
-def set_score() -> Callable[[float], None]:
-    return _needs("partial_credit")
+def set_score() -> Any:
+    return _value("set_score")
 
 
 @pytest.fixture
-def set_leaderboard_value() -> Callable[[float], None]:
-    return _needs("leaderboard")
+def set_leaderboard_value() -> Any:
+    return _value("set_leaderboard_value")

@@ -52,7 +52,7 @@ class Suite:
             self.handouts = handout.HandoutSuite(assignment)
         specs: list[Spec] = []
         with contextlib.ExitStack() as opened:
-            # Each is imported only if it is needed, and only the second needs pytest here.
+            # Each is imported only if it is needed.
             if files.inside:
                 from grader.runners import inside
 

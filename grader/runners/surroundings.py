@@ -7,6 +7,7 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from types import ModuleType
 
 from grader.analysis.mentions import imports_of, reached_from
 from grader.checks import modules
@@ -32,13 +33,12 @@ class Surroundings:
         self._files = files
         self._folder = folder = files.assignment.folder
         self.sources = reached_from(files.outside, files.python)
-        imported = set().union(*(imports_of(*each) for each in self.sources.items()))
-        how = Instrumentation(
-            files.student_modules, (), WATCHED_CALLS, bool(imported & files.student_modules)
-        )
+        self.imported = set[str]().union(*(imports_of(*each) for each in self.sources.items()))
+        guarded = bool(self.imported & files.student_modules)
+        how = Instrumentation(files.student_modules, (), WATCHED_CALLS, guarded)
         self.hooks = OutsideHooks(for_plain_pytest)
         code = {path: instrument(path, data, how)[0] for path, data in self.sources.items()}
-        self._importer = SuiteImporter(str(folder), code, self.hooks)
+        self.importer = SuiteImporter(str(folder), code, self.hooks)
         if for_plain_pytest:  # so that its tracebacks can quote the suite
             remember_sources(
                 {SUITE_PREFIX + path: decode(data) for path, data in self.sources.items()}
@@ -53,17 +53,22 @@ class Surroundings:
             or name == module_name(file)
         }
 
+    def _is_suites(self, module: object) -> bool:
+        prefix = f"{self._folder}{os.sep}"
+        place = (getattr(module, "__dict__", None) or {}).get("__file__")
+        return (
+            isinstance(place, str)
+            and place.startswith(prefix)
+            and "site-packages" not in place[len(prefix) :]
+        )
+
+    def suite_modules(self) -> list[ModuleType]:
+        return list(filter(self._is_suites, sys.modules.values()))
+
     def forget_modules(self) -> None:
         """So that the next import of the suite's modules starts afresh."""
-        prefix = f"{self._folder}{os.sep}"
         for name, module in list(sys.modules.items()):
-            place = (getattr(module, "__dict__", None) or {}).get("__file__")
-            is_suites = (
-                isinstance(place, str)
-                and place.startswith(prefix)
-                and "site-packages" not in place[len(prefix) :]
-            )
-            if is_suites or type(module) is modules.ModuleHandle:
+            if self._is_suites(module) or type(module) is modules.ModuleHandle:
                 del sys.modules[name]
                 package, _, child = name.rpartition(".")  # one with no __init__.py is not forgotten
                 getattr(sys.modules.get(package), "__dict__", {}).pop(child, None)
@@ -81,8 +86,8 @@ class Surroundings:
                 *(str(self._folder / each) for each in self._files.import_folders),
                 *sys.path,
             ]
-            sys.meta_path.insert(0, self._importer)
-            stack.callback(sys.meta_path.remove, self._importer)
+            sys.meta_path.insert(0, self.importer)
+            stack.callback(sys.meta_path.remove, self.importer)
             stack.enter_context(modules.importable(self._names, self.hooks.student_modules))
             yield
 

@@ -103,7 +103,7 @@ class ProvidedFiles:
             name: assignment.provided_file(name).read_bytes() for name in assignment.provided
         }
         stand_ins = assignment.folder / STAND_INS
-        sources = {
+        self.sources = {
             **{name: data for name, data in self.files.items() if name.endswith(".py")},
             **{
                 path.relative_to(stand_ins).as_posix(): path.read_bytes()
@@ -111,7 +111,7 @@ class ProvidedFiles:
             },
         }
         self.modules: dict[str, ProvidedCode] = {}
-        for file, data in sources.items():
+        for file, data in self.sources.items():
             module = module_name(file)
             code = marshal.dumps(compile(data, f"<provided>/{file}", "exec", dont_inherit=True))
             self.modules[module] = {

@@ -189,6 +189,8 @@ class Process(ABC):
 
     def stop(self, verdict: Verdict, reason: str, locate: bool = True) -> Stopped:
         """End the process, having asked where it is."""
+        if not self.alive:
+            return Stopped(verdict, reason)
         signs().out_of_memory |= verdict is Verdict.OUT_OF_MEMORY
         if reason == "killed":
             signs().signalled = "a process of the sandbox was killed"

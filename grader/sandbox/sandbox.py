@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
@@ -25,6 +28,16 @@ if TYPE_CHECKING:
     Launcher = ForkingLauncher | PlainLauncher
 
 Decode = Callable[[bytes], Any]
+Heard = tuple[bytes, int, bytes]  # a request, its count of cases, and a hash of the replies
+_MOST_BYTES_AHEAD = 1 << 20
+
+
+class _Ahead(NamedTuple):
+    """A request that was sent before the test made it, and what has come back so far."""
+
+    request: bytes
+    worker: Process
+    messages: deque[bytes | Stopped]
 
 
 def start_launcher(private: Sequence[Path] = (), preload: list[str] | None = None) -> Launcher:
@@ -103,10 +116,40 @@ class Sandbox:
         self._trusted = trusted
         self.patience = 1.0  # times the limits on a test
         self._hostings: dict[bool, Hosting] = {}  # by whether they run the file as a program
-        self.renew_budget()
+        self.start_test()
 
-    def renew_budget(self) -> None:
+    def start_test(self) -> None:
         self.budget = Budget.for_test(self._limits, self._deadline, self.patience)
+        self.heard: list[Heard] | None = []  # None once the test has had more than plain answers
+        self._ahead: deque[_Ahead] = deque()
+        self._strayed = False
+
+    @property
+    def asked_in_vain(self) -> bool:
+        """Whether the test did not go on to make the requests that were sent ahead of it."""
+        return self._strayed or bool(self._ahead)
+
+    def ask_ahead(self, request: bytes, count: int) -> bytes | None:
+        """The hash of the replies, or None at one that is not plain. `exchange` gets them later."""
+        messages: deque[bytes | Stopped] = deque()
+        try:
+            worker = self._hosting(False).worker()
+        except Stopped:
+            return None
+        self._ahead.append(_Ahead(request, worker, messages))
+        worker.send(request)
+        plain, size = [], 0
+        for to_come in reversed(range(count)):
+            try:
+                message = worker.receive(self.budget, to_come)
+            except Stopped as stopped:
+                messages.append(stopped)
+                return None
+            messages.append(message)
+            if (size := size + len(message)) > _MOST_BYTES_AHEAD or not _is_plain(message):
+                return None
+            plain.append(message)
+        return _hash_of(plain)
 
     @property
     def loading(self) -> Loading | None:
@@ -137,11 +180,18 @@ class Sandbox:
     ) -> list[Reply]:
         """A reply for each of the request's `count` cases, or fewer if the last is "stopped"."""
         replies: list[Reply] = []
-        worker = None
+        worker, messages = None, list[bytes]()
+        ahead = self._ahead.popleft() if self._ahead else None
+        if ahead and (ahead.request != request or program):
+            self.end_worker()
+            self._strayed, ahead = True, None
         try:
-            worker = self._hosting(program).worker()
-            worker.send(request)
-            for reply in self._replies(worker, count, decode, ask):
+            worker = ahead.worker if ahead else self._hosting(program).worker()
+            if not ahead:
+                worker.send(request)
+            early = ahead.messages if ahead else deque()
+            for message, reply in self._replies(worker, early, count, decode, ask):
+                messages.append(message)
                 replies.append(reply)
             if program:
                 replies[0].seen["stderr"] = worker.standard_error()
@@ -150,13 +200,25 @@ class Sandbox:
         finally:
             if worker and (program or len(replies) < count):
                 worker.close()
+        is_whole = len(messages) == count and not (program or ask)
+        if self.heard is not None and is_whole and all(map(_is_plain, messages)):
+            self.heard.append((request, count, _hash_of(messages)))
+        else:
+            self.heard = None
         return replies
 
     def _replies(
-        self, worker: Process, count: int, decode: Decode, ask: Callable[[str], bytes] | None
-    ) -> Iterator[Reply]:
+        self,
+        worker: Process,
+        early: deque[bytes | Stopped],
+        count: int,
+        decode: Decode,
+        ask: Callable[[str], bytes] | None,
+    ) -> Iterator[tuple[bytes, Reply]]:
         while count:
-            message = worker.receive(self.budget, count - 1)
+            message = early.popleft() if early else worker.receive(self.budget, count - 1)
+            if isinstance(message, Stopped):
+                raise message
             if not self.budget.has_room_for(message):
                 raise worker.stop(Verdict.TOO_MUCH_OUTPUT, "bulk", locate=False)
             try:
@@ -171,12 +233,29 @@ class Sandbox:
                 worker.send(ask(value))
             else:
                 count -= 1
-                yield Reply(outcome, value, worker.take_printed(printed), seen)
+                yield message, Reply(outcome, value, worker.take_printed(printed), seen)
 
     def end_worker(self) -> None:
+        self._strayed |= bool(self._ahead)
+        self._ahead.clear()
+        self.heard = None
         if False in self._hostings:
             self._hostings[False].end_worker()
 
     def close(self) -> None:
         for hosting in self._hostings.values():
             hosting.close()
+
+
+def _is_plain(message: bytes) -> bool:
+    """A value was returned, and the process has printed nothing: the message is all there is."""
+    if not message.startswith(b'["returned",'):
+        return False
+    try:
+        return message.endswith(b",0,null]") or json.loads(message)[2] == 0
+    except (ValueError, IndexError, RecursionError):
+        return False
+
+
+def _hash_of(messages: Sequence[bytes]) -> bytes:
+    return sha256(ascii([*map(len, messages)]).encode() + b"".join(messages)).digest()

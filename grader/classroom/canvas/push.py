@@ -16,10 +16,10 @@ from typing import Any
 from grader.classroom.canvas import site as canvas
 from grader.classroom.canvas.site import Site
 from grader.classroom.store.codec import decode, encode
-from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import RECORDS, BatchFolder
 from grader.classroom.store.totals import Outbox, Parcel
 from grader.formats.text import points
+from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
 

@@ -13,8 +13,8 @@ from grader.classroom.exports.containers import ArchiveContainer, FolderContaine
 from grader.classroom.exports.layouts import contents_of
 from grader.classroom.exports.model import Contents, HandIn, Student, Teams
 from grader.classroom.gradebook.names import words
-from grader.classroom.store.fingerprint import digest_of_files
 from grader.model.assignment import Assignment
+from grader.model.digests import digest_of_files
 from grader.model.errors import UsageError, is_machine_trouble
 from grader.submission import limits
 from grader.submission.find.archives import members

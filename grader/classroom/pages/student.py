@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import FEEDBACK, RESULTS, STAFF_PAGE, Page
 from grader.classroom.store.records import Record, encode_record
+from grader.model.digests import digest
 from grader.model.report import VISIBLE, Report
 
 _SHOWN_ONCE_PUBLISHED = ("after_due_date", "after_published")

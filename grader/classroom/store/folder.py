@@ -17,8 +17,8 @@ from typing import TextIO
 
 from grader.classroom.exports.model import Student
 from grader.classroom.store.codec import decode
-from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.records import Record
+from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
 

@@ -16,9 +16,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
 from grader.classroom.store.codec import decode, encode
-from grader.classroom.store.fingerprint import digest
 from grader.classroom.store.folder import RECORDS, BatchFolder
 from grader.classroom.store.totalling import Anchor
+from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
 

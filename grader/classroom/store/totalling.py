@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from grader.classroom.store.fingerprint import digest
 from grader.formats.text import counted, points
 from grader.model.assignment import ManualItem
+from grader.model.digests import digest
 from grader.model.report import BY_HAND, Adjustment, Finding, Location, Report, Row
 from grader.policy.late import Lateness, charged
 

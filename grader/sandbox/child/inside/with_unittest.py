@@ -95,7 +95,7 @@ class UnittestFiles:
         self.tests: dict[str, unittest.TestCase] = {}
         for file in files:
             with contextlib.suppress(BaseException):  # the importer keeps the error
-                module = _import(folder, file, importer)
+                module = import_file(folder, file, importer)
                 loader = unittest.TestLoader()
                 cases = _flatten(loader.loadTestsFromModule(module))
                 if loader.errors:
@@ -135,7 +135,7 @@ class UnittestFiles:
         _AsRequested(requested()).run(result)
 
 
-def _import(folder: str, file: str, importer: SuiteImporter) -> Any:
+def import_file(folder: str, file: str, importer: SuiteImporter) -> Any:
     path = os.path.join(folder, file)
     name = file.removesuffix(".py").replace("/", ".")
     if getattr(sys.modules.get(name), "__file__", None) == path:

@@ -1,14 +1,14 @@
-"""Digests that tell whether a stored grade is still the one that grading would give."""
+"""Digests that tell whether something stored is still what doing the work again would give."""
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import os
 import sys
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-import grader
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 
@@ -21,9 +21,10 @@ def digest_of_files(files: Mapping[str, bytes]) -> str:
     return digest(ascii(sorted((name, digest(data)) for name, data in files.items())).encode())
 
 
+@functools.cache
 def harness_digest() -> str:
     """Covers Python's minor version too, since that decides what a student's file means."""
-    package = Path(grader.__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     files = dict(_files_under(package, "", {package / "bundled"}))
     return digest_of_files({**files, "python": repr(sys.version_info[:2]).encode()})
 
@@ -47,17 +48,20 @@ def _files_under(
     folder: Path, prefix: str, ignored: Collection[Path]
 ) -> Iterator[tuple[str, bytes]]:
     """Without caches and editors' files, which change when nothing else has."""
-    inside = {*ignored, folder.resolve()}  # so that a link cannot lead round in a circle
-    for name in os.listdir(folder):
-        path = folder / name
+    real = folder.resolve()
+    inside = {*ignored, real}  # so that a link cannot lead round in a circle
+    skipped = set(map(str, inside))
+    for entry in list(os.scandir(real)):
+        name = entry.name
         if name.startswith(".") or name.endswith("~") or name == "__pycache__":
             continue
-        if path.resolve() in inside:
+        if (os.path.realpath(entry) if entry.is_symlink() else entry.path) in skipped:
             continue
-        if path.is_dir():
-            yield from _files_under(path, f"{prefix}{name}/", inside)
-        elif path.is_file():
+        if os.path.isdir(entry):
+            yield from _files_under(Path(entry), f"{prefix}{name}/", inside)
+        elif os.path.isfile(entry):
             try:
-                yield prefix + name, path.read_bytes()
+                with open(entry, "rb", buffering=0) as file:
+                    yield prefix + name, file.read()
             except OSError as error:
-                raise UsageError(f"{path}: {error.strerror}") from None
+                raise UsageError(f"{folder / name}: {error.strerror}") from None

@@ -1,0 +1,61 @@
+"""Passing a test without running its code, when the student's replies have passed it before.
+
+A pure test's next request, and its result, follow from the replies so far. So those requests are
+sent, and the replies compared as bytes. At the first that is new, the test's own code runs after
+all, and the sandbox gives it the replies that it already has: no call is made twice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from hashlib import sha256
+from typing import Any
+
+from grader.checks.connection import Description
+from grader.checks.result import TestResult
+from grader.sandbox.sandbox import Heard, Sandbox
+
+_MOST_STEPS = 5_000
+_MOST_BYTES = 16 << 20
+_PLAIN = (int, float, str, type(None))
+_KEPT = ("score", "leaderboard_value", "notes", "touched", "call_count", "sent")
+
+
+class KnownPasses:
+    def __init__(self) -> None:
+        # By a hash of the replies so far: the next request and its count of cases, or the result.
+        self.steps: dict[bytes, tuple[bytes, int] | dict[str, Any]] = {}
+        self._requests: dict[bytes, bytes] = {}  # so that each is held once
+        self._size = 0
+
+    @staticmethod
+    def start(test: str, names: Description, words: Collection[str]) -> bytes:
+        """Before any call, a test knows what kind of thing each name that it mentions is."""
+        return ascii((test, sorted(each for each in names.items() if each[0] in words))).encode()
+
+    def follow(self, start: bytes, sandbox: Sandbox) -> TestResult | None:
+        place = _after(start, b"")
+        while isinstance(step := self.steps.get(place), tuple):
+            if (replies := sandbox.ask_ahead(*step)) is None:
+                return None
+            place = _after(place, replies)
+        return None if step is None else TestResult(None, **step, seconds=sandbox.budget.used)
+
+    def learn(self, start: bytes, heard: Sequence[Heard], result: TestResult) -> None:
+        is_plain = type(result.score) in _PLAIN and type(result.leaderboard_value) in _PLAIN
+        if result.ending or result.violations or result.misbehaved or not is_plain:
+            return
+        if len(self.steps) > _MOST_STEPS or self._size > _MOST_BYTES:
+            return
+        place = _after(start, b"")
+        for request, count, replies in heard:
+            self._size += len(request) * (request not in self._requests)
+            self.steps.setdefault(place, (self._requests.setdefault(request, request), count))
+            if self.steps[place] != (request, count):  # as when it goes through a set of strings
+                return
+            place = _after(place, replies)
+        self.steps.setdefault(place, {name: getattr(result, name) for name in _KEPT})
+
+
+def _after(place: bytes, replies: bytes) -> bytes:
+    return sha256(place + replies).digest()

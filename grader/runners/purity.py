@@ -1,0 +1,109 @@
+"""Whether code does the same each time that it is run. In doubt, it does not."""
+
+from __future__ import annotations
+
+import gc
+import operator
+import random
+import re
+import types
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from grader.analysis.mentions import imports_of
+from grader.model.assignment import module_name
+
+# These see no clock, no file and nothing of a submission.
+_COMPUTING = {
+    *("__future__", "abc", "bisect", "cmath", "collections", "contextlib", "copy", "dataclasses"),
+    *("decimal", "enum", "fractions", "functools", "heapq", "itertools", "json", "math", "numbers"),
+    *("operator", "random", "re", "statistics", "string", "textwrap", "typing", "unicodedata"),
+    "zlib",
+}
+_FOR_A_SUITE = {*_COMPUTING, "grader", "gradescope_utils"}
+# The reference's own folder holds only what it was given.
+_FOR_A_REFERENCE = {*_COMPUTING, "csv", "io", "os", "pathlib", "sys"}
+_CHANCE_OR_IMPORT = (
+    rb"Random\(\s*(None)?\s*\)|seed\(\s*(None)?\s*\)|SystemRandom|urandom|getpid"
+    rb"|(?<![\w.])(eval|exec|__import__)\("
+)
+_IN_A_SUITE = re.compile(_CHANCE_OR_IMPORT + rb"|(?<![\w.])open\(|check_submitted_files|\bseed\(")
+_IN_A_REFERENCE = re.compile(_CHANCE_OR_IMPORT + rb"""|["'](/\w|\.\.|~/)|__file__|\.home\(""")
+
+_UNCHANGING = (
+    *(str, bytes, int, float, complex, bool, range, type(None), re.Pattern),
+    *(types.ModuleType, types.CodeType, types.MemberDescriptorType),
+)
+_UNCHANGING_FROM = ("__future__", "typing", "decimal", "fractions")
+# The garbage collector sees all that these hold.
+_SEEN_THROUGH = {
+    *(object, tuple, frozenset, list, dict, set, deque, Counter, OrderedDict, defaultdict),
+    *(types.CellType, types.MethodType, types.BuiltinFunctionType, property, staticmethod),
+    classmethod,
+}
+
+
+def suite_is_pure(sources: Mapping[str, bytes]) -> bool:
+    return _is_pure(sources, _FOR_A_SUITE, _IN_A_SUITE)
+
+
+def reference_is_pure(sources: Mapping[str, bytes]) -> bool:
+    return _is_pure(sources, _FOR_A_REFERENCE, _IN_A_REFERENCE)
+
+
+def _is_pure(sources: Mapping[str, bytes], allowed: set[str], doubtful: re.Pattern[bytes]) -> bool:
+    known = allowed | {module_name(path).partition(".")[0] for path in sources}
+    imported = {name.partition(".")[0] for each in sources.items() for name in imports_of(*each)}
+    return imported <= known and not any(map(doubtful.search, sources.values()))
+
+
+class ModuleState:
+    """All that some modules hold, so as to tell whether a test has left anything to the next."""
+
+    def __init__(self, modules: Collection[types.ModuleType]) -> None:
+        self._own = {module.__name__ for module in modules}
+        self._holders: list[object] = [vars(module) for module in modules]
+        self._is_all_seen = self._follow(v for each in modules for v in _named(vars(each)))
+        self._held, self._chance = gc.get_referents(*self._holders), random.getstate()
+
+    def _follow(self, roots: Iterable[object]) -> bool:
+        waiting, seen = list(roots), set()
+        while waiting:
+            value: Any = waiting.pop()
+            kind = type(value)
+            if id(value) in seen or kind in _UNCHANGING or kind.__module__ in _UNCHANGING_FROM:
+                continue
+            seen.add(id(value))
+            if kind is types.FunctionType:
+                parts = [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
+            elif issubclass(kind, type):
+                if value.__module__ not in self._own:
+                    continue
+                parts = _named(vars(value))
+                self._holders += gc.get_referents(vars(value))
+            elif all(base in _SEEN_THROUGH or self._is_ours(base) for base in kind.__mro__):
+                parts = gc.get_referents(value)
+            else:
+                return False
+            self._holders.append(value)
+            waiting += parts
+        return True
+
+    def _is_ours(self, kind: type) -> bool:
+        return kind.__module__ in self._own or kind.__module__.startswith("grader.")
+
+    def is_untouched(self) -> bool:
+        now = gc.get_referents(*self._holders)
+        same = len(now) == len(self._held) and all(map(operator.is_, now, self._held))
+        return self._is_all_seen and same and random.getstate() == self._chance
+
+
+def _named(namespace: Mapping[str, object]) -> list[Any]:
+    """Less what Python and the grader put there, and a named tuple's fields."""
+    return [
+        value
+        for name, value in namespace.items()
+        if isinstance(value, types.FunctionType)
+        or not (name.endswith("__") or type(value).__name__ == "_tuplegetter")
+    ]
