@@ -12,6 +12,14 @@ from confined import Setting, install_python
 from grader.sandbox.jail.layers import available_layers
 
 
+def pytest_configure(config):
+    """One cache for the whole run, and not the user's own."""
+    if not hasattr(config, "workerinput"):
+        folder = tempfile.TemporaryDirectory(prefix="grader-cache-")
+        config.add_cleanup(folder.cleanup)
+        os.environ["GRADER_CACHE"] = folder.name
+
+
 @contextlib.contextmanager
 def open_folder():
     """pytest's own folders are closed to other users, which would do the sandbox's job for it."""

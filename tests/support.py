@@ -13,7 +13,6 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 
 SUITE_IMPORTS = """\
-import pytest
 from gradescope_utils.autograder_utils.decorators import *
 from grader import *
 """
@@ -54,9 +53,10 @@ def all_but_one_slow(names):
 
 def make_course(folder, suite, manifest="", reference=None, file="work.py", files=None):
     """A course with one assignment, `task`. The suite gets the usual imports for free."""
+    imports = "import pytest\n" * ("pytest" in suite) or "\n"  # without it, pytest is not started
     contents = {
         "assignments/task/assignment.toml": f'file = "{file}"\n{_dedent(manifest)}',
-        "assignments/task/test_task.py": SUITE_IMPORTS + _dedent(suite) if suite else "",
+        "assignments/task/test_task.py": imports + SUITE_IMPORTS + _dedent(suite) if suite else "",
         **({f"reference/task/{file}": reference} if reference else {}),
         **(files or {}),
     }
