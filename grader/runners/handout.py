@@ -176,7 +176,7 @@ class HandoutRun:
         # As in doctest, what goes to stderr is not compared.
         watch = ["stderr", "stdin"] if stdin else ["stderr"]
         request = CallRequest("call", [None, "<example>"], [case], watch)
-        self._sandbox.renew_budget()
+        self._sandbox.start_test()
         (reply,) = self._sandbox.exchange(values.encode([*request], lambda value: None), 1, decode)
         if reply.outcome == "stopped":
             self._fatal.add(example)
