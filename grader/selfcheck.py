@@ -15,13 +15,13 @@ import click
 from grader.formats import terminal
 from grader.formats.text import counted, printable
 from grader.grading import Grader, Grading
-from grader.model.assignment import Assignment
+from grader.model.assignment import NOTEBOOK, Assignment
 from grader.model.errors import UsageError
 from grader.model.manifest import load_assignment
 from grader.model.report import Report, Row
-from grader.model.text import decode
 from grader.submission import Files, UnusableSubmission, read_files
 from grader.submission.find.imports import is_ours
+from grader.submission.notebook.reading import code_in
 
 FORMAT = 1
 FILE = "kit.json"
@@ -81,14 +81,16 @@ def _with_own_modules(path: Path, assignment: Assignment) -> Files:
     wanted = {name.removesuffix(".py") for name in assignment.other_files}
     seen = {path.stem, assignment.file.removesuffix(".py")}
     while True:
-        for data in files.values():
-            wanted.update(re.findall(r"\w+", " ".join(_IMPORT.findall(decode(data)))))
+        for each in files.items():
+            wanted.update(re.findall(r"\w+", " ".join(_IMPORT.findall(code_in(*each)))))
         if not (names := sorted(wanted - seen)):
             return files
         seen.update(names)
         for name in (name for name in names if not is_ours(f"{name}.py", assignment)):
             if (module := path.with_name(f"{name}.py")).is_file():
                 files.update(read_files(module))
+            elif module.name in assignment.other_files and module.with_suffix(NOTEBOOK).is_file():
+                files.update(read_files(module.with_suffix(NOTEBOOK)))
             elif (folder := path.with_name(name)).is_dir():
                 inside = read_files(folder).items()
                 files.update({f"{name}/{file}": data for file, data in inside if ".py" in file})
@@ -101,7 +103,7 @@ def _with_own_modules(path: Path, assignment: Assignment) -> Files:
 def _command(tools: Path, file: Path | None, only: str | None) -> None:
     """Run the visible tests. FILE is yours, if it is not in the kit."""
     with contextlib.closing(KitGrader(tools)) as grader:
-        path = file or tools.parent / grader.assignment.file
+        path = file or grader.assignment.file_in(tools.parent)
         if not path.exists():
             raise UsageError(f"There is no {path}. Name your file: python check.py FILE")
         report = grader.check(Path(os.path.abspath(path)), only)

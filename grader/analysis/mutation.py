@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import difflib
+import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -15,9 +16,11 @@ from grader.analysis.program import Program
 from grader.analysis.reach import PROGRAM, Reach
 from grader.analysis.scopes import Module, Unit
 from grader.model.assignment import Assignment
+from grader.model.cells import has_cells, place_in
 from grader.submission import SourceFile, Submission
 
 TOP_LEVEL = "<module>"
+_HUNK = re.compile(r"^@@ -(\d+).*", re.MULTILINE)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NOT_BEHAVIOUR = {"annotation", "returns", "type_params", "decorator_list", "bases", "format_spec"}
 
@@ -40,7 +43,10 @@ class Mutant:
 
     def diff(self, path: str) -> str:
         lines = self.source.lines, self.text.split("\n")
-        return "\n".join(difflib.unified_diff(*lines, path, "mutant", n=2, lineterm=""))
+        diff = "\n".join(difflib.unified_diff(*lines, path, "mutant", n=2, lineterm=""))
+        if not has_cells(self.text):
+            return diff
+        return _HUNK.sub(lambda hunk: f"@@ {place_in(self.text, int(hunk[1]))} @@", diff)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,11 @@ _HARNESS = (
 def build_package(assignment: Assignment) -> Contents:
     name, fallback = assignment.name, with_lf(FALLBACK.read_bytes()).rstrip()
     template = read_tree(assignment.template)
-    needed = template.keys() & {assignment.file, *assignment.other_files, *assignment.provided}
+    needed = template.keys() & {
+        *assignment.file_names,
+        *assignment.other_files,
+        *assignment.provided,
+    }
     contents = {
         "setup.sh": shipped("setup.sh"),
         "run_autograder": shipped("run_autograder").replace(b"@FALLBACK@", fallback),

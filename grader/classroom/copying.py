@@ -12,9 +12,9 @@ from grader.classroom.gradebook.names import may_be_named
 from grader.classroom.gradebook.spreadsheet import Rows
 from grader.classroom.store.folder import BatchFolder
 from grader.classroom.store.index import Listed, require_index
-from grader.model.assignment import Assignment
+from grader.model.assignment import NOTEBOOK, Assignment
 from grader.model.errors import UsageError
-from grader.model.text import decode
+from grader.submission.notebook.reading import code_in
 
 _MOST_SHOWN = 40
 
@@ -64,10 +64,14 @@ def find_likenesses(
     for term in map(Path, terms):
         works += _works(BatchFolder(term), require_index(BatchFolder(term)).students, term.name)
     given = [
-        *assignment.template.rglob("*.py"),
+        *assignment.template.rglob("*"),
         *map(assignment.provided_file, assignment.provided),
     ]
-    starts = (decode(path.read_bytes()) for path in set(given) if path.suffix == ".py")
+    starts = (
+        code_in(path.name, path.read_bytes())
+        for path in set(given)
+        if path.suffix in (".py", NOTEBOOK)
+    )
     ranking = Ranking([work.code for work in works], starts)
     pairs = ranking.pairs(current, _partners(works[:current]))
     return [

@@ -14,6 +14,7 @@ from grader.formats.faults import cause_label, failure_of
 from grader.formats.layout import Layout, Lines, indented, spaced
 from grader.formats.view import view_of
 from grader.model import cache as disk
+from grader.model.cells import Place, place_of
 from grader.model.files import write_atomically
 from grader.model.report import LeaderboardEntry, Report, Row
 
@@ -127,10 +128,12 @@ def _overview(report: Report) -> Lines:
 def _test(row: Row) -> Results:
     """Rows are read one at a time here, so each has the whole of its own failure."""
     location = row.failure.location if row.failure else None
+    place = place_of(location) if location else Place(0, 0)
     extra = {
         "verdict": row.verdict.value,
         "cause": _storable(cause_label(row)) or None,
-        "line": location.line if location and location.line > 0 else None,
+        "line": place.line if place.line > 0 else None,
+        **({"cell": place.cell} if place.cell else {}),
     }
     if row.failure and row.failure.staff_advice:
         extra["staff_advice"] = within_cut(_storable(row.failure.staff_advice))

@@ -6,7 +6,7 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from markupsafe import Markup
 from grader.formats import text
 from grader.formats.faults import Fault, is_not_started
 from grader.formats.view import WHEN_SHOWN, View, view_of
+from grader.model.cells import place_in
 from grader.model.report import Failure, Location, Report
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -33,6 +34,10 @@ class Listing:
     name: str
     lines: list[str]
     remarks: dict[int, list[Remark]]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
 
 
 def render_page(report: Report, *, student_view: bool) -> str:
@@ -65,7 +70,7 @@ def environment(*folders: Path) -> Environment:
     def inlined(*names: str) -> Markup:
         return Markup("\n".join(loader.get_source(jinja, name)[0] for name in names))
 
-    jinja.globals.update(inlined=inlined, when_shown=WHEN_SHOWN)
+    jinja.globals.update(inlined=inlined, when_shown=WHEN_SHOWN, place_in=place_in)
     jinja.filters.update(
         allowed=_policy_source,
         marked_lines=text.marked_lines,

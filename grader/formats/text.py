@@ -7,6 +7,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from grader.model.cells import place_of
 from grader.model.report import Excerpt, Location
 
 # Controls other than tab and newline, bidi controls, line separators, zero-width spaces and
@@ -107,7 +108,7 @@ def source_line(location: Location, encoding: str = "utf-8") -> MarkedLine:
 
 
 def place(location: Location) -> str:
-    words = location.file + (f", line {location.line}" if location.line > 0 else "")
+    words = ", ".join(filter(None, (location.file, str(place_of(location)))))
     in_function = location.function not in ("", "<module>")
     return f"{words}, in {location.function}" if in_function else words
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.model.assignment import Assignment, Limits
+from grader.model.cells import place_of
 from grader.model.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
 from grader.sandbox.loading import LoadFault
 from grader.sandbox.wire.replies import Stopped
@@ -63,7 +64,8 @@ def explain_load_fault(
         cause = replace(cause, text=f"{cause.text} {stray.text}") if cause else stray
     if isinstance(node, ast.Assign) and cause is _STRAY_CODE and not fault.waited_for_input:
         cause = None  # it may well be a constant that the functions need
-    opening = f"Line {place.line} went wrong while {place.file} was imported, and was skipped."
+    where = str(place_of(place)).capitalize()
+    opening = f"{where} went wrong while {place.file} was imported, and was skipped."
     summary = f"{opening} {summary}".strip()
     return verdict, Failure(summary, got=got, got_label="raised", frames=frames, cause=cause)
 

@@ -16,6 +16,7 @@ from grader.checks.result import TestResult
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
+from grader.grading.cell_places import with_cells_named
 from grader.grading.close_calls import close_calls
 from grader.grading.memory import Memory
 from grader.grading.outcomes import Outcome, outcome_of
@@ -303,7 +304,8 @@ class Grader:
             return outcome_of(spec, result, submission, self.assignment).row
 
         lab = Lab(self.suite, specs, judge, deadline)
-        return diagnosed(report, evidence.submission, evidence.results, lab)
+        told = diagnosed(report, evidence.submission, evidence.results, lab)
+        return with_cells_named(told, report)
 
     def _worth_a_look(self, evidence: Evidence) -> tuple[str, ...]:
         reasons = [

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def reference_submission(assignment: Assignment) -> Submission:
     if not assignment.has_reference:
-        raise UsageError(f"{assignment.reference / assignment.file}: there is no such reference")
+        raise UsageError(f"{assignment.file_in(assignment.reference)}: there is no such reference")
     try:
         return prepare(read_files(assignment.reference), assignment)
     except UnusableSubmission as unusable:

@@ -8,11 +8,17 @@ from pathlib import Path
 
 MANIFEST = "assignment.toml"
 STAND_INS = "stand_ins"
+NOTEBOOK = ".ipynb"
 
 
 def module_name(path: str) -> str:
     """`app.main` for `app/main.py`, and `app` for `app/__init__.py`."""
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def script_name(path: str) -> str:
+    """A notebook is graded under the name that it would have as a script."""
+    return f"{path.removesuffix(NOTEBOOK)}.py" if path.endswith(NOTEBOOK) else path
 
 
 @dataclass(frozen=True)
@@ -116,7 +122,7 @@ class Assignment:
     name: str
     folder: Path  # <course>/assignments/<name>
     title: str
-    file: str
+    file: str  # as a script
     other_files: tuple[str, ...] = ()  # further modules of the student's that a suite imports
     required: tuple[Required, ...] = ()
     provided: tuple[str, ...] = ()  # files in the template's folder; ours always win
@@ -138,9 +144,21 @@ class Assignment:
     header: HeaderRule | None = None
     policy: Policy = Policy()
     manual: tuple[ManualItem, ...] = ()
+    notebook: bool = False  # the manifest names `file` as one
 
     def limits_for(self, inside: bool) -> Limits:
         return self.inside_limits if inside else self.limits
+
+    @property
+    def file_names(self) -> tuple[str, str]:
+        """Of the student's file: the one that the manifest asks for, and then the other kind."""
+        names = self.file, self.file.removesuffix(".py") + NOTEBOOK
+        return names[::-1] if self.notebook else names
+
+    def file_in(self, folder: Path) -> Path:
+        """The template's or the reference's main file, of whichever kind is there."""
+        paths = [folder / name for name in self.file_names]
+        return next(filter(Path.is_file, paths), paths[0])
 
     @property
     def student_files(self) -> tuple[str, ...]:
@@ -164,4 +182,4 @@ class Assignment:
 
     @property
     def has_reference(self) -> bool:
-        return (self.reference / self.file).is_file()
+        return self.file_in(self.reference).is_file()

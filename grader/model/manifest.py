@@ -15,6 +15,7 @@ from grader.model import cache
 from grader.model.assignment import (
     INSIDE_LIMITS,
     MANIFEST,
+    NOTEBOOK,
     Assignment,
     AttemptsPolicy,
     Bans,
@@ -26,6 +27,7 @@ from grader.model.assignment import (
     ManualItem,
     Policy,
     Required,
+    script_name,
 )
 from grader.model.errors import UsageError
 from grader.model.text import decode
@@ -180,8 +182,9 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         name=folder.name,
         folder=folder,
         title=settings.get("title", folder.name),
-        file=settings["file"],
-        other_files=tuple(settings.get("other_files", ())),
+        file=script_name(settings["file"]),
+        notebook=settings["file"].endswith(NOTEBOOK),
+        other_files=tuple(map(script_name, settings.get("other_files", ()))),
         required=tuple(map(_required, settings.get("required", ()))),
         provided=tuple(settings.get("provided", ())),
         python2=settings.get("python2", False),

@@ -34,6 +34,8 @@ class Location:
     function: str = ""
     column: int | None = None  # 0-based in `source`; set only where a caret helps
     end_column: int | None = None  # with `column`, marks `source[column:end_column]`
+    cell: int = 0  # in a notebook, where `line` counts through all the cells: see `cells.py`
+    cell_line: int = 0
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.model.assignment import HeaderRule
+from grader.model.cells import is_heading
 from grader.model.report import Finding
 from grader.submission.model import SourceFile
 
@@ -95,7 +96,7 @@ def _prose(source: SourceFile) -> Iterator[_Line]:
         (in_string if is_string else in_code).update(span)
     block = 0
     for number, text in enumerate(source.lines, 1):
-        if number in in_code:
+        if number in in_code or is_heading(text):
             block = number
         elif text.strip():
             if number in in_string:

@@ -9,10 +9,12 @@ from __future__ import annotations
 import ast
 import difflib
 from collections.abc import Iterable
+from dataclasses import replace
 
 from grader.analysis.program import Program, in_force, read_program
 from grader.analysis.scopes import Binding, Module, Scope
 from grader.model.assignment import Assignment, Required
+from grader.model.cells import in_cells
 from grader.model.report import NOT_STARTED, Cause
 from grader.submission.model import Submission
 
@@ -26,7 +28,8 @@ def check_required(submission: Submission, assignment: Assignment) -> dict[str, 
     causes: dict[str, Cause] = {}
     for required in assignment.required:
         if cause := _check(program, assignment, required):
-            causes.setdefault(required.subject, cause)
+            text = in_cells(cause.text, submission.main.text)
+            causes.setdefault(required.subject, replace(cause, text=text))
     return causes
 
 

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from grader.model.assignment import Required
+from grader.model.cells import is_heading
 from grader.model.report import Finding
 from grader.rules.linter import Lint, lint
 from grader.submission.model import SourceFile, Submission
+from grader.submission.notebook.surroundings import BUILTINS, is_from_notebook
 
 
 class _Kind(Enum):
@@ -53,7 +55,8 @@ _PYTHON2_BUILTINS = (
     *("basestring", "cmp", "execfile", "file", "long", "raw_input"),
     *("reduce", "reload", "unichr", "unicode", "xrange"),
 )
-_DIRECTIVE = re.compile(r"\s*(noqa|(ruff|flake8|pylint|fmt):|type: *ignore)")
+_DIRECTIVE = re.compile(r"\s*([%!]|get_ipython|noqa|(ruff|flake8|pylint|fmt):|type: *ignore)")
+_MAGIC = re.compile(r"# %%timeit.*(?:\n#(?! %% ).*)*|# %timeit.*|(?m:^).*get_ipython\(\)\.run_.*")
 _COMMENT = re.compile(r"""(?:[^#'"]|'[^']*'|"[^"]*")*#(.*)""")
 _WORD = re.compile(r"[^\W\d_]")
 
@@ -76,7 +79,11 @@ def check_style(submission: Submission, required: tuple[Required, ...] = ()) -> 
     faults: list[tuple[_Kind, Finding]] = []
     notes: dict[str, list[Finding]] = {}
     for source in submission.sources:
-        lints = lint(source.text, [*_FAULTS, *_NOTES], _LINE_LENGTH, builtins)
+        in_notebook = is_from_notebook(source.text)
+        known = (*builtins, *(BUILTINS if in_notebook else ()))
+        lints = lint(source.text, [*_FAULTS, *_NOTES], _LINE_LENGTH, known)
+        if in_notebook:
+            lints = [each for each in lints if not _is_excused_by_a_magic(each, source)]
         if source.set_aside:  # what was set aside may use or define any name
             lints = [each for each in lints if each.code not in ("F401", "F821")]
         found = [*_lint_faults(lints, given), *_undocumented(source)]
@@ -90,6 +97,15 @@ def check_style(submission: Submission, required: tuple[Required, ...] = ()) -> 
         len({kind for kind, _ in faults}),
         tuple(map(_summary, notes.values())),
     )
+
+
+def _is_excused_by_a_magic(found: Lint, source: SourceFile) -> bool:
+    """Ruff sees a magic as a comment or a string, so not the names that it uses or defines."""
+    if found.code not in ("F401", "F821"):
+        return False
+    aliases = re.findall(r"\bas +(\w+)", source.lines[found.line - 1])
+    words = re.findall(r"\w+", " ".join(_MAGIC.findall(source.text)).replace("\\n", " "))
+    return not {found.name.rpartition(".")[2], *aliases}.isdisjoint(words)
 
 
 def _lint_faults(lints: list[Lint], given: set[str]) -> Iterator[tuple[int, _Kind, str]]:
@@ -144,8 +160,8 @@ def _is_documented(node: _Function, before: ast.stmt | None, lines: list[str]) -
 
 def _is_blank_or_comment(line: str, margin: int, touching: str) -> bool:
     """A comment that is indented further and set apart ends the function before."""
-    if not line.strip():
-        return True
+    if not line.strip() or is_heading(line):
+        return not line.strip()
     return line.lstrip().startswith("#") and (_indent(line) <= margin or bool(touching.strip()))
 
 

@@ -9,6 +9,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from grader.model.cells import place_in
 from grader.submission import SourceFile, Submission
 
 _FRAMEWORKS = re.compile(
@@ -33,9 +34,8 @@ def signs_of_tampering(submission: Submission) -> list[str]:
     found: dict[str, str] = {}
     for source in submission.sources:
         for node, what in _signs(source) if _SUSPECT.search(source.text) else ():
-            found.setdefault(
-                what, f"{source.name}, line {getattr(node, 'lineno', 1)}: the code {what}."
-            )
+            place = place_in(source.text, getattr(node, "lineno", 1))
+            found.setdefault(what, f"{source.name}, {place}: the code {what}.")
     return list(found.values())[:_MOST]
 
 

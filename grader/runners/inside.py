@@ -28,6 +28,7 @@ from grader.sandbox.wire.decoding import Garbled
 from grader.sandbox.wire.messages import TestMarks, TestRequest
 from grader.sandbox.wire.replies import Stopped, of_type, texts
 from grader.submission import Submission, prepare
+from grader.submission.notebook.surroundings import is_from_notebook
 
 if TYPE_CHECKING:
     from grader.sandbox.process import Process
@@ -177,6 +178,8 @@ class InsideRun:
     def run(self, specs: Sequence[Spec]) -> dict[str, TestResult]:
         """These tests, which have one visibility."""
         scope, visibility = self._suite.assignment.sandbox, specs[0].row.visibility
+        if not self.loading and is_from_notebook(self._submission.main.text):
+            self.load()  # a cell that loops is found now, and not by each test that imports it
         wanted = {spec.id: spec for spec in specs}
         earlier = [
             s for s in self._suite.up_to(visibility) if s.id not in self._stopped or s.id in wanted

@@ -27,10 +27,11 @@ from grader.runners.specs import Spec
 from grader.sandbox.child.inside.workspace import SOURCE, SUBMISSION
 from grader.sandbox.job import Job, ProvidedFiles
 from grader.sandbox.wire.messages import StatementKey, SuiteJob
-from grader.submission import Submission
-from grader.submission.find.course_files import read_tree
+from grader.submission import SourceFile, Submission
+from grader.submission.find.course_files import read_code, read_tree
 from grader.submission.find.names import base_name
 from grader.submission.find.placing import as_tree, folder_of, places
+from grader.submission.notebook.surroundings import is_from_notebook
 
 LISTING = "tests.json"  # in a kit, the tests as they were listed with the reference
 _OURS = {MANIFEST, "equivalent_mutants.toml", reference.FILE, LISTING, "examples", STAND_INS}
@@ -74,9 +75,7 @@ class Stager:
         self._requirements = files.requirements
         self._reached = reached_from(files.inside, files.python)
         self._folder = read_tree(assignment.folder, _OURS)
-        solutions = read_tree(assignment.reference, suffix=".py") | read_tree(
-            assignment.template, suffix=".py"
-        )
+        solutions = read_code(assignment.reference) | read_code(assignment.template)
         self._solutions_import = _imports(solutions)
         self._said_by_all = _strings(files.reached.values())
         self._solutions_say = _strings(solutions.values())
@@ -315,7 +314,7 @@ class Stager:
                 files.pop(path, None)
                 path = self._files.homes.get(path, path)
                 files[path], modules[path] = (
-                    _as_python_reads_it(decode(submission.files[source.name])),
+                    _as_python_reads_it(_text_of(source, submission)),
                     source.module,
                 )
         return files, modules
@@ -341,6 +340,10 @@ def _path_of(module: str, name: str, placed: dict[str, str]) -> str:
         if base_name(name) == "__init__.py"
         else f"{folder_of(place)}{module.rpartition('.')[2]}.py"
     )
+
+
+def _text_of(source: SourceFile, submission: Submission) -> str:
+    return source.text if is_from_notebook(source.text) else decode(submission.files[source.name])
 
 
 def _as_python_reads_it(text: str) -> bytes:

@@ -23,6 +23,7 @@ from grader.sandbox.wire.messages import (
 from grader.submission.find.names import says_python
 from grader.submission.find.placing import as_tree, places
 from grader.submission.model import SourceFile, Submission
+from grader.submission.notebook.surroundings import is_from_notebook, packages_to_stand_in_for
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
@@ -155,12 +156,14 @@ class Job:
                 )
         wanted = map(module_name, assignment.student_files)
         own_files = _files_of(submission, assignment.file)
+        cells = [source.text for source in submission.sources if is_from_notebook(source.text)]
         self._fields: HostJob = {
             "main": submission.main.module,
             "modules": modules,
             "load": [] if as_program else [name for name in wanted if name in modules],
             "as_program": as_program,
             "python2": submission.python2,
+            "jupyter": packages_to_stand_in_for("\n".join(cells)) if cells else None,
             "bans": {} if trusted else provided.bans,
             "provided": provided.modules,
             "files": provided.files if trusted else own_files | provided.files,

@@ -15,6 +15,8 @@ MAX_ZIP_DEPTH = 3
 
 MAX_SOURCE_BYTES = 2 * MB  # of one Python file, and of all that are graded
 MAX_MODULES = 100
+MAX_CELLS = 2_000  # of code, in one notebook
+MAX_JSON_PARTS = 2_000_000  # lists and objects in one notebook, each of which costs memory
 MAX_NODES = 120_000  # in the syntax trees of all that are graded
 MAX_TREE_DEPTH = 200  # so that whatever walks a tree may recurse
 

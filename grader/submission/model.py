@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from grader.model.cells import located
 from grader.model.report import Failure, Finding, Location, Verdict
 
 Files = Mapping[str, bytes]  # what was handed in, by relative path with forward slashes
@@ -46,7 +47,7 @@ class SourceFile:
 
     def location(self, line: int, function: str = "") -> Location:
         source = self.lines[line - 1] if 1 <= line <= len(self.lines) else ""
-        return Location(self.name, line, source, function)
+        return located(self.name, self.text, line, source, function)
 
 
 @dataclass(frozen=True)

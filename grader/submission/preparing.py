@@ -9,7 +9,7 @@ from grader.model.report import Finding
 from grader.submission.find.choosing import TIE, choose
 from grader.submission.find.helpers import broken_helper, find_helpers
 from grader.submission.find.imports import is_ours
-from grader.submission.find.names import base_name, listed
+from grader.submission.find.names import base_name, listed, says_notebook
 from grader.submission.find.unpacking import unpack
 from grader.submission.limits import refusal
 from grader.submission.model import Files, SourceFile, Submission, UnusableSubmission
@@ -34,17 +34,18 @@ def prepare(files: Files, assignment: Assignment, *, python2: bool = False) -> S
     main = parse_file(
         name,
         files[name],
-        assignment.file,
+        assignment.file_names[0],
         python2_allowed=allowed,
         skip_errors=assignment.skip_syntax_errors,
     )
     if not main.text.strip():
         if unopened:
             raise unopened[0]
+        lack = "has no code in its cells" if says_notebook(name) and files[name] else "is empty"
         advice = (
             "Save your work in your editor, check that the file holds it, and hand it in again."
         )
-        raise refusal(f"{name} is empty.", "empty-file", advice, name)
+        raise refusal(f"{name} {lack}.", "empty-file", advice, name)
     found = find_helpers(main, files, assignment, python2_allowed=allowed)
     parsed = [main, *(helper for helper in found.values() if isinstance(helper, Parsed))]
 

@@ -133,7 +133,7 @@ def test_another_required_file_is_found_under_a_similar_name(tmp_path):
 
 UNUSABLE = {
     "is empty": {FILE: ""},
-    "Jupyter notebook": {"MidPoint.ipynb": "{}"},
+    "not laid out as a notebook": {"MidPoint.ipynb": "{}"},
     "from Word": {"MidPoint.docx": zipped({"word/document.xml": CODE})},
     "rich text": {FILE: "{\\rtf1\\ansi\n" + FLOORING + "}"},
     "a.py and b.py are equally likely": {"a.py": CODE, "b.py": WRONG},

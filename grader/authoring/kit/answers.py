@@ -30,7 +30,7 @@ def best_submission(assignment: Assignment) -> Files:
 def record(staged: Assignment, original: Assignment) -> tuple[str, set[str], list[Spec]]:
     """The answers that the staged suite asks for, the files it opens, and its tests inside."""
     others = {example.name: example.files for example in read_examples(original)[0]}
-    if (original.template / original.file).is_file():
+    if original.file_in(original.template).is_file():
         others["the template"] = read_files(original.template)
     best = best_submission(original)
     with _opened_under(staged.folder) as opened, Grader(staged) as grader:

@@ -29,7 +29,7 @@ from grader.authoring.kit.suite import visible_course
 from grader.authoring.scaffold import has_starter_handout
 from grader.checks import reference
 from grader.grading import Grader, Grading
-from grader.model.assignment import MANIFEST, STAND_INS, Assignment
+from grader.model.assignment import MANIFEST, NOTEBOOK, STAND_INS, Assignment
 from grader.model.errors import UsageError
 from grader.model.report import Row
 from grader.model.text import decode
@@ -48,9 +48,10 @@ _HARNESS = (
 )
 _LIBRARIES = (
     *("click", "fissix", "gradescope-utils", "jsonschema", "pytest", "pytest-timeout"),
-    "chardet",
+    *("chardet", "nbformat"),
     "tomli ; python_version < '3.11'",
 )
+_BLANK_NOTEBOOK = b'{"cells": [], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}\n'
 _PICTURE = re.compile(r"""(?:\]\(|src=["'])(?:\./)?([^()"'\s]+\.(?:png|jpe?g|gif|svg))""")
 _HOW_TO_CHECK = """
 
@@ -107,7 +108,7 @@ def build_kit(assignment: Assignment, words: Path | None) -> Kit:
     }
     _try_out(tools, assignment, expected)
     handed_out = _handout(assignment, specs) | _starting_files(assignment)
-    how_to_check = _HOW_TO_CHECK.format(file=assignment.file)
+    how_to_check = _HOW_TO_CHECK.format(file=_main_file(assignment))
     handed_out["README.md"] = (decode(handed_out.get("README.md", b"")) + how_to_check).encode()
     if "check.py" in handed_out:
         raise UsageError(f"{assignment.name}: check.py is the name of the kit's own self-check.")
@@ -125,7 +126,13 @@ def _handout(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
 
 def _starting_files(assignment: Assignment) -> Contents:
     provided = {name: assignment.provided_file(name).read_bytes() for name in assignment.provided}
-    return {assignment.file: b"", **read_tree(assignment.template), **provided}
+    main = _main_file(assignment)
+    blank = _BLANK_NOTEBOOK if main.endswith(NOTEBOOK) else b""
+    return {main: blank, **read_tree(assignment.template), **provided}
+
+
+def _main_file(assignment: Assignment) -> str:
+    return assignment.file_in(assignment.template).relative_to(assignment.template).as_posix()
 
 
 def _requirements(assignment: Assignment) -> bytes:

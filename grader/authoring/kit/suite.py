@@ -22,7 +22,7 @@ from grader.runners.discover import SuiteFiles
 from grader.runners.inside import stored_listing
 from grader.runners.specs import Spec
 from grader.runners.staging import LISTING, PYTEST_SETTINGS, prune
-from grader.submission.find.course_files import KEEP, read_tree
+from grader.submission.find.course_files import KEEP, read_code, read_tree
 
 _SETTINGS = (
     *("format", "title", "file", "other_files", "required", "provided", "python2", "sandbox"),
@@ -66,7 +66,7 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
     tests = {*suite.tests, *suite.reached}
     spare = {file: files[file] for file in files.keys() - own.keys() - tests - {reference.FILE}}
     template = read_tree(assignment.template)
-    given = {file: template[file] for file in template.keys() & {assignment.file}}
+    given = {file: template[file] for file in template.keys() & {*assignment.file_names}}
     given |= {file: assignment.provided_file(file).read_bytes() for file in assignment.provided}
     course = under(f"student_template/{name}", given)
 
@@ -81,7 +81,7 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
 
     named = set().union(*(mentions(parse(data)) for data in sources.values()))
     # What the reference opens in a subprocess is known only by its name.
-    solution = read_tree(assignment.reference, suffix=".py") if suite.inside else {}
+    solution = read_code(assignment.reference) if suite.inside else {}
     wanted = opened | named | set().union(*(mentions(parse(data)) for data in solution.values()))
     own |= {file: data for file, data in spare.items() if file in wanted or file.endswith(KEEP)}
     modules = {
@@ -130,8 +130,8 @@ def _without_gaps(source: bytes) -> bytes:
 
 
 def _refuse_solutions(assignment: Assignment, shown: Contents) -> None:
-    secret = function_bodies(read_tree(assignment.reference))
-    given = function_bodies(read_tree(assignment.template))
+    secret = function_bodies(read_code(assignment.reference))
+    given = function_bodies(read_code(assignment.template))
     for code, place in function_bodies(shown).items():
         if code in secret and code not in given:
             raise UsageError(

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING
 
 from grader.authoring.verify.findings import describe_row, grader_faults, listed, rows_with_tests
 from grader.formats.text import points
-from grader.model.assignment import Assignment
+from grader.model.assignment import NOTEBOOK, Assignment, script_name
 from grader.model.report import NOT_STARTED, Report, Row
-from grader.model.text import decode
 from grader.submission import Files, UnusableSubmission, read_files
+from grader.submission.find.names import says_notebook, says_python
+from grader.submission.notebook.reading import code_in
 
 if TYPE_CHECKING:
     from grader.runners.specs import Spec
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _DECLARATION = re.compile(r"#\s*(fails|hint)s?\s*:(.*)", re.IGNORECASE)
 _RANGE_DECLARATION = re.compile(r"#\s*score[ _-]range\s*:(.*)", re.IGNORECASE)
 _RANGE = re.compile(r"(\d+(?:\.\d+)?)(?:\s*(?:to|-|\u2013|\.\.)\s*(\d+(?:\.\d+)?))?")
+_CODE = (".py", NOTEBOOK)
 _EMPTY = {"fails": "nothing", "hint": "none"}
 # These follow from other rows' failures, and say nothing about the mistake.
 _NOT_HINTS = {"uses-faulty", "not-earned-yet", NOT_STARTED}
@@ -46,19 +48,23 @@ def read_examples(assignment: Assignment) -> tuple[list[Example], list[str]]:
     examples, problems = [], []
     for path in sorted((assignment.folder / "examples").glob("[!.]*")):
         name = f"examples/{path.name}"
-        if path.name == "__pycache__" or not (path.is_dir() or path.suffix.lower() == ".py"):
+        if path.name == "__pycache__" or not (path.is_dir() or path.suffix.lower() in _CODE):
             continue
         try:
-            examples.append(_read(name, path, assignment.file))
+            examples.append(_read(name, path, assignment))
         except UnusableSubmission as unusable:
             problems.append(f"{name}: {unusable.failure.summary}")
     return examples, problems
 
 
-def _read(name: str, path: Path, main: str) -> Example:
+def _read(name: str, path: Path, assignment: Assignment) -> Example:
+    main = assignment.file_names[says_notebook(name) != assignment.notebook]
     files = read_files(path) if path.is_dir() else {main: path.read_bytes()}
-    sources = sorted((file for file in files if ".py" in file), key=lambda file: file != main)
-    openings = (_opening_comments(decode(files[file])) for file in sources)
+    sources = sorted(
+        (file for file in files if says_python(file)),
+        key=lambda file: script_name(file) != assignment.file,
+    )
+    openings = (_opening_comments(code_in(file, files[file])) for file in sources)
     comments = next(filter(_declarations, openings), [])
     declared = _declarations(comments)
     ranges = [match[1].strip() for match in map(_RANGE_DECLARATION.match, comments) if match]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from grader.formats.text import points
+from grader.model.cells import place_of
 from grader.model.report import Report, Row, Verdict
 
 if TYPE_CHECKING:
@@ -67,9 +68,9 @@ def _details(row: Row) -> Iterator[str]:
         for label, excerpt in (("expected", failure.expected), (failure.got_label, failure.got)):
             if excerpt:
                 yield f"{label} {textwrap.shorten(excerpt.text, 200, placeholder=' ...')}"
-        yield from (f"{frame.file}, line {frame.line}" for frame in failure.frames[-1:])
+        yield from (f"{frame.file}, {place_of(frame)}" for frame in failure.frames[-1:])
         for finding in failure.findings[:_MOST_LISTED]:
-            place = f"line {finding.location.line}: " if finding.location else ""
+            place = f"{place_of(finding.location)}: " if finding.location else ""
             yield place + finding.message
         yield failure.cause.text if failure.cause else ""
 

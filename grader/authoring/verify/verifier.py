@@ -24,6 +24,7 @@ from grader.model.assignment import Assignment
 from grader.model.report import Verdict
 from grader.runners.discover import SuiteFiles
 from grader.submission import Files, read_files
+from grader.submission.find.names import says_python
 
 MOST_PROCESSES = 8
 _REFERENCE = "the reference"
@@ -62,7 +63,7 @@ class _Verifier:
         self._idle = empty_submissions.idle_submissions(assignment)
         self._submissions: dict[str, Files] = {each.name: each.files for each in self._examples}
         self._submissions |= self._idle
-        if (assignment.template / assignment.file).is_file():
+        if assignment.file_in(assignment.template).is_file():
             self._submissions[_TEMPLATE] = read_files(assignment.template)
         if assignment.has_reference:
             self._submissions[_REFERENCE] = read_files(assignment.reference)
@@ -102,9 +103,11 @@ class _Verifier:
     def _reference(self) -> Check:
         assignment, claim = self._assignment, "the reference gets full marks"
         if not assignment.has_reference:
-            if any(assignment.reference.glob("*.py")):
-                return checked(claim, [f"{assignment.reference} has no {assignment.file}."])
-            return skipped(f"there is no reference/{assignment.name}/{assignment.file}")
+            if any(says_python(path.name) for path in assignment.reference.glob("*")):
+                return checked(
+                    claim, [f"{assignment.reference} has no {assignment.file_names[0]}."]
+                )
+            return skipped(f"there is no reference/{assignment.name}/{assignment.file_names[0]}")
         report = self._graded[_REFERENCE].report
         if report.grader_failed:
             faults = grader_faults(_REFERENCE, report, self._specs)
@@ -163,7 +166,9 @@ class _Verifier:
     def _template(self) -> Check:
         if _TEMPLATE not in self._graded:
             assignment = self._assignment
-            return skipped(f"there is no student_template/{assignment.name}/{assignment.file}")
+            return skipped(
+                f"there is no student_template/{assignment.name}/{assignment.file_names[0]}"
+            )
         return checked("the template runs and gets 0", self._template_problems())
 
     def _template_problems(self) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import IO
 from grader.classroom.exports import attempts, canvas, gradescope, moodle, plain, pulled
 from grader.classroom.exports.containers import LEAVES, masked
 from grader.classroom.exports.model import Contents, Entry, HandIn, Teams
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, script_name
 from grader.model.text import decode
 from grader.submission.find.litter import without_litter
 from grader.submission.find.names import base_name
@@ -98,7 +98,7 @@ def _unwrapped(
             break
         claimed = any(layout.claims(work[0]) for layout in (attempts, canvas, gradescope, moodle))
         own_file = {(top + name).casefold() for name in (wanted, base_name(wanted))}
-        if claimed or not own_file.isdisjoint(map(str.casefold, work)):
+        if claimed or not own_file.isdisjoint(script_name(path.casefold()) for path in work):
             break
         inside = []
         for path, entry in entries:

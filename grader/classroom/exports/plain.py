@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from grader.classroom.exports.model import Contents, Entry, HandIn, Student
 
 _PAPERWORK = re.compile(r"readme(\..*)?|.*\.(csv|tsv|xlsx?|ods|md|json|ya?ml|toml)", re.IGNORECASE)
-_EXTENSION = re.compile(r"(?<=.)(\.py|\.tar)?\.[A-Za-z][A-Za-z0-9]{0,4}$")
+_EXTENSION = re.compile(r"(?<=.)(\.py|\.ipynb|\.tar)?\.[A-Za-z][A-Za-z0-9]{0,4}$")
 
 
 def is_paperwork(path: str) -> bool:

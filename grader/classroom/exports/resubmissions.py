@@ -11,21 +11,22 @@ from itertools import combinations
 from typing import NamedTuple
 
 from grader.classroom.exports.model import Contents, HandIn
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, script_name
 from grader.model.report import Report
-from grader.model.text import decode
 from grader.submission.find.archives import is_archive
+from grader.submission.find.choosing import template_code
 from grader.submission.find.names import (
     base_name,
     listed,
     may_be_code,
     original_stem,
     resembles,
+    says_notebook,
     says_python,
 )
 from grader.submission.find.unpacking import unpack
-from grader.submission.limits import MAX_SOURCE_BYTES
 from grader.submission.model import Files, UnusableSubmission
+from grader.submission.notebook.reading import code_in
 
 _DEFINITION = re.compile(r"^(?:(?:async )?def|class) +(\w+)|^(\w+) *=", re.MULTILINE)
 _IMPORT = re.compile(r"^[ \t]*(?:import|from) (.*)", re.MULTILINE)
@@ -53,9 +54,13 @@ def keep_the_newest(
     replaced: dict[str, str] = {}
     for new, old in combinations(filter(None, found), 2):
         related = original_stem(new.file) in old.imports or original_stem(old.file) in new.imports
+        # A notebook beside its own export: the manifest says which of the two is graded.
+        related |= resembles(new.file, old.file) and (
+            says_notebook(new.file) != says_notebook(old.file)
+        )
         if related or {new.upload, old.upload} & replaced.keys() or not old.defines & new.defines:
             continue
-        has_the_name = base_name(new.file) == base_name(assignment.file)
+        has_the_name = base_name(script_name(new.file)) == base_name(assignment.file)
         if not has_the_name and _NOT_THE_WORK.search(base_name(new.file)):
             continue
         needs_the_old = new.imports & (old.beside - new.beside)
@@ -86,8 +91,7 @@ def newer_work(hand_in: HandIn, report: Report, provided: Collection[str]) -> st
     newer = [
         name
         for name in uploads[: uploads.index(report.file)]
-        if (says_python(name) or is_archive(name) or name.lower().endswith(".ipynb"))
-        and original_stem(name) not in accounted_for
+        if (says_python(name) or is_archive(name)) and original_stem(name) not in accounted_for
     ]
     return f"{report.file} was graded, but {listed(newer)} came later" if newer else ""
 
@@ -101,20 +105,23 @@ def _solution(upload: str, files: Files, assignment: Assignment) -> _Solution | 
         own = unpack({name: data for name, data in files.items() if _upload(name) == upload}).files
     except UnusableSubmission:
         return None
-    template = assignment.template / assignment.file
-    untouched = decode(template.read_bytes()).strip() if template.is_file() else ""
+    untouched = template_code(assignment)
     other_uses = set(map(base_name, (*assignment.other_files, *assignment.provided)))
     required = {item.top_level_name for item in assignment.required}
     modules = {original_stem(name) for name in own if says_python(name)}
     found = []
     for name in filter(may_be_code, own):
-        text = decode(own[name][:MAX_SOURCE_BYTES]).strip()
+        text = code_in(name, own[name]).strip()
         pairs = _DEFINITION.findall(text)
         if required:
             defines = required & {function or variable for function, variable in pairs}
         else:
             defines = {function for function, _ in pairs} - {"", "main"}
-        if defines and text != untouched and base_name(name) not in other_uses:
+        if (
+            defines
+            and text != untouched
+            and other_uses.isdisjoint(map(base_name, (name, script_name(name))))
+        ):
             imports = set(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
             found.append(_Solution(upload, name, defines, imports, modules - {original_stem(name)}))
     return max(

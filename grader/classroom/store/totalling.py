@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from grader.formats.text import counted, points
 from grader.model.assignment import ManualItem
+from grader.model.cells import located
 from grader.model.digests import digest
 from grader.model.report import BY_HAND, Adjustment, Finding, Location, Report, Row
 from grader.policy.late import Lateness, charged
@@ -37,7 +38,7 @@ class Anchor:
         same = [(number, text) for number, text in lines if text.strip() == self.source.strip()]
         if not (self.line and same):
             return None
-        return Location(name, *min(same, key=lambda pair: abs(pair[0] - self.line)))
+        return located(name, files[name], *min(same, key=lambda pair: abs(pair[0] - self.line)))
 
 
 @dataclass(frozen=True)

@@ -114,7 +114,7 @@ function edit(title, request, { text = "", points = "", item } = {}) {
   editor.showModal();
 }
 
-const place = () => (openGroup() ? "for this group" : state.line ? `on line ${state.line.line}` : "on the whole");
+const place = () => (openGroup() ? "for this group" : state.line ? `on ${chosenLine().dataset.place}` : "on the whole");
 
 function reword(given) {
   const request = { do: "comment", work: state.shown, key: given.dataset.id, seen: seenIn(given) };

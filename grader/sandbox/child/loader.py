@@ -9,7 +9,7 @@ import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 
-from . import errors, guards, python2
+from . import errors, guards, jupyter, python2
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -64,6 +64,8 @@ class Loader:
             self.builtins = vars(self._builtins_module)
         if job["python2"]:
             self.builtins.update(python2.builtins_of_python2())
+        if job["jupyter"] is not None:
+            jupyter.install(job["jupyter"], self.builtins)
         for name in job["provided"]:
             sys.modules.pop(name, None)
         if job["bans"]:
@@ -123,6 +125,8 @@ class Loader:
             namespace.update(before_exit)
             if exited:
                 before_exit = dict(namespace)
+        if self.job["jupyter"] is not None:
+            jupyter.close_figures()
 
     def begin_outer(self, statement: StatementKey) -> bool:
         """Whether a top-level statement of the suite's may run, which it is then taken to do."""

@@ -62,6 +62,7 @@ class HostJob(TypedDict):
     load: list[str]  # the modules to import at once
     as_program: bool  # nothing is imported, and each worker runs the file as `__main__`
     python2: bool
+    jupyter: list[str] | None  # for code from a notebook, the packages to stand in for
     bans: dict[str, dict[str, list[str]]]
     provided: dict[str, ProvidedCode]
     files: dict[str, bytes]

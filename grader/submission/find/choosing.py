@@ -6,14 +6,21 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, script_name
 from grader.model.report import Finding
-from grader.model.text import decode
 from grader.submission.find.foreign import foreign_by_content, foreign_by_name
 from grader.submission.find.imports import is_ours
-from grader.submission.find.names import base_name, listed, may_be_code, resembles, says_python
-from grader.submission.limits import MAX_SOURCE_BYTES, refusal
+from grader.submission.find.names import (
+    base_name,
+    listed,
+    may_be_code,
+    resembles,
+    says_notebook,
+    says_python,
+)
+from grader.submission.limits import refusal
 from grader.submission.model import Files, UnusableSubmission
+from grader.submission.notebook.reading import code_in, is_notebook, notebook_code
 
 TIE = "ambiguous-files"
 
@@ -30,6 +37,7 @@ class _Likelihood(NamedTuple):
     defines_any: bool
     similar_name: bool
     python_suffix: bool
+    kind_asked_for: bool  # a script or a notebook
     shallowness: int
     definitions: int
 
@@ -37,7 +45,8 @@ class _Likelihood(NamedTuple):
 def choose(files: Files, assignment: Assignment) -> tuple[str, list[Finding]]:
     """The name of the file to grade, and notes on the choice."""
     names = [name for name in files if may_be_code(name) and not _is_other(name, assignment)]
-    if len(names) == 1 and base_name(names[0]) == base_name(assignment.file):
+    wanted = assignment.file_names[0]
+    if len(names) == 1 and base_name(names[0]) == base_name(wanted):
         return names[0], []
     ranks = dict(_candidates(names, files, assignment))
     ranks = ranks or dict(_oddly_named(files, assignment))
@@ -45,35 +54,38 @@ def choose(files: Files, assignment: Assignment) -> tuple[str, list[Finding]]:
         raise _nothing_to_grade(files, assignment)
     best = max(ranks.values())
     tied = sorted((name for name in ranks if ranks[name] == best), key=len)
-    if len({_content(files[name]) for name in tied}) > 1:
+    if len({code_in(name, files[name]).strip() for name in tied}) > 1:
         raise refusal(
             f"{listed(sorted(tied))} are equally likely to be your solution, so none was graded.",
             TIE,
-            f"Hand in only the one that you want graded, and name it {assignment.file}.",
+            f"Hand in only the one that you want graded, and name it {wanted}.",
         )
-    return tied[0], list(_notes(tied[0], ranks, assignment.file))
+    return tied[0], list(_notes(tied[0], ranks, files, wanted))
+
+
+def template_code(assignment: Assignment) -> str:
+    template = assignment.file_in(assignment.template)
+    return code_in(template.name, template.read_bytes()).strip() if template.is_file() else ""
 
 
 def _is_other(name: str, assignment: Assignment) -> bool:
     """Whether the assignment has another use for a file of this name."""
+    if name in assignment.provided and says_notebook(name):
+        return script_name(name) != assignment.file
+    name = script_name(name)
     if any(f"/{name}".endswith(f"/{file}") for file in assignment.other_files if "/" in file):
         return not f"/{name}".endswith(f"/{assignment.file}") or "/" not in assignment.file
     name, others = base_name(name), map(base_name, assignment.other_files)
     return name != base_name(assignment.file) and (name in others or is_ours(name, assignment))
 
 
-def _content(data: bytes) -> str:
-    return decode(data[:MAX_SOURCE_BYTES]).strip()
-
-
 def _candidates(
     names: list[str], files: Files, assignment: Assignment
 ) -> Iterator[tuple[str, _Likelihood]]:
     required = {item.top_level_name for item in assignment.required}
-    template = assignment.template / assignment.file
-    untouched = {"", _content(template.read_bytes()) if template.is_file() else ""}
+    wanted, untouched = assignment.file_names[0], ("", template_code(assignment))
     for name in names:
-        text = _content(files[name])
+        text = code_in(name, files[name]).strip()
         defined = required & {first or second for first, second in _DEFINITION.findall(text)}
         if defined:  # importing the rest from a helper is as good as defining it
             defined |= required & set(re.findall(r"\w+", " ".join(_IMPORTED.findall(text))))
@@ -81,11 +93,12 @@ def _candidates(
         if defined or (python and (similar or not required)):
             likelihood = _Likelihood(
                 worked_on=text not in untouched and (bool(required) or similar),
-                exact_name=base_name(name) == base_name(assignment.file),
-                in_its_folder=f"/{name}".endswith(f"/{assignment.file}"),
+                exact_name=base_name(name) == base_name(wanted),
+                in_its_folder=f"/{script_name(name)}".endswith(f"/{assignment.file}"),
                 defines_any=bool(defined),
                 similar_name=similar,
                 python_suffix=python,
+                kind_asked_for=says_notebook(name) == assignment.notebook,
                 shallowness=-name.count("/") if similar else 0,
                 definitions=len(defined),
             )
@@ -105,18 +118,22 @@ def _oddly_named(files: Files, assignment: Assignment) -> Iterator[tuple[str, _L
             yield name, likelihood
 
 
-def _notes(chosen: str, ranks: dict[str, _Likelihood], wanted: str) -> Iterator[Finding]:
+def _notes(
+    chosen: str, ranks: dict[str, _Likelihood], files: Files, wanted: str
+) -> Iterator[Finding]:
     if not ranks[chosen].exact_name:
-        passed_over = any(rank.exact_name for rank in ranks.values())
-        reason = f"{wanted} holds no work yet" if passed_over else f"There is no {wanted}"
+        reason = f"There is no {wanted}"
+        for name in (name for name, rank in ranks.items() if rank.exact_name):
+            is_unread = is_notebook(name, files[name]) and not code_in(name, files[name])
+            reason = f"{wanted} holds no {'code that can be read' if is_unread else 'work yet'}"
         yield Finding(f"{reason}, so {chosen} was graded in its place.")
-    rivals = [name for name, rank in ranks.items() if rank.similar_name and rank.worked_on]
-    if rivals := [name for name in rivals if name != chosen]:
+    rivals = [name for name, rank in ranks.items() if rank.worked_on and name != chosen]
+    if rivals := [name for name in rivals if ranks[name].similar_name or resembles(name, chosen)]:
         yield Finding(f"{chosen} was graded, and not {listed(rivals)}.")
 
 
 def _nothing_to_grade(files: Files, assignment: Assignment) -> UnusableSubmission:
-    wanted = assignment.file
+    wanted = assignment.file_names[0]
     if not files:
         return refusal("Your submission holds no files.", "no-file", f"Hand in {wanted}.")
     theirs = [name for name in files if not is_ours(base_name(name), assignment)]
@@ -128,6 +145,11 @@ def _nothing_to_grade(files: Files, assignment: Assignment) -> UnusableSubmissio
     for name in filter(may_be_code, theirs):
         if mistake := foreign_by_content(name, files[name], wanted):
             return mistake
+        try:
+            if is_notebook(name, files[name]):
+                notebook_code(name, files[name])
+        except UnusableSubmission as unread:
+            return unread
     advice = f"Hand in your solution as a file named {wanted}."
     if has_python and assignment.required:
         required = list(dict.fromkeys(item.top_level_name for item in assignment.required))
@@ -137,4 +159,4 @@ def _nothing_to_grade(files: Files, assignment: Assignment) -> UnusableSubmissio
 
 
 def _named_for(name: str, wanted: str) -> bool:
-    return name.lower().endswith(".ipynb") or resembles(name.rpartition(".")[0], wanted)
+    return resembles(name.rpartition(".")[0], wanted)

@@ -5,10 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection
 from pathlib import Path
 
+from grader.model.assignment import NOTEBOOK, script_name
 from grader.model.errors import UsageError
 from grader.submission.find.litter import VENV_MARKER, is_litter
+from grader.submission.notebook.reading import code_in
 
 KEEP = ".gitkeep"  # stands for a folder with nothing in it, which a test may write into
+
+
+def read_code(folder: Path) -> dict[str, bytes]:
+    """The Python under `folder`, with each notebook as a script."""
+    notebooks = read_tree(folder, suffix=NOTEBOOK).items()
+    scripts = {script_name(name): code_in(name, data).encode() for name, data in notebooks}
+    return scripts | read_tree(folder, suffix=".py")
 
 
 def read_tree(folder: Path, without: Collection[str] = (), suffix: str = "") -> dict[str, bytes]:

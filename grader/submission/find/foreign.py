@@ -32,14 +32,6 @@ class Kind:
 
 _KINDS = (  # the likeliest to hold the student's work come first
     Kind(
-        "notebook",
-        "a Jupyter notebook",
-        "Export it as a Python script (look in the File menu, under Download or Export), name "
-        "that {file}, and hand it in. Renaming the notebook is not enough.",
-        ".ipynb",
-        r'\s*\{\s*"(?:cells|nbformat|metadata)"\s*:',
-    ),
-    Kind(
         "word-document",
         "a document from Word or another word processor",
         _COPY_OUT,

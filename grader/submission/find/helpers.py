@@ -41,7 +41,7 @@ def find_helpers(
             pending.append((package, modules.file_of(package)))
     follow(main, own if "/" in assignment.file else "")
     helpers: dict[str, Helper] = {}
-    size, nodes = len(files[main.name]), len(main.nodes)
+    size, nodes = len(main.text.encode()), len(main.nodes)
     while pending:
         module, name = pending.popleft()
         if name is None:
@@ -61,7 +61,7 @@ def find_helpers(
             size += len(error.text)
         else:
             helpers[module] = parsed
-            size, nodes = size + len(files[name]), nodes + len(parsed.nodes)
+            size, nodes = size + len(parsed.text.encode()), nodes + len(parsed.nodes)
             follow(parsed, module)
         if len(helpers) > limits.MAX_MODULES:
             excess = f"imports more than {limits.MAX_MODULES} modules of its own"

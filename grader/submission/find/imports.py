@@ -8,7 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from grader.model.assignment import STAND_INS, Assignment, module_name
-from grader.submission.find.names import base_name, original_stem, resembles, says_python
+from grader.submission.find.names import (
+    base_name,
+    original_stem,
+    resembles,
+    says_notebook,
+    says_python,
+)
 from grader.submission.find.placing import folder_of, places
 
 PACKAGE_FILE = "__init__.py"
@@ -44,7 +50,8 @@ class Modules:
         self.folder = folder_of(main).removesuffix(folder_of(assignment.file))
         self._by_module: dict[str, list[str]] = defaultdict(list)
         for name, place in self._places.items():
-            self._by_module[module_name(folder_of(place) + original_stem(name))].append(name)
+            if not says_notebook(name):  # notes kept in pandas.ipynb must not answer an import
+                self._by_module[module_name(folder_of(place) + original_stem(name))].append(name)
 
     def file_of(self, module: str, *, anywhere: bool = False) -> str | None:
         """`anywhere` is for code that changes `sys.path`, which is not followed."""

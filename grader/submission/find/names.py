@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-_SUFFIXES = re.compile(r"(?:\.(?:py[w3]?|txt)\s*)+$", re.IGNORECASE)
+_SUFFIXES = re.compile(r"(?:\.(?:py[w3]?|ipynb(?:\.json)?|txt)\s*)+$", re.IGNORECASE)
 _COPY_MARK = re.compile(
     r"(?:\s?\(\d+\)|\[\d+\]|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[- ]\d+|(?: -)? copy)$"
     r"|^copy of ",
@@ -16,9 +16,14 @@ def base_name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
+def says_notebook(path: str) -> bool:
+    return bool(re.search(r"\.ipynb(?:[^\w./][^./]*)?(?:\.txt|\.json)?$", path, re.IGNORECASE))
+
+
 def says_python(path: str) -> bool:
-    """Whether the name has a Python suffix, as `a.py` and `a.py.txt` do."""
-    return bool(re.search(r"\.py[w3]?(?:\W[^.]*)?(?:\.txt)?$", base_name(path), re.IGNORECASE))
+    """Whether the name has a Python suffix, as `a.py`, `a.py.txt` and `a.ipynb` do."""
+    script = re.search(r"\.py[w3]?(?:\W[^.]*)?(?:\.txt)?$", base_name(path), re.IGNORECASE)
+    return bool(script) or says_notebook(path)
 
 
 def may_be_code(path: str) -> bool:

@@ -7,13 +7,18 @@ import contextlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from grader.model.cells import has_cells, in_cells
 from grader.model.report import Cause, Failure, Finding, Verdict
 from grader.model.text import decode
 from grader.submission import limits
 from grader.submission.find.foreign import foreign_by_content
 from grader.submission.model import SetAside, SourceFile, UnusableSubmission
+from grader.submission.notebook.commands import as_python
+from grader.submission.notebook.reading import is_notebook, notebook_code
+from grader.submission.notebook.surroundings import is_export
 from grader.submission.parse.compiling import TooComplex, check_compiles, nodes_of, parse
 from grader.submission.parse.whitespace import (
     mixes_tabs_and_spaces,
@@ -45,13 +50,13 @@ class Parsed:
         """Which Python the file was written for and the sign of it, if there is one."""
         if self.rewritten:
             construct, line = next(iter(self.rewritten.constructs.items()))
-            return 2, f"{construct.name} on line {line}"
+            return 2, in_cells(f"{construct.name} on line {line}", self.text)
         if sign := signs.python3_sign(self.nodes):
             return 3, sign
         if signs.print_needs_python3(self.nodes):
             return 3, "print as a function"
         sign = signs.python2_sign(self.nodes, (other.nodes for other in others))
-        return (2, sign) if sign else None
+        return (2, in_cells(sign, self.text)) if sign else None
 
     def as_python3(self, module: str) -> SourceFile:
         return SourceFile(self.name, module, self.text, self.tree, self.tree, self.set_aside)
@@ -96,11 +101,16 @@ def parse_file(
     """Raises UnusableSubmission. `wanted` is what the file should have been called."""
     if mistake := foreign_by_content(name, data, wanted):
         raise mistake
-    if len(data) > limits.MAX_SOURCE_BYTES:
+    code = notebook_code(name, data).encode() if is_notebook(name, data) else data
+    if len(code) > limits.MAX_SOURCE_BYTES:
         raise too_complex(name)
-    text = with_plain_spaces(decode(data))
+    text = with_plain_spaces(decode(code))
+    text = as_python(text) if is_export(text) else text
     try:
-        outcome = _read(name, text, python2_allowed)
+        if has_cells(text):
+            outcome = _read_cells(name, text, python2_allowed, skip_errors)
+        else:
+            outcome = _read(name, text, python2_allowed)
     except TooComplex:
         raise too_complex(name) from None
     if isinstance(outcome, Parsed):
@@ -125,14 +135,24 @@ def _read(name: str, text: str, python2_allowed: bool) -> Parsed | Failure:
     return explain(name, text, outcome.text, outcome.error, outcome.cause)
 
 
+def _error_in(name: str, python2_allowed: bool, part: str) -> Failure | None:
+    outcome = _read(name, part, python2_allowed)
+    return outcome if isinstance(outcome, Failure) else None
+
+
+def _read_cells(name: str, text: str, python2_allowed: bool, skip_errors: bool) -> Parsed | Failure:
+    from grader.submission.parse.broken_cells import without_broken_cells
+
+    error_in = partial(_error_in, name, python2_allowed)
+    sound, pieces = without_broken_cells(text, error_in, by_function=skip_errors)
+    rest = _read(name, sound, python2_allowed)
+    return replace(rest, set_aside=pieces) if isinstance(rest, Parsed) else rest
+
+
 def _read_the_rest(name: str, text: str, python2_allowed: bool) -> Parsed | None:
     from grader.submission.parse.setting_aside import set_aside
 
-    def error_in(part: str) -> Failure | None:
-        outcome = _read(name, part, python2_allowed)
-        return outcome if isinstance(outcome, Failure) else None
-
-    if not (found := set_aside(text, error_in)):
+    if not (found := set_aside(text, partial(_error_in, name, python2_allowed))):
         return None
     rest = _read(name, found[0], python2_allowed)
     return replace(rest, set_aside=found[1]) if isinstance(rest, Parsed) else None

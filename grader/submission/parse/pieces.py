@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from grader.model.cells import is_heading
 from grader.submission.parse.scanning import masked
 
 DEFINITION = re.compile(r"\s*(?:async\s+)?(def|class)\b")
@@ -71,8 +72,10 @@ class Splitter:
 
     def alone(self, piece: Piece) -> str:
         """The piece as a file of its own, on the same lines."""
-        above = ["class _:", f"{piece.indent}pass"][: piece.start] if piece.indent else []
-        above += [""] * (piece.start - len(above))
+        above = [line if is_heading(line) else "" for line in self.lines[: piece.start]]
+        free = (number for number, line in enumerate(above) if piece.indent and not line)
+        for number, line in zip(free, ("class _:", f"{piece.indent}pass"), strict=False):
+            above[number] = line
         return "\n".join([*above, *self.lines[piece.start : piece.end], ""])
 
     def code(self, piece: Piece) -> list[str]:

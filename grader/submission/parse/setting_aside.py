@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from grader.model.cells import in_cells
 from grader.model.report import Failure
 from grader.submission.model import SetAside
 from grader.submission.parse.compiling import TooComplex, is_ordinary
@@ -69,7 +70,7 @@ def set_aside(
         lines[piece.start : piece.end] = _stand_in(splitter, piece, name, names)
         last = piece.start + len(source.rstrip().split("\n"))
         place = range(piece.start + 1, last + 1)
-        summary = failure.summary.replace(NOTHING_RUNS, _consequence(name, place))
+        summary = failure.summary.replace(NOTHING_RUNS, in_cells(_consequence(name, place), text))
         found.append(SetAside(place, source, names, replace(failure, summary=summary)))
     return "\n".join(lines), tuple(found)
 
@@ -98,10 +99,10 @@ def _defined_name(splitter: Splitter, piece: Piece) -> str:
         match = re.match(r"\W*(\w+)", header[opening.end() :])
     else:
         match = MISTYPED_DEFINITION.match(header.partition("#")[0])
-    return match[1] if match and _is_name(match[1]) else ""
+    return match[1] if match and is_name(match[1]) else ""
 
 
-def _is_name(word: str) -> bool:
+def is_name(word: str) -> bool:
     return word.isidentifier() and not keyword.iskeyword(word) and word not in ("print", "exec")
 
 
@@ -117,7 +118,11 @@ def _changed_names(code: list[str]) -> tuple[str, ...]:
             targets = filter(None, map(_TARGETS.match, re.split("[;:]", line)))
             words += [word.strip() for match in targets for word in match[1].split(",")]
         brackets += opened_brackets(line)
-    return tuple(dict.fromkeys(filter(_is_name, words)))
+    return tuple(dict.fromkeys(filter(is_name, words)))
+
+
+def failing_definition(name: str) -> str:
+    return f"def {name}(*args, **kwargs): {_MESSAGE}; raise SyntaxError({_MESSAGE})"
 
 
 def _stand_in(splitter: Splitter, piece: Piece, name: str, names: tuple[str, ...]) -> list[str]:
@@ -128,8 +133,7 @@ def _stand_in(splitter: Splitter, piece: Piece, name: str, names: tuple[str, ...
         above = splitter.lines[piece.start : splitter.header(piece)]
         for offset, line in enumerate(above):
             lines[offset] = piece.indent + line.strip() if _SIMPLE_DECORATOR.match(line) else ""
-        body = f"{_MESSAGE}; raise SyntaxError({_MESSAGE})"
-        lines[len(above)] = f"{piece.indent}def {name}(*args, **kwargs): {body}"
+        lines[len(above)] = piece.indent + failing_definition(name)
         return lines
     steps = [f"{each} = None; del {each}" for each in names]
     first = splitter.code(piece)[0]

@@ -5,8 +5,10 @@ from __future__ import annotations
 import keyword
 import re
 import unicodedata
+from dataclasses import replace
 
-from grader.model.report import Cause, Failure, Location
+from grader.model.cells import in_cells, located, place_of
+from grader.model.report import Cause, Failure
 from grader.submission.parse.scanning import masked
 
 _WIDEST_LINE = 200
@@ -34,6 +36,11 @@ _UNKNOWN = Cause(
     "syntax-error",
     "Python must read the whole file before it can run any of it. Look at this line and the one "
     "before it, and run the file yourself before you hand it in again.",
+)
+_IN_CELL = Cause(
+    _UNKNOWN.label,
+    "Python must read a whole cell before it can run any of it. Look at this line and the one "
+    "before it. Text that is not code belongs in a Markdown cell.",
 )
 
 # Each has a pattern for the faulty line's code, a label, and what to say.
@@ -150,11 +157,12 @@ def explain(name: str, text: str, tried: str, error: SyntaxError, cause: Cause |
         source, column = "..." + source[column - 80 :], 83
     if len(source) > _WIDEST_LINE:
         source = source[:_WIDEST_LINE] + "..."
+    place = replace(located(name, text, number, source.replace("\0", "\u2400")), column=column)
     return Failure(
-        f"Python cannot read line {number} of {name}, {NOTHING_RUNS}. "
-        f"{type(error).__name__}: {message}",
-        frames=(Location(name, number, source.replace("\0", "\u2400"), column=column),),
-        cause=cause or _cause(source, message, tried),
+        f"Python cannot read {place_of(place)} of {name}, {NOTHING_RUNS}. "
+        f"{type(error).__name__}: {in_cells(message, text)}",
+        frames=(place,),
+        cause=cause or _cause(source, message, tried) or (_IN_CELL if place.cell else _UNKNOWN),
     )
 
 
@@ -164,7 +172,7 @@ def _curly_quote(source: str, message: str) -> re.Match[str] | None:
     return _CURLY.search(masked(source)) if _CURLY.search(message) else None
 
 
-def _cause(source: str, message: str, text: str) -> Cause:
+def _cause(source: str, message: str, text: str) -> Cause | None:
     code = masked(source).rstrip("# \t")
     shell_banner = re.match(r"Python \d\.\d+\.\d+ ", text)
     if shell_banner or re.match(r"\s*(?:>>>(?!>)|\.\.\. +\w|In \[\d*\]:)", code):
@@ -184,7 +192,7 @@ def _cause(source: str, message: str, text: str) -> Cause:
     for pattern, label, advice in _BY_MESSAGE:
         if re.search(pattern, message):
             return Cause(label, advice)
-    return _cause_in_statement(code, message) or _UNKNOWN
+    return _cause_in_statement(code, message)
 
 
 def _cause_in_statement(code: str, message: str) -> Cause | None:

@@ -125,7 +125,7 @@ class Session:
             builtins.__import__ = checked
 
     def _run_student_module(self, name: str, module: ModuleType) -> None:
-        """The import that lets tests be collected goes on past a line that fails. No other does."""
+        """Only a notebook, or the import that lets tests be collected, goes on past an error."""
         monitor = self._monitor
         monitor.student_modules[module.__name__] = module
         monitor.touched.add("file")
@@ -136,7 +136,10 @@ class Session:
                 is_script = builtins.input is not _real_input or type(sys.stdin) is io.StringIO
                 monitor.touched |= {RERUN, "program" if is_script or name in self._imported else ""}
                 self._imported.add(name)
-                self._loader.run_whole(name, module)
+                if self._loader.job["jupyter"] is None or is_script:
+                    self._loader.run_whole(name, module)
+                else:  # a cell that fails costs the others nothing
+                    self._loader.run_by_statement(name, module)
             else:
                 self._imported.add(name)
                 self._loader.run_by_statement(name, module)

@@ -1,0 +1,1 @@
+"""Jupyter notebooks, and the scripts that are exported from them, as plain Python."""
