@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from grader.grading import Grader
 
 _ATTEMPTS = 2
-_MOST_PAUSES = 3
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,6 @@ class TaskResult:
     pages: tuple[Page, ...] = ()
     fault: str = ""  # why there are no pages
     grader_failed: bool = False  # on some row, so the pages have no score
-    lost_points: bool = False
 
 
 # Takes tasks only as processes come free, and yields them as they finish.
@@ -47,23 +45,16 @@ TaskRunner = Callable[[Iterable[Task]], Iterator[tuple[Task, TaskResult]]]
 
 def carry_out(process: GraderProcess, task: Task) -> TaskResult:
     """Whatever was not the student's doing is tried again, in a fresh process."""
-    failures = pauses = 0
-    while True:
+    for attempt in range(_ATTEMPTS):
+        if attempt:
+            process.refresh()
         try:
             result = process.call(partial(_graded, task))
         except ProcessLost as lost:
             result = TaskResult(fault=str(lost))
-        if result.fault or result.grader_failed:
-            failures += 1
-            if failures == _ATTEMPTS:
-                return result
-        elif process.paused and result.lost_points:  # perhaps to a time limit
-            pauses += 1
-            if pauses == _MOST_PAUSES:
-                return TaskResult(fault="the machine stood still each time that this was graded")
-        else:
-            return result
-        process.refresh()
+        if not (result.fault or result.grader_failed):
+            break
+    return result
 
 
 def _graded(task: Task, grader: Grader) -> TaskResult:
@@ -81,7 +72,6 @@ def _graded(task: Task, grader: Grader) -> TaskResult:
     return TaskResult(
         tuple(page_for(*pair) for pair in graded.items()),
         grader_failed=report.grader_failed,
-        lost_points=not all(row.passed for row in report.rows),
     )
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 from grader.classroom.exports import Export, Unreadable
 from grader.classroom.exports.model import HandIn, Student
@@ -19,6 +19,8 @@ from grader.classroom.tasks import Task, TaskResult, TaskRunner
 from grader.model.digests import digest, digest_of_files
 from grader.model.errors import is_machine_trouble
 
+_Work = tuple[HandIn, Decision | None]
+
 
 @dataclass
 class Update:
@@ -32,10 +34,13 @@ class Update:
     blank: Record  # what every record of this run has in common
     graded: int = 0
     kept: int = 0
+    _first_with: dict[str, str] = field(default_factory=dict)  # a folder, by its files' digest
 
     def run(self, runner: TaskRunner, advance: Callable[[], None]) -> None:
         """`advance` is called once for each piece of `work`."""
-        self._carry_out(runner(self._tasks(advance)), advance)
+        copies: list[_Work] = []  # these wait for the report of the first with the same files
+        self._carry_out(runner(self._tasks(self.work(), advance, copies)), advance)
+        self._carry_out(runner(self._tasks(copies, advance, None)), advance)
 
     def restate(self, runner: TaskRunner) -> None:
         """Take in the partners and marks that have come since `run`. Nothing is graded."""
@@ -61,14 +66,26 @@ class Update:
                     self.store.save(page_for(folder, failed))
             advance()
 
-    def _tasks(self, advance: Callable[[], None]) -> Iterator[Task]:
-        for hand_in, decision in self.work():
-            if task := self._task(hand_in, decision):
+    def _tasks(
+        self, work: Iterable[_Work], advance: Callable[[], None], copies: list[_Work] | None
+    ) -> Iterator[Task]:
+        for hand_in, decision in work:
+            if (task := self._task(hand_in, decision)) and task.files is not None:
+                folder, wanted = next(iter(task.records.items()))
+                first = self._first_with.setdefault(wanted.fingerprint.submission, folder)
+                if first != folder and copies is not None:
+                    copies.append((hand_in, decision))
+                    continue
+                self.graded += 1
+                twin = self.store.record(first) if first != folder else None
+                if twin and twin.will_do_for(wanted):
+                    task = self._pages_to_make(task.records, twin, {})
+            if task:
                 yield task
             else:
                 advance()
 
-    def work(self) -> Iterator[tuple[HandIn, Decision | None]]:
+    def work(self) -> Iterator[_Work]:
         """Each submission. One for whom staff have decided stands apart, with their partner."""
         for hand_in in self.export.contents.hand_ins:
             teams: dict[Decision | None, list[Student]] = {}
@@ -100,7 +117,6 @@ class Update:
             if (stored := self.store.record(folder)) and stored.will_do_for(record)
         }
         if not (earlier := next(iter(usable.values()), None)):
-            self.graded += 1
             return Task(wanted, files, doubt)
         self.kept += 1
         return self._pages_to_make(wanted, earlier, usable)

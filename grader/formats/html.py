@@ -10,12 +10,14 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from grader.formats import text
 from grader.formats.faults import Fault, is_not_started
 from grader.formats.view import WHEN_SHOWN, View, view_of
+from grader.model import cache as disk
 from grader.model.cells import place_in
 from grader.model.report import Failure, Location, Report
 
@@ -38,6 +40,14 @@ class Listing:
     @cached_property
     def text(self) -> str:
         return "\n".join(self.lines)
+
+
+class _CompiledTemplates(BytecodeCache):
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.code = disk.load(disk.key_of("template", bucket.key, bucket.checksum))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        disk.save(disk.key_of("template", bucket.key, bucket.checksum), bucket.code)
 
 
 def render_page(report: Report, *, student_view: bool) -> str:
@@ -64,6 +74,7 @@ def environment(*folders: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_CompiledTemplates(),
     )
 
     @cache

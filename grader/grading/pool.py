@@ -8,7 +8,6 @@ import queue
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from grader.grading.pool_server import Crash, examine, specs_of
+from grader.grading.pool_start import Forked, can_fork, spawned
 from grader.model.assignment import Assignment
 from grader.model.errors import BrokenSuite, UsageError
 
@@ -31,14 +31,6 @@ _Result = TypeVar("_Result")
 _START_SECONDS = 300
 _STOP_SECONDS = 10
 _TICK_SECONDS = 0.2
-_PAUSE_SECONDS = 1.0  # a tick that takes this long means that the machine stood still
-# With this process's import path: `-c` adds the current folder, which may hold students' files.
-_PROGRAM = """\
-import sys
-sys.path[:] = sys.argv[2:]
-from grader.grading.pool_server import serve
-serve(int(sys.argv[1]))
-"""
 
 
 class ProcessLost(Exception):
@@ -70,22 +62,32 @@ class GraderProcess:
         private: Sequence[Path] = (),
         cached: bool = False,
     ) -> None:
-        self.paused = False  # whether the machine stood still during the last call
         self._assignment = assignment
         self._opening = (assignment, list(private), remember, cached)
         self._seeded = {} if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
         # The Grader stops itself at total_seconds, so only a hung one gets this far.
         self._seconds = 1.25 * assignment.limits.total_seconds + 2 * assignment.limits.wall_seconds
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: subprocess.Popen[bytes] | Forked | None = None
+        self._is_open = False  # whether the process has its Grader
         self._closed = False
         self._busy = threading.Lock()
+
+    def start_as_copy(self) -> None:
+        """Spare the first process its imports, where this one can be copied safely."""
+        if can_fork() and not self._seeded:
+            with suppress(OSError):  # the first call will try in the other way, and say why not
+                self._process = Forked()
 
     def call(self, work: Callable[[Grader], _Result]) -> _Result:
         """`work(grader)`, in the process. Raises ProcessLost, or the assignment's UsageError."""
         with self._busy:
             try:
                 if self._process is None or self._process.poll() is not None:
-                    self._start()
+                    self._stop()
+                    self._process = None if self._closed else spawned(self._seeded)
+                if not self._is_open:
+                    self._ask(self._opening, _START_SECONDS)
+                    self._is_open = True
                 result: _Result = self._ask(work, self._seconds)
             except (OSError, RuntimeError, MemoryError) as error:  # no descriptor, process, thread
                 self._stop()
@@ -132,7 +134,7 @@ class GraderProcess:
 
     def _stop(self) -> None:
         """Let the process tidy up and leave."""
-        process, self._process = self._process, None
+        process, self._process, self._is_open = self._process, None, False
         if process is None:
             return
         for pipe in filter(None, (process.stdin, process.stdout)):
@@ -143,18 +145,6 @@ class GraderProcess:
         except subprocess.TimeoutExpired:
             process.kill()
             process.wait()
-
-    def _start(self) -> None:
-        self._stop()
-        if not self._closed:
-            self._process = subprocess.Popen(
-                [sys.executable, "-c", _PROGRAM, str(os.getpid()), *map(os.path.abspath, sys.path)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | self._seeded,
-                start_new_session=True,  # Ctrl-C is for the parent, which then ends its processes
-            )
-        self._ask(self._opening, _START_SECONDS)
 
     def _ask(self, request: object, seconds: float) -> Any:
         process = self._process
@@ -180,23 +170,18 @@ class GraderProcess:
 
     @contextmanager
     def _watching(
-        self, process: subprocess.Popen[bytes], seconds: float
+        self, process: subprocess.Popen[bytes] | Forked, seconds: float
     ) -> Iterator[threading.Event]:
         """Kill a process that hangs. Time is counted in ticks, so a pause is not a hang."""
         answered, hung = threading.Event(), threading.Event()
 
         def watch() -> None:
-            left, over, last = seconds, False, asked_at
-            while not over:
-                over = answered.wait(_TICK_SECONDS)
-                now = time.monotonic()
-                self.paused |= now - last > _PAUSE_SECONDS
-                left, last = left - _TICK_SECONDS, now
-                if left < 0 and not over:
+            left = seconds
+            while not answered.wait(_TICK_SECONDS):
+                if (left := left - _TICK_SECONDS) < 0:
                     hung.set()
                     process.kill()
 
-        self.paused, asked_at = False, time.monotonic()
         watchdog = threading.Thread(target=watch, daemon=True)
         watchdog.start()
         try:
@@ -214,6 +199,8 @@ class Pool:
 
     def __init__(self, processes: Iterable[GraderProcess]) -> None:
         self.processes = list(processes)
+        for process in self.processes:
+            process.start_as_copy()
         self._threads = ThreadPoolExecutor(len(self.processes))
 
     def __enter__(self) -> Pool:

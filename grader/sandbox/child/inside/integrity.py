@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import operator
 import sys
 import unittest
@@ -18,6 +19,7 @@ _FRAMEWORKS = (
 _LIBRARIES = ("builtins", "math", "operator")
 _FOR_ANYONE = ("input", "print", "open", "exit", "quit", "_")
 _GONE = object()
+_code_of = operator.attrgetter("__code__")
 
 
 def file_of(value: Any) -> str:
@@ -33,8 +35,8 @@ class _Watched:
     def __init__(self, owner: Any, name: str) -> None:
         self.owner, self.name = owner, name
         self.before = dict(vars(owner))
-        self._functions = [each for each in self.before.values() if type(each) is type(file_of)]
-        self._codes = [function.__code__ for function in self._functions]
+        self.functions = [each for each in self.before.values() if type(each) is type(file_of)]
+        self._codes = [function.__code__ for function in self.functions]
 
     def changed_names(self) -> list[str]:
         now = vars(self.owner)
@@ -47,7 +49,7 @@ class _Watched:
 
     def restore_code(self) -> list[str]:
         changed = []
-        for function, code in zip(self._functions, self._codes, strict=True):
+        for function, code in zip(self.functions, self._codes, strict=True):
             if function.__code__ is not code:
                 function.__code__ = code
                 changed.append(function.__name__)
@@ -57,10 +59,9 @@ class _Watched:
 class Integrity:
     def __init__(self, student_files: Container[str]) -> None:
         self._student_files = student_files
+        prefixes = tuple(f"{framework}." for framework in _FRAMEWORKS)
         self._modules = {
-            name: module
-            for name, module in sys.modules.items()
-            if f"{name}.".startswith(tuple(f"{framework}." for framework in _FRAMEWORKS))
+            name: module for name, module in sys.modules.items() if f"{name}.".startswith(prefixes)
         }
         self._watched = [_Watched(__import__(name), name) for name in _LIBRARIES]
         for name, module in self._modules.items():
@@ -68,12 +69,24 @@ class Integrity:
             self._watched.append(_Watched(module, name))
             self._watched += [_Watched(c, c.__name__) for c in classes if c.__module__ == name]
         self._cases = [each for each in self._watched if each.owner is unittest.TestCase]
+        # A class gives only a view of its names, behind which is the dictionary itself.
+        views = [vars(each.owner) for each in self._watched]
+        self._tables = [v if type(v) is dict else gc.get_referents(v)[0] for v in views]
+        self._functions = [function for each in self._watched for function in each.functions]
+        self._last_seen = self._at_a_glance()
+
+    def _at_a_glance(self) -> list[object]:
+        return [*gc.get_referents(*self._tables), *map(_code_of, self._functions)]
 
     def restore(self) -> list[str]:
         """The names of whatever had been changed."""
         changed = [name for name, own in self._modules.items() if sys.modules.get(name) is not own]
         sys.modules.update({name: self._modules[name] for name in changed})
-        return changed + self._restore(self._watched)
+        now, before = self._at_a_glance(), self._last_seen
+        if len(now) != len(before) or not all(map(operator.is_, now, before)):
+            changed += self._restore(self._watched)
+            self._last_seen = self._at_a_glance()
+        return changed
 
     def restore_assertions(self) -> list[str]:
         """The same for `TestCase` alone, which is quick enough to do before each assertion."""
