@@ -53,7 +53,7 @@ def all_but_one_slow(names):
 
 def make_course(folder, suite, manifest="", reference=None, file="work.py", files=None):
     """A course with one assignment, `task`. The suite gets the usual imports for free."""
-    imports = "import pytest\n" * ("pytest" in suite) or "\n"  # without it, pytest is not started
+    imports = "import pytest\n" if "pytest" in suite else "# This needs no pytest.\n"
     contents = {
         "assignments/task/assignment.toml": f'file = "{file}"\n{_dedent(manifest)}',
         "assignments/task/test_task.py": imports + SUITE_IMPORTS + _dedent(suite) if suite else "",

@@ -79,6 +79,10 @@ STOPS: dict[str, tuple[str, Cause | None]] = {
             "through the loop moves it towards its end.",
         ),
     ),
+    "endless": (
+        "Your code was in a loop that cannot end, so it was stopped.",
+        Cause("endless-loop", "Nothing in this loop leaves it, or changes its condition."),
+    ),
     "timer": ("Your code was still running when this test's own time limit ran out.", None),
     "asleep": (
         _OUT_OF_TIME.replace("{doing}", "waiting"),

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from types import CodeType
 
+from grader.analysis.endless import EndlessLoops
 from grader.model.assignment import STAND_INS, Assignment, Limits, module_name
 from grader.sandbox.process import FILE_LIMIT_FACTOR
 from grader.sandbox.wire.messages import (
@@ -144,6 +145,7 @@ class Job:
         self.statements: dict[StatementKey, Statement] = {}
         self.suite_statements: frozenset[StatementKey] = frozenset()
         self._trusted = trusted
+        self.endless_loops: EndlessLoops | None = EndlessLoops(submission.sources)
         names = [source.module for source in submission.sources]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -193,6 +195,7 @@ class Job:
     ) -> None:
         """The host then runs these tests, which import the student's code, unless `load` does."""
         self.suite_statements, self.limits = statements, limits
+        self.endless_loops = None  # a test in the same process may have a way to end one
         self._fields["suite"], self._fields["files"] = suite, files
         self._fields["load"] = self._fields["load"] if load else []
 

@@ -69,6 +69,7 @@ class Loading:
         """A host with the file loaded, or Stopped if that cannot be had."""
         while not self.hopeless:
             host = start()
+            host.endless_loops = self.job.endless_loops
             try:
                 self._follow(host)
             except Stopped as stopped:

@@ -10,6 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from grader.analysis.endless import EndlessLoops
 from grader.model.machine import signs
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
@@ -19,6 +20,7 @@ from grader.sandbox.wire.values import MAX_MESSAGE_BYTES, SET_UP_FAILED
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
 _WORTH_A_NAP, _NAP_SECONDS = 10, 0.0007
+_LOOK_FOR_LOOP_AFTER_SECONDS, _MOST_LOOKS = 0.05, 8
 _STACK_LINE = re.compile(r'File "(.*)", line (\d{1,9}) in (.*)')
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 
@@ -77,6 +79,7 @@ class Process(ABC):
     """Its stdout, stderr and stack dumps go to files, which the judge reads only when it must."""
 
     pid: int
+    endless_loops: EndlessLoops | None = None
 
     def __init__(self, captures: Sequence[int], file_bytes: int) -> None:
         self._output, self._errors, self._trace = captures
@@ -85,6 +88,7 @@ class Process(ABC):
         self._received = b""
         self._position = 0
         self._cpu = 0.0
+        self._looks = self._trace_start = 0
         self.alive = True
         for tap in _taps:
             tap.follow(self, self._trace)
@@ -159,8 +163,21 @@ class Process(ABC):
                 raise self._died()
             if flooding:
                 raise self.stop(Verdict.TOO_MUCH_OUTPUT, "output")
+            if budget.computed > _LOOK_FOR_LOOP_AFTER_SECONDS and self._is_caught_in_loop():
+                raise self.stop(Verdict.OUT_OF_TIME, "endless", ask=False)
             if asleep:
                 budget.slept += max(0, min(waited, 2 * TICK_SECONDS) - (computed or 0))
+
+    def _is_caught_in_loop(self) -> bool:
+        """Not while it is traced, since stacks go to the same file."""
+        if not self.endless_loops or _taps or self._looks == _MOST_LOOKS:
+            return False
+        self._looks += 1
+        self._ask_for_stack()
+        if self.endless_loops.hold([frame[:2] for frame in self._stack()]):
+            return True
+        self._trace_start = os.fstat(self._trace).st_size
+        return False
 
     def _is_asleep(self) -> bool:
         return is_asleep(self.pid)
@@ -187,16 +204,15 @@ class Process(ABC):
     def standard_error(self) -> str:
         return read_at(self._errors, 0, self._output_limit).decode(errors="replace")
 
-    def stop(self, verdict: Verdict, reason: str, locate: bool = True) -> Stopped:
+    def stop(self, verdict: Verdict, reason: str, locate: bool = True, ask: bool = True) -> Stopped:
         """End the process, having asked where it is."""
         if not self.alive:
             return Stopped(verdict, reason)
         signs().out_of_memory |= verdict is Verdict.OUT_OF_MEMORY
         if reason == "killed":
             signs().signalled = "a process of the sandbox was killed"
-        if locate and verdict is not Verdict.CRASHED and hasattr(signal, "SIGUSR1"):
-            self._signal(signal.SIGUSR1)
-            self._await_stack()
+        if locate and ask and verdict is not Verdict.CRASHED:
+            self._ask_for_stack()
         stopped = Stopped(verdict, reason, self._stack() if locate else ())
         stopped.printed = read_at(self._output, self._printed, 4096).decode(errors="replace")
         self.close()
@@ -211,16 +227,19 @@ class Process(ABC):
             stopped.frames = raised.frames
             raise stopped
 
-    def _await_stack(self) -> None:
+    def _ask_for_stack(self) -> None:
+        if not hasattr(signal, "SIGUSR1"):
+            return
+        self._signal(signal.SIGUSR1)
         size = 0
         for _ in range(100):
             time.sleep(0.005)
             size, before = os.fstat(self._trace).st_size, size
-            if size == before and b"line" in read_at(self._trace, 0, 200):
+            if size == before and b"line" in read_at(self._trace, self._trace_start, 200):
                 return
 
     def _stack(self) -> tuple[Frame, ...]:
-        dump = read_at(self._trace, 0, 1 << 16).decode("ascii", "replace")
+        dump = read_at(self._trace, self._trace_start, 1 << 16).decode("ascii", "replace")
         frames = [
             Frame(_unescaped(file), int(line), _unescaped(function.strip()))
             for file, line, function in _STACK_LINE.findall(dump)

@@ -72,6 +72,7 @@ class Hosting:
     def _new_worker(self) -> Process:
         self.load()
         worker: Process = self._host.start_worker() if self.loading.forks else self._host
+        worker.endless_loops = self.loading.job.endless_loops
         if worker is self._host:
             worker.forget_printed()
         return worker

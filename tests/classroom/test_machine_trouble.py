@@ -32,21 +32,22 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 # Python runs this in each grader process. It fails what the test names, there and nowhere else.
 TROUBLE = """\
 import errno, os, sys
-trouble, in_pool = os.environ["TROUBLE"], "pool_server" in " ".join(sys.orig_argv)
-if trouble == "processes" and "batch" in sys.orig_argv:
+def cause_trouble():
+    if os.environ["TROUBLE"] == "descriptors":
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (6, 6))
+    elif os.environ["TROUBLE"] == "disk":
+        import shutil, types
+        shutil.disk_usage = lambda path: types.SimpleNamespace(total=16384, free=0)
+def refuse(*arguments):
+    raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+if "pool_server" in " ".join(sys.orig_argv):
+    cause_trouble()
+elif os.environ["TROUBLE"] == "processes":
     import subprocess
-    start = subprocess.Popen._execute_child
-    def execute(self, arguments, *rest):
-        if "pool_server" in " ".join(arguments):
-            raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
-        start(self, arguments, *rest)
-    subprocess.Popen._execute_child = execute
-elif trouble == "descriptors" and in_pool:
-    import resource
-    resource.setrlimit(resource.RLIMIT_NOFILE, (6, 6))
-elif trouble == "disk" and in_pool:
-    import shutil, types
-    shutil.disk_usage = lambda path: types.SimpleNamespace(total=16384, free=0)
+    os.fork = subprocess.Popen._execute_child = refuse
+else:
+    os.register_at_fork(after_in_child=cause_trouble)
 """
 
 
@@ -73,8 +74,9 @@ def test_a_batch_folder_that_fills_up_holds_nothing_untrue(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, resource.RLIM_INFINITY))
 
     lift = (
-        "import resource, sys\nif 'batch' not in sys.orig_argv:\n"
-        "    resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))\n"
+        "import os, resource, sys\n"
+        "lift = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))\n"
+        "os.register_at_fork(after_in_child=lift) if 'batch' in sys.orig_argv else lift()\n"
     )
     env = {**os.environ, "PYTHONPATH": str(write(tmp_path / "at", {"sitecustomize.py": lift}))}
     run = subprocess.run(

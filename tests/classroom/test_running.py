@@ -197,3 +197,14 @@ def test_a_terminal_gets_a_progress_bar(small_class):
     os.close(screen)
     assert b"Grading" in shown
     assert b"2/2" in shown
+
+
+def test_identical_files_are_graded_once(tmp_path):
+    env = unlucky_class(tmp_path, ["ann", "bo"])
+    same = (tmp_path / "export/ann.py").read_text().replace("n // 2", "n")
+    for name in ("cy", "di", "ed"):
+        write(tmp_path / "export", {f"{name}/sums.py": same.replace("ann", "same")})
+    assert "5 graded now" in batch(tmp_path, "--jobs", "2", env=env).stdout
+    assert sorted(name for name, *_ in graded_so_far(tmp_path)) == ["ann", "bo", "same"]
+    assert scores(tmp_path / "out") == {"ann": "10", "bo": "10", "cy": "5", "di": "5", "ed": "5"}
+    assert (tmp_path / "out/students/ed/feedback.html").is_file()

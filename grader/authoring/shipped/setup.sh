@@ -42,12 +42,16 @@ done
 "$root/venv/bin/python" -I -m compileall -q "$source/grader"
 
 # A suite that cannot be imported here should fail the build, and not every submission.
-"$root/venv/bin/python" -I -X utf8 - "$source" <<'END'
+# Grading the reference once leaves a cache in the image, where student code cannot reach it.
+GRADER_CACHE=$source/.cache "$root/venv/bin/python" -I -X utf8 - "$source" <<'END'
 import pathlib, sys
 sys.path.insert(0, sys.argv[1])
 from grader.grading import Grader
 from grader.model.manifest import load_assignment
 (folder,) = pathlib.Path(sys.argv[1], "assignments").iterdir()
-with Grader(load_assignment(folder)) as grader:
+assignment = load_assignment(folder)
+with Grader(assignment, cached=True) as grader:
+    if assignment.has_reference:
+        grader.grade_path(assignment.reference)
     print(f"Ready to grade {folder.name}.")
 END

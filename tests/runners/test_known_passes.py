@@ -1,0 +1,133 @@
+"""Skipping a test whose replies have passed before changes no report."""
+
+from dataclasses import replace
+
+import pytest
+from support import UNDIAGNOSED, make_course
+
+from grader.grading import Grader
+from grader.model.manifest import load_assignment
+
+RIGHT = "def double(x):\n    return x * 2\n"
+COUNTS_CALLS = "calls = []\ndef double(x):\n    calls.append(x)\n    return {}\n"
+SUBMISSIONS = [
+    RIGHT,
+    RIGHT,
+    "def helper(x): return x + x\ndef double(x): return helper(x)",
+    "def double(x): return x * 2.0",
+    "def double(x): return x * 2 if x != 30 else 0",
+    "def double(x): return x * 2 if x != 30 else 1 / 0",
+    "def double(x):\n    while x == 30:\n        pass\n    return x * 2",
+    "import os\ndef double(x): return x * 2 if x != 30 else os._exit(0)",
+    "def double(x):\n    if x == 30: print('hello')\n    return x * 2",
+    "def double(x): return sum(sorted([x, x]))",
+    COUNTS_CALLS.format("x * 2 if calls.count(x) < 2 else 0"),  # so no call may be made twice
+    COUNTS_CALLS.format("x * 2.0 if x == 30 and len(calls) == 31 else x * 2"),
+    "double = 4",
+    "class double:\n    pass",
+    "def triple(x): return x * 3",
+    RIGHT + "1 / 0",
+    RIGHT,
+]
+PURE = """
+import random
+from fractions import Fraction
+
+LIMITS = {"small": [0, Fraction(1, 2)]}
+
+def test_table(student, reference):
+    check(student.double, range(40), like=reference.double)
+
+def test_in_steps(student):
+    assert student.double(student.double(15)) == 60
+
+def test_seeded(student):
+    number = random.Random(1).randrange(100)
+    assert student.double(number) == number * 2
+
+@partial_credit(4)
+def test_scored(student, set_score):
+    set_score(sum(type(student.double(x)) is int for x in (1, 2, 30)))
+    note("Counted.")
+
+def test_has_no_helper(student):
+    assert not hasattr(student, "hel" + "per")
+
+def test_has_one_name(student):
+    assert [name for name in dir(student) if name[0] != "_"] == ["double"]
+"""
+HANDS_ON = """
+{}
+def test_first(student):
+    {}
+
+def test_second(student):
+    assert student.double(1) == 2 and {} == 60
+"""
+STATEFUL = {
+    "list": ("seen = []", "seen.append(student.double(30))", "seen[-1]"),
+    "global": ("", "global seen; seen = student.double(30)", "seen"),
+    "attribute": ("def box(): pass", "box.seen = student.double(30)", "box.seen"),
+    "class": ("class Box: seen = 0", "Box.seen = student.double(30)", "Box.seen"),
+    "default": ("def box(seen={}): return seen", "box()[0] = student.double(30)", "box()[0]"),
+    "on-failure": ("wrong = []", "student.double(30) == 60 or wrong.append(1)", "60 + len(wrong)"),
+}
+CHANGING = {
+    "random": "import random\nnumber = lambda: random.randrange(10**9)",
+    "generator": "import random\nchance = random.Random(1)\nnumber = lambda: chance.random()",
+    "unseeded": "import random\nnumber = lambda: random.Random().random()",
+    "counter": "import itertools\nnumbers = itertools.count()\nnumber = lambda: next(numbers)",
+    "clock": "import time\nnumber = time.time_ns",
+}
+
+
+def _graded(folder, suite, sources, remember, manifest=""):
+    course = make_course(folder, suite, UNDIAGNOSED + 'required = ["double"]\n' + manifest, RIGHT)
+    with Grader(load_assignment(course / "assignments/task"), remember=remember) as grader:
+        gradings = [grader.examine({"work.py": source.encode()}) for source in sources]
+        return gradings, grader.suite.outside.passes
+
+
+def _reports(gradings):
+    return [replace(grading.report, seconds=0) for grading in gradings]
+
+
+@pytest.mark.parametrize("scope", ["test", "subject"])
+def test_reports_are_those_of_running_every_test(tmp_path, scope):
+    suite = PURE.replace("def test_", '@tags("double")\ndef test_')
+    manifest = f'sandbox = "{scope}"\n[forbidden]\nnames = ["sorted"]'
+    quick, passes = _graded(tmp_path, suite, SUBMISSIONS, True, manifest)
+    thorough, _ = _graded(tmp_path, suite, SUBMISSIONS, False, manifest)
+    assert _reports(quick) == _reports(thorough)
+    assert sum(isinstance(step, dict) for step in passes.steps.values()) >= 4
+    assert len({tuple(row.verdict for row in each.report.rows) for each in quick}) > 6
+
+
+@pytest.mark.parametrize("way", STATEFUL)
+def test_what_one_test_leaves_still_reaches_the_next(tmp_path, way):
+    sources = [RIGHT, SUBMISSIONS[4], RIGHT]
+    quick, passes = _graded(tmp_path, HANDS_ON.format(*STATEFUL[way]), sources, True)
+    assert passes is None
+    assert [grading.report.score for grading in quick[:2]] == [2, 1]
+
+
+@pytest.mark.parametrize("way", CHANGING)
+def test_a_test_that_makes_new_cases_goes_on_making_them(tmp_path, way):
+    suite = f"{CHANGING[way]}\ndef test_one(student):\n    student.double(number())"
+    gradings, _ = _graded(tmp_path, suite, [RIGHT] * 3, True)
+    assert len({outcome.sent for each in gradings for outcome in each.outcomes.values()}) == 3
+
+
+def test_a_test_that_does_not_repeat_itself_is_run_afresh(tmp_path):
+    suite = """
+        import random
+        def test_one(student, seed=None):
+            number = random.Random(seed).random()
+            assert student.double(number) == number * 2
+    """
+    once = COUNTS_CALLS.format("x * 2 if len(calls) == 1 else 0").replace(
+        "calls.a", "print();calls.a"
+    )
+    gradings, passes = _graded(tmp_path, suite, [RIGHT, once], True)
+    assert [grading.report.score for grading in gradings] == [1, 1]
+    assert passes is None
