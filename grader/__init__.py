@@ -10,16 +10,18 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from grader.checks.api import given, note, run_program, written_files
+    from grader.checks.api import given, note, written_files
     from grader.checks.calls import Call, Case, ProgramRun
     from grader.checks.exceptions import StudentError
     from grader.checks.hints import Hint, hints
+    from grader.checks.programs import Dialogue, run_program
     from grader.checks.tables import check
 
 __version__ = "1.0.0"
 __all__ = [
     "Call",
     "Case",
+    "Dialogue",
     "Hint",
     "ProgramRun",
     "StudentError",
@@ -35,7 +37,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     """Imported on first use, since pytest loads this package into every run."""
     if name in __all__:
-        for home in ("api", "calls", "exceptions", "hints", "tables"):
+        for home in ("api", "calls", "exceptions", "hints", "tables", "programs"):
             module = importlib.import_module(f"grader.checks.{home}")
             if hasattr(module, name):
                 return getattr(module, name)

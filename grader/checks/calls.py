@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from grader.checks.transcripts import Read
 from grader.sandbox.wire.replies import Frame, Reply
 
 
@@ -54,6 +55,14 @@ class WrittenFiles(dict[str, str]):
         raise NotWritten(name, sorted(self))
 
 
+def as_texts(files: Any) -> dict[str, str]:
+    return WrittenFiles(
+        (name, data.decode(errors="replace").replace("\r\n", "\n"))
+        for name, data in (files.items() if type(files) is dict else ())
+        if type(name) is str and type(data) is bytes
+    )
+
+
 class Table(list[Case]):
     """Cases that go to the reference and then to the student, and are encoded once."""
 
@@ -66,6 +75,14 @@ class ProgramRun:
     stderr: str
     exit_code: int
     files: dict[str, str]  # those it wrote
+
+    def check(
+        self, like: ProgramRun | str, *, lenient: bool = False, numbers: bool = False
+    ) -> None:
+        """Fail the test unless this printed what `like` did: see docs/guides/dialogues.md."""
+        from grader.checks.programs import check_run
+
+        check_run(self, like, lenient, numbers)
 
 
 @dataclass(eq=False)
@@ -95,3 +112,4 @@ class Call:
     uses: frozenset[str] = frozenset()  # such variables, apart from any among its arguments
     as_written: str = ""  # the lines of a handout that lead to it, and then its own
     place: Frame | None = None  # the student's line at which it returned, where that is known
+    reads: tuple[Read, ...] = ()  # of a program

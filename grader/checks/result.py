@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from grader.checks.calls import Call
     from grader.checks.hints import Hint
+    from grader.checks.transcripts import Mismatch
     from grader.model.report import Location
     from grader.sandbox.wire.replies import Violation
 
@@ -35,6 +36,7 @@ class FailedAssertion:
     expected: Any
     place: Location | None = None  # in the suite, where the rest does not tell enough
     values: tuple[tuple[str, Any], ...] = ()  # parts of the assertion, by their text
+    mismatch: Mismatch | None = None  # where a program's output first goes wrong
 
 
 @dataclass(frozen=True)

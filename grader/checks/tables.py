@@ -10,7 +10,7 @@ from grader.checks.calls import UNSET, Call, Case, Table
 from grader.checks.compare import is_exception, raised_as_expected, same
 from grader.checks.context import StudentHalt, current, refuse
 from grader.checks.handles import Handle, Link, ObjectHandle, is_so, link_of, result_of
-from grader.checks.result import FailedCheck
+from grader.checks.result import Ending, FailedCheck
 from grader.sandbox.child.inside.absent import Absent
 
 Key = Callable[[Any], Any]
@@ -20,7 +20,8 @@ class CheckFailed(AssertionError):
     def __init__(
         self, call: Call, fault: str, detail: Any = None, right_alone: bool = False
     ) -> None:
-        self.call, self.failed = call, FailedCheck(call, fault, detail, right_alone)
+        self.call, self._fault = call, fault
+        self.failed: Ending = FailedCheck(call, fault, detail, right_alone)
 
     def __str__(self) -> str:
         """For plain pytest. A student's report is made from `failed`."""
@@ -28,7 +29,7 @@ class CheckFailed(AssertionError):
         args, expected, got = map(
             reprlib.repr, (call.args, call.expected, call.raised or call.returned)
         )
-        return f"{call.name}{args} fails on {self.failed.fault}: expected {expected}, got {got}"
+        return f"{call.name}{args} fails on {self._fault}: expected {expected}, got {got}"
 
 
 def check(

@@ -15,6 +15,7 @@ from grader.feedback.differences import describe_difference
 from grader.feedback.hints import first_that_fits
 from grader.feedback.requirements import method_fields
 from grader.feedback.show import contrast, exact, retell, shorten, shorten_lines, show
+from grader.feedback.terminals import as_in_a_terminal, mismatch_fields
 from grader.feedback.wrong_values import cause_of_absence, cause_of_wrong_value
 from grader.model.assignment import Limits
 from grader.model.report import Cause, Excerpt, Failure, Finding, Location, Verdict
@@ -121,11 +122,13 @@ class _Explainer:
         files = [(name, data) for name, data in call.files.items() if isinstance(data, str)]
         inputs = [(_input_label(call.stdin), call.stdin)] if call.stdin else []
         fields.setdefault("printed", shorten_lines(call.printed or self._result.printed))
-        return Failure(
+        failure = Failure(
             call=retell(call, self._result.history),
             inputs=tuple((name, shorten_lines(text, 60)) for name, text in inputs + files),
             **fields,
         )
+        is_run = call.operation == "program"
+        return as_in_a_terminal(failure, call, self._submission) if is_run else failure
 
     def _outcome_of(self, call: Call | None) -> dict[str, Any]:
         if call is None:
@@ -228,6 +231,11 @@ class _Explainer:
     def _assertion(self, failed: endings.FailedAssertion) -> Failure:
         call, got, expected = failed.call, failed.got, failed.expected
         fields: dict[str, Any] = {"summary": shorten_lines(failed.message)}
+        if call and failed.mismatch:
+            call.expected, call.passed = expected, False
+            fields = mismatch_fields(call, failed.mismatch, fields["summary"])
+            cause = self._cause(call, self._general_cause(call, got))
+            return self._about(call, cause=cause, **fields)
         if failed.place:
             shown = ((text, shorten(show(value), 120)) for text, value in failed.values)
             values = ", ".join(f"{text} is {value}" for text, value in shown if text != value)

@@ -74,6 +74,8 @@ class Layout:
         yield self._comparison(failure)
         if failure.printed:
             yield self._quoted("Your code printed:", shortened(failure.printed))
+        if failure.transcript:
+            yield self._quoted("In a terminal:", failure.transcript)
         yield [line for frame in failure.frames for line in self._located(frame)]
         yield [line for finding in failure.findings for line in self.finding(finding)]
         yield [line for seen in failure.observations for line in self.finding(seen)]

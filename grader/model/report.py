@@ -89,6 +89,7 @@ class Failure:
     cause: Cause | None = None
     observations: tuple[Finding, ...] = ()  # true statements about what was seen
     staff_advice: str = ""  # such as the edit that repairs it; never shown to a student
+    transcript: str = ""  # in place of `printed`: a program's output, with what was typed
 
     @property
     def location(self) -> Location | None:

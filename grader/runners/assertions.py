@@ -9,7 +9,9 @@ from typing import Any
 
 from grader.analysis.mentions import parse
 from grader.checks.calls import UNSET, Call, ProgramRun
+from grader.checks.programs import transcript_of
 from grader.checks.result import FailedAssertion
+from grader.checks.transcripts import Mismatch, Transcript, exact_mismatch, with_input_of
 from grader.model.report import Location
 from grader.sandbox.child.inside.hooks import Asserted
 from grader.sandbox.wire.replies import Frame
@@ -33,6 +35,16 @@ def quote(frames: Sequence[Frame], sources: Mapping[str, bytes]) -> Location | N
     return Location(
         file, line, text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]} ..."
     )
+
+
+def _in_transcript(call: Call, expected: Any, reference_answer: Any) -> Mismatch | None:
+    """For the output of a program that was typed to."""
+    if type(expected) is not str or not any(read.typed for read in call.reads):
+        return None
+    got = Transcript(call.printed, call.reads)
+    if isinstance(reference_answer, ProgramRun) and reference_answer.stdout is expected:
+        return exact_mismatch(transcript_of(reference_answer), got)
+    return exact_mismatch(with_input_of(got, expected), got)
 
 
 def failed_assertion(
@@ -67,9 +79,9 @@ def failed_assertion(
                 and call.operation != "statement"
             )
             if succeeded and given is got and (got is not None or call is last):
-                return FailedAssertion(
-                    message, call, got, expected, place if always_quote else None
-                )
+                shown = place if always_quote else None
+                mismatch = _in_transcript(call, expected, reference_answer)
+                return FailedAssertion(message, call, got, expected, shown, mismatch=mismatch)
     if asserted.is_truth and type(left) is bool:  # "expected True, got False" would tell nothing
         return unpaired
     got, expected = readings[0]

@@ -117,6 +117,7 @@ class Sandbox:
         self._trusted = trusted
         self.patience = 1.0  # times the limits on a test
         self._hostings: dict[bool, Hosting] = {}  # by whether they run the file as a program
+        self.waiting_reply: Reply | None = None  # the last of a program that waits for input
         self.start_test()
 
     def start_test(self) -> None:
@@ -196,6 +197,8 @@ class Sandbox:
                 replies.append(reply)
             if program:
                 replies[0].seen["stderr"] = worker.standard_error()
+                if "waiting" in replies[0].seen and not self._trusted:
+                    self.waiting_reply, worker = replies[0], None  # it lives on, for an answer
         except Stopped as stopped:
             replies.append(Reply("stopped", stopped, stopped.printed, {}))
         finally:
@@ -236,7 +239,14 @@ class Sandbox:
                 count -= 1
                 yield message, Reply(outcome, value, worker.take_printed(printed), seen)
 
+    def end_program(self) -> None:
+        """One that a dialogue has left waiting."""
+        if self.waiting_reply:
+            self.waiting_reply = None
+            self._hostings[True].end_worker()
+
     def end_worker(self) -> None:
+        self.end_program()
         self._strayed |= bool(self._ahead)
         self._ahead.clear()
         self.heard = None

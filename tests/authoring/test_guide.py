@@ -36,6 +36,7 @@ INTERNAL_FIELDS = {
     "uses",
     "as_written",
     "place",
+    "reads",
 }
 
 

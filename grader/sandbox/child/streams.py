@@ -10,6 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from .keyboard import Keyboard
+
 _PIPE_CAPACITY = 4000  # the smallest among the platforms
 
 
@@ -17,14 +19,22 @@ class _Input(io.FileIO):
     """Descriptor 0, which remembers being asked for more than there was."""
 
     ran_dry = False
+    keyboard: Keyboard | None = None  # a program reads from this instead
 
-    def readinto(self, buffer: object) -> int | None:
-        size = super().readinto(buffer)  # type: ignore[arg-type]
+    def readinto(self, buffer: Any) -> int | None:
+        if self.keyboard:
+            data = self.keyboard.read(len(buffer))
+            size: int | None = len(data)
+            buffer[: len(data)] = data
+        else:
+            size = super().readinto(buffer)
         _Input.ran_dry |= not size
         return size
 
     def readall(self) -> bytes:
         _Input.ran_dry = True
+        if keyboard := self.keyboard:
+            return b"".join(iter(lambda: keyboard.read(sys.maxsize), b""))
         return super().readall()
 
 
@@ -67,6 +77,9 @@ class Streams:
         sys.stdin = sys.__stdin__ = self._stdin  # type: ignore[misc]
         self._given_input = text is not None
         _Input.ran_dry = False
+
+    def type_with(self, keyboard: Keyboard) -> None:
+        _Input.keyboard = keyboard
 
     def count_unread(self) -> int:
         return 0 if self._stdin.closed else len(self._stdin.read())

@@ -12,10 +12,12 @@ from ..wire.values import Unsendable, encode_simple_reply
 from . import errors, scratch
 from .disguise import stand_in
 from .examples import Prompt
+from .keyboard import Keyboard
 from .loader import stray_threads
 from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
 from .program import run_to_the_end
+from .seeded import fix_chance
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +42,7 @@ class Worker:
         self._objects.helpers.update({"<example>": prompt.run, "<channel>": channel})
         self._given: dict[str, bytes] = dict(loader.job["files"])
         self._pid = 0
+        self._keyboard: Keyboard | None = None
 
     def _rerun(self, module: Any) -> None:
         self._loader.run_whole(module.__name__, module)
@@ -65,6 +68,8 @@ class Worker:
                 self._streams.give_input(stdin)
                 if files:
                     self._give_files(files)
+                if operation == "program":
+                    self._set_up_program(stdin, **(kwargs or {}))
                 self._answer(operation, target, args, kwargs or {}, watch)
 
     def _answer(self, operation: str, target: Any, args: Any, kwargs: Any, watch: Any) -> None:
@@ -153,6 +158,23 @@ class Worker:
             raise EOFError("EOF when reading a line")
         return answer
 
+    def _set_up_program(self, stdin: str | None, seed: int = 0, talks: bool = False) -> None:
+        fix_chance(seed)
+        wait = self._wait_for_answer if talks else None
+        self._keyboard = Keyboard(stdin or "", self._streams.position, wait)
+        self._streams.type_with(self._keyboard)
+
+    def _wait_for_answer(self) -> str | None:
+        """The judge is told that the program waits, and its next request holds what is typed."""
+        if os.getpid() != self._pid:
+            return None
+        seen = {"waiting": True, "violations": self._loader.take_violations()}
+        self._channel.send(
+            self._objects.encode(["returned", [0, {}], self._streams.position(), seen])
+        )
+        _, _, [(_, _, line, _)], _ = self._objects.decode(self._channel.receive())
+        return line or None
+
     def _run_program(self, arguments: list[str]) -> list[Any]:
         sys.argv = [self._loader.job["modules"][self._loader.job["main"]]["file"], *arguments]
         real_exit = os._exit
@@ -182,6 +204,8 @@ class Worker:
             seen["stdout"] = abuse
         if self._streams.waited_for_input:
             seen["waited_for_input"] = True
+        if self._keyboard and self._keyboard.reads:
+            seen["reads"] = self._keyboard.reads
         if stray_threads():
             seen["left_thread"] = True
         if violations := self._loader.take_violations():

@@ -137,6 +137,8 @@ _OBSERVATIONS: dict[str, Callable[[Any], Any]] = {
     "stdout": lambda abuse: "closed" if abuse == "closed" else "replaced",
     "stderr": lambda text: of_type(str, text),
     "waited_for_input": bool,
+    "waiting": bool,
+    "reads": lambda reads: [[*map(abs, shaped(each, int, int))] for each in of_type(list, reads)],
     "left_thread": bool,
     "unread": lambda count: abs(of_type(int, count)),
     "violations": parse_violations,

@@ -1,0 +1,164 @@
+"""What a program printed, with the places at which it read, and where two such runs differ."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Span = tuple[int, int]
+
+_WORD = re.compile(r"\d+|[^\W\d]+|\S")
+_NUMBER = re.compile(
+    r"(?:(?<![\w)])-)?(?<!\w)"
+    r"(?:(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d{1,300})(?:\.\d{1,300})?|(?<!\.)\.\d{1,300})"
+    r"(?:[eE][-+]?\d{1,3})?"
+)
+
+
+class Read(NamedTuple):
+    at: int  # how much had been printed
+    typed: str  # empty at the end of the input
+
+
+class Token(NamedTuple):
+    value: str | float
+    span: Span
+
+
+@dataclass(frozen=True)
+class Transcript:
+    printed: str
+    reads: Sequence[Read] = ()
+
+    @property
+    def screen(self) -> str:
+        """As a terminal would show it."""
+        parts, start = [], 0
+        for at, typed in self.reads:
+            parts += [self.printed[start:at], typed]
+            start = at
+        return "".join([*parts, self.printed[start:]])
+
+    def on_screen(self, span: Span) -> Span:
+        """What was typed just before a span comes before it, and not what was typed just after."""
+        start = span[0] + sum(len(typed) for at, typed in self.reads if at <= span[0])
+        return start, max(start, span[1] + sum(len(t) for at, t in self.reads if at < span[1]))
+
+    def without_prompts(self) -> Iterator[tuple[Span, bool]]:
+        """The stretches of output, each with whether it may be a prompt after all.
+
+        A prompt is the unfinished line before a read. With none, the line above may be one.
+        """
+        start = 0
+        for at, _ in self.reads:
+            end = max(start, self.printed.rfind("\n", start, at) + 1)
+            above = end
+            if not self.printed[end:at].strip():
+                above = start + self.printed[start:end].rstrip().rfind("\n") + 1
+            yield from (((start, above), False), ((above, end), True))
+            start = at
+        yield (start, len(self.printed)), False
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    """How a run went wrong. Each span is of what was printed."""
+
+    summary: str
+    span: Span
+    wanted: Transcript | None = None
+    wanted_span: Span | None = None
+
+
+def words_in(text: str, span: Span) -> list[Token]:
+    return [Token(word[0].casefold(), word.span()) for word in _WORD.finditer(text, *span)]
+
+
+def numbers_in(text: str, span: Span) -> list[Token]:
+    found = ((each[0].replace(",", ""), each.span()) for each in _NUMBER.finditer(text, *span))
+    return [Token(int(n) if n.lstrip("-").isdigit() else float(n), span) for n, span in found]
+
+
+def _same(first: str | float, second: str | float) -> bool:
+    if isinstance(first, str) or isinstance(second, str) or type(first) is type(second) is int:
+        return first == second
+    return math.isclose(first, second, rel_tol=1e-9, abs_tol=1e-12)
+
+
+def exact_mismatch(wanted: Transcript, got: Transcript) -> Mismatch | None:
+    if wanted.printed == got.printed:
+        return None
+    at = len(os.path.commonprefix([wanted.printed, got.printed]))
+    only_blanks = wanted.printed.split() == got.printed.split()
+    summary = "Only spaces or line breaks differ." * only_blanks
+    return Mismatch(summary, _word_at(got.printed, at), wanted, _word_at(wanted.printed, at))
+
+
+def _word_at(text: str, at: int) -> Span:
+    if not text[at : at + 1].isalnum():
+        return at, min(at + 1, len(text))
+    near = re.compile(r"[^\W_]+").finditer(text, max(0, at - 30), at + 30)
+    return next(word.span() for word in near if word.end() > at)
+
+
+def loose_mismatch(wanted: Transcript, got: Transcript, numbers: bool) -> Mismatch | None:
+    """Of the words, or else of the numbers alone, outside the prompts."""
+    split = numbers_in if numbers else words_in
+    summary = (
+        "The numbers that are printed differ. The words round them, and prompts, do not matter."
+        if numbers
+        else "The output differs. Spacing, capitals and the wording of prompts do not matter."
+    )
+    goal = [token for span, _ in wanted.without_prompts() for token in split(wanted.printed, span)]
+
+    def mismatch(span: Span, matched: int) -> Mismatch:
+        end = len(wanted.printed)
+        return Mismatch(
+            summary, span, wanted, goal[matched].span if matched < len(goal) else (end, end)
+        )
+
+    reached = {0}  # each count of the wanted tokens that some reading of the output has matched
+    for span, may_be_prompt in got.without_prompts():
+        further = reached
+        for token in split(got.printed, span):
+            before = further
+            further = {n + 1 for n in before if n < len(goal) and _same(goal[n].value, token.value)}
+            if not (further or may_be_prompt):
+                return mismatch(token.span, max(before))
+        reached = further | reached if may_be_prompt else further
+    return None if len(goal) in reached else mismatch((len(got.printed),) * 2, max(reached))
+
+
+def find(wanted: str, text: str, lenient: bool) -> int | None:
+    """Where `wanted` first is in `text`, other than inside a longer word or number."""
+    body = re.escape(wanted)
+    if lenient:  # but two numbers stay apart
+        words = (re.escape(word) + r"(?!\d)" * word.isdigit() for word in _WORD.findall(wanted))
+        body = r"\s*".join(words)
+    first, last = wanted.strip()[:1], wanted.strip()[-1:]
+    before = r"(?<!\d)(?<!\d\.)(?<!\W-)(?<!^-)" if first.isdigit() else r"(?<![^\W\d])"
+    after = r"(?!\.?\d)" if last.isdigit() else r"(?![^\W\d])"
+    pattern = before * wanted[:1].isalnum() + body + after * wanted[-1:].isalnum()
+    found = re.search(pattern, text, re.IGNORECASE if lenient else 0)
+    return found.start() if found else None
+
+
+def with_input_of(got: Transcript, printed: str) -> Transcript:
+    """A text that was expected of a run, with that run's input wherever it plainly belongs."""
+    shared = len(os.path.commonprefix([printed, got.printed]))
+    reads: list[Read] = []
+    previous = 0
+    for at, typed in got.reads:
+        prompt = got.printed[previous:at].rpartition("\n")[2]
+        previous = at
+        if at > shared:
+            start = printed.find(prompt, reads[-1].at if reads else 0) if prompt.strip() else -1
+            if start < 0:
+                break
+            at = start + len(prompt)
+        reads.append(Read(at, typed))
+    return Transcript(printed, reads)
