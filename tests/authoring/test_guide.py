@@ -11,6 +11,7 @@ import pytest
 from support import ROOT, write
 
 import grader
+from grader.authoring.scaffold import scaffold
 
 PAGE = (ROOT / "docs" / "authors.md").read_text("utf-8")
 BLOCK = re.compile(r"(?:^`([^`\n]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -64,3 +65,12 @@ def test_the_whole_public_interface_is_described():
         names += {field.name for field in dataclasses.fields(record)} - INTERNAL_FIELDS
     in_code = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", BLOCK.sub("", PAGE)))))
     assert set(names) - in_code == set()
+
+
+@pytest.mark.parametrize(("kind", "name"), [("notebook", "lab"), ("dialogue", "game")])
+def test_a_guide_shows_its_starter_which_every_command_is_tested_on(tmp_path, kind, name):
+    scaffold(name, tmp_path, kind)
+    blocks = BLOCK.findall((ROOT / f"docs/guides/{kind}s.md").read_text("utf-8"))
+    assert blocks
+    for path, _, body in blocks:
+        assert body == (tmp_path / path).read_text("utf-8")
