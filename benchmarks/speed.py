@@ -1,6 +1,6 @@
 """The speed targets, each as a ratio to a peer that is measured in the same run.
 
-.venv/bin/python benchmarks/speed.py [--class-size 500] [--only cold|batch|scale]
+.venv/bin/python benchmarks/speed.py [--class-size 500] [--only PART ...]
 """
 
 from __future__ import annotations
@@ -10,23 +10,29 @@ import ast
 import csv
 import json
 import os
+import shutil
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import Measurement, measure
 
-from grader.model.course import assignment_names
+from grader.authoring.verify.examples import read_examples
+from grader.model.course import assignment_names, find_assignment
 from grader.sandbox.jail.protections import missing_protections
 
 ROOT = Path(__file__).resolve().parent.parent
 BASELINE = ROOT / "benchmarks/baseline"
 GRADER = Path(sys.executable).with_name("grader")
 JOBS = os.cpu_count() or 1
-COLD_RUNS = 9
+REPEATS = 9
+FILE = "word_wrangler.py"
+FUNCTIONS = ("remove_duplicates", "intersect", "merge", "merge_sort", "gen_all_strings")
+LOOPS = "    while True:\n        pass\n"
 
 
 def solution(number: int) -> str:
@@ -43,13 +49,22 @@ def solution(number: int) -> str:
     return ast.unparse(tree) + "\n"
 
 
-def make_class(folder: Path, size: int) -> Path:
-    sources = [solution(number) for number in range(size)]
-    assert len(set(sources)) == size
-    for number, source in enumerate(sources):
+def examples(name: str, right: bool) -> list[bytes]:
+    found = read_examples(find_assignment(name, ROOT))[0]
+    return [next(iter(each.files.values())) for each in found if each.correct == right]
+
+
+def make_class(folder: Path, size: int, kinds: Sequence[bytes] = ()) -> Path:
+    """Of `kinds` in turn, or else of the reference. No two files are the same."""
+    for number in range(size):
+        source = kinds[number % len(kinds)] if kinds else solution(number).encode()
         (folder / f"student{number:05}").mkdir(parents=True)
-        (folder / f"student{number:05}/word_wrangler.py").write_text(source)
+        (folder / f"student{number:05}" / FILE).write_bytes(b"%b\n# %d\n" % (source, number))
     return folder
+
+
+def empty_the_cache() -> None:
+    shutil.rmtree(os.environ["GRADER_CACHE"], ignore_errors=True)
 
 
 def run_baseline(export: Path) -> Measurement:
@@ -62,14 +77,14 @@ def run_baseline(export: Path) -> Measurement:
 
 
 def run_batch(
-    course: Path, name: str, export: Path, memory: bool = False
+    course: Path, name: str, export: Path, memory: bool = False, right: float = 1
 ) -> tuple[Measurement, int]:
-    """Also returns the checked calls per submission."""
+    """Also returns the checked calls per submission. `right` is the share with full marks."""
     out = Path(tempfile.mkdtemp(dir=export.parent))
     measurement = measure([GRADER, "batch", name, export, "--out", out], course, memory)
     with open(out / "grades.csv", encoding="utf-8-sig", newline="") as grades:
         scores = [float(row["score"]) for row in csv.DictReader(grades)]
-    assert scores == [100] * len(list(export.iterdir()))
+    assert scores.count(100) == right * len(list(export.iterdir()))
     return measurement, checked_calls(next(out.rglob("results.json")))
 
 
@@ -77,55 +92,125 @@ def checked_calls(results: Path) -> int:
     return int(json.loads(results.read_text())["extra_data"]["checked_calls"])
 
 
-def report(work: str, ours: float, peer: float, target: float, unit: str = "s") -> None:
-    verdict = "met" if ours / peer < target else "MISSED"
-    figures = f"{ours:8.2f} {unit:2} against {peer:7.2f} {unit:2}"
-    print(f"{work:58}{figures}  {ours / peer:5.2f}x  (target {target:g}x: {verdict})", flush=True)
+def report(work: str, ours: float, peer: float, target: float = 0, unit: str = "s") -> None:
+    figures = f"{ours:8.2f} {unit:2} against {peer:7.2f} {unit:2} {ours / peer:5.2f}x"
+    verdict = f"  (target {target:g}x: {'met' if ours / peer <= target else 'MISSED'})"
+    print(f"{work:60}{figures}{verdict * bool(target)}", flush=True)
 
 
-def cold(folder: Path, size: int) -> None:
+def single(folder: Path, size: int) -> None:
     (folder / "test_empty.py").write_text("def test_empty():\n    pass\n")
     # Without this environment's plugins, which would flatter the ratio.
     empty = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload", "test_empty.py"]
     for name in assignment_names(ROOT):
-        ours = [str(GRADER), "grade", name, f"reference/{name}", f"--json={folder}/results.json"]
-        pairs = [(measure(ours, ROOT), measure(empty, folder)) for _ in range(COLD_RUNS)]
-        mine, peer = (
-            statistics.median(m.seconds for m in side) for side in zip(*pairs, strict=True)
-        )
-        calls = checked_calls(folder / "results.json")
-        report(f"{name} from cold, {calls:,} calls / one empty test", mine, peer, 2.5)
+        other = folder / find_assignment(name, ROOT).file
+        times: list[list[float]] = []
+        for number in range(REPEATS):
+            empty_the_cache()
+            other.write_bytes((right := examples(name, right=True))[number % len(right)])
+            paths = (f"reference/{name}", f"reference/{name}", other)
+            runs = [[GRADER, "grade", name, path, f"--json={folder}/out.json"] for path in paths]
+            times.append(
+                [*(measure(run, ROOT).seconds for run in runs), measure(empty, folder).seconds]
+            )
+        first, again, another, peer = map(statistics.median, zip(*times, strict=True))
+        report(f"{name}: its first run ever / one empty test", first, peer, 2.3)
+        report(f"{name}: the same file again", again, peer, 1.3)
+        report(f"{name}: then another right solution", another, peer, 1.3)
+    imports = [
+        sys.executable,
+        "-c",
+        "import grader.cli.grade, grader.grading, grader.runners.outside",
+    ]
+    pairs = [
+        (measure(imports, ROOT).seconds, measure(empty, folder).seconds) for _ in range(REPEATS)
+    ]
+    mine, peer = map(statistics.median, zip(*pairs, strict=True))
+    report("floor: only importing the grader", mine, peer)
+
+
+def small(folder: Path, size: int) -> None:
+    export, one = make_class(folder / "ten", 10), make_class(folder / "one", 1)
+    for_peer, times = make_class(folder / "ten-for-peer", 10), []
+    for _ in range(REPEATS):
+        empty_the_cache()
+        ours = [run_batch(BASELINE, "baseline", each)[0].seconds for each in (export, export, one)]
+        times.append([*ours, run_baseline(for_peer).seconds])
+    first, again, floor, peer = map(statistics.median, zip(*times, strict=True))
+    report("10 x baseline suite, with an empty cache / baseline", first, peer)
+    report("10 x baseline suite", again, peer, 1.5)
+    report("floor: a batch of one", floor, peer)
 
 
 def batch(folder: Path, size: int) -> None:
-    peer = run_baseline(make_class(folder / "for-peer", size))
-    export = make_class(folder / "class", size)
-    for course, name, target in (BASELINE, "baseline", 1), (ROOT, "word_wrangler", 3):
-        ours, calls = run_batch(course, name, export)
-        work = f"{size} x {name} suite, {calls:,} calls each / baseline"
-        report(work, ours.seconds, peer.seconds, target)
+    for_peer, alike = make_class(folder / "for-peer", size), make_class(folder / "alike", size)
+    right, wrong = (
+        [solution(0).encode(), *examples("word_wrangler", True)],
+        examples("word_wrangler", False),
+    )
+    mixed = [each for at, one in enumerate(wrong) for each in (right[at % len(right)], one)]
+    varied, half = (
+        make_class(folder / "varied", size, right),
+        make_class(folder / "half", size, mixed),
+    )
+    classes = (
+        ("baseline suite", BASELINE, "baseline", alike, 0.4),
+        ("Word Wrangler", ROOT, "word_wrangler", alike, 1.5),
+        ("Word Wrangler, right in several ways", ROOT, "word_wrangler", varied, 0),
+        ("Word Wrangler, half wrong", ROOT, "word_wrangler", half, 0),
+        ("floor: one test of one call", _one_call_each(folder, 1), "floor", alike, 0),
+        ("floor: ten such tests, as ten processes", _one_call_each(folder, 10), "floor", alike, 0),
+    )
+    before = run_baseline(for_peer).seconds
+    for title, course, name, export, target in classes:
+        empty_the_cache()
+        ours, _ = run_batch(course, name, export, right=0.5 if export == half else 1)
+        after = run_baseline(for_peer).seconds  # on both sides, since the machine's speed drifts
+        report(f"{size} x {title}", ours.seconds, (before + after) / 2, target)
+        before = after
+
+
+def _one_call_each(folder: Path, tests: int) -> Path:
+    (assignment := folder / f"course-{tests}/assignments/floor").mkdir(parents=True)
+    (assignment / "assignment.toml").write_text(f'file = "{FILE}"\n')
+    test = f"@weight({100 // tests})\ndef test_{{}}(student):\n    assert student.merge([1], []) == [1]\n"
+    imports = "from gradescope_utils.autograder_utils.decorators import weight\n"
+    (assignment / "test_floor.py").write_text(imports + "".join(map(test.format, range(tests))))
+    return assignment.parents[1]
+
+
+def loops(folder: Path, size: int) -> None:
+    """The second kind might end for all that the source shows, so each test waits for its limit."""
+    for title, body in ("cannot end", LOOPS), ("might end", LOOPS.replace("pass", "abs(0)")):
+        functions = "".join(f"def {name}(*arguments):\n{body}" for name in FUNCTIONS)
+        (folder / FILE).write_text(f"{functions}if True:\n{body}")
+        seconds = measure([GRADER, "grade", "word_wrangler", folder / FILE], ROOT).seconds
+        report(f"every function in a loop that {title} / 12 s", seconds, 12, int(body == LOOPS))
 
 
 def scale(folder: Path, size: int) -> None:
-    small, large = (
+    few, many = (
         run_batch(ROOT, "word_wrangler", make_class(folder / f"of-{count}", count), memory=True)[0]
         for count in (size, 10 * size)
     )
-    report(f"{10 * size:,} / {size}, time", large.seconds, small.seconds, 11)
-    report(f"{10 * size:,} / {size}, peak memory", large.peak_mb, small.peak_mb, 1.5, "MB")
+    report(f"{10 * size:,} / {size}, time", many.seconds, few.seconds, 10)
+    report(f"{10 * size:,} / {size}, peak memory", many.peak_mb, few.peak_mb, 1.1, "MB")
 
 
 def main() -> None:
-    parts = {"cold": cold, "batch": batch, "scale": scale}
+    parts = {part.__name__: part for part in (single, small, loops, batch, scale)}
     parser = argparse.ArgumentParser(description="Measure the speed targets.")
     parser.add_argument("--class-size", type=int, default=500)
-    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     options = parser.parse_args()
+    if options.class_size < 2 or options.class_size % 2:
+        parser.error("--class-size must be even, so that half of a class can be wrong")
     if missing := missing_protections():
         raise SystemExit(f"The targets are for confined runs, and here: {'; '.join(missing)}")
     print(f"Python {sys.version.split()[0]}, {JOBS} cores, confinement on")
     with tempfile.TemporaryDirectory() as folder:
-        for name in [options.only] if options.only else parts:
+        os.environ["GRADER_CACHE"] = os.path.join(folder, "cache")
+        for name in options.only:
             parts[name](Path(folder), options.class_size)
 
 
