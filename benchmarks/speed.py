@@ -173,7 +173,7 @@ def batch(folder: Path, size: int) -> None:
 def _one_call_each(folder: Path, tests: int) -> Path:
     (assignment := folder / f"course-{tests}/assignments/floor").mkdir(parents=True)
     (assignment / "assignment.toml").write_text(f'file = "{FILE}"\n')
-    test = f"@weight({100 // tests})\ndef test_{{}}(student):\n    assert student.merge([1], []) == [1]\n"
+    test = f"@weight({100 // tests})\ndef test_{{}}(student):\n    assert student.merge([1], [])\n"
     imports = "from gradescope_utils.autograder_utils.decorators import weight\n"
     (assignment / "test_floor.py").write_text(imports + "".join(map(test.format, range(tests))))
     return assignment.parents[1]
