@@ -17,12 +17,12 @@ from pathlib import Path
 from diagnosis_corpus import FILE, Program, read_exercise
 
 from grader.analysis.mutation import mutate
-from grader.authoring.verify.examples import read_examples
 from grader.grading import Grader
 from grader.grading.reference import reference_submission
 from grader.model.course import assignment_names, bundled_course, find_assignment
 from grader.model.report import Failure, Report
 from grader.submission import Files, read_files
+from grader.submission.examples import read_examples
 
 PROGRAMS = Path(__file__).parent / "diagnosis_programs"
 # An endless loop is given up on sooner than in a course, which makes the ratios no better.

@@ -21,9 +21,9 @@ from pathlib import Path
 
 from measure import Measurement, measure
 
-from grader.authoring.verify.examples import read_examples
 from grader.model.course import assignment_names, find_assignment
 from grader.sandbox.jail.protections import missing_protections
+from grader.submission.examples import read_examples
 
 ROOT = Path(__file__).resolve().parent.parent
 BASELINE = ROOT / "benchmarks/baseline"

@@ -15,7 +15,7 @@ import click
 from grader.formats import terminal
 from grader.formats.text import counted, printable
 from grader.grading import Grader, Grading
-from grader.model.assignment import NOTEBOOK, Assignment
+from grader.model.assignment import NOTEBOOK, STUDENT_TESTS, Assignment
 from grader.model.errors import UsageError
 from grader.model.manifest import load_assignment
 from grader.model.report import Report, Row
@@ -42,6 +42,10 @@ class KitGrader(Grader):
         ]
         numbers = kit["numbers"]
         self._file_rows = [replace(row, number=numbers[row.kind]) for row in self._file_rows]
+        if self.tests_row:
+            self.tests_row.on_own_code = True
+            name = "Your tests pass on your own code"
+            self._file_rows[-1] = replace(self._file_rows[-1], name=name, max_score=0)
         place = {id: position for position, id in enumerate(kit["tests"])}
         self.specs = [
             replace(
@@ -69,7 +73,8 @@ class KitGrader(Grader):
 
 def digest(grading: Grading) -> dict[str, str]:
     """The same for two gradings that made the same calls, to the same effect."""
-    rows = {f"{r.number}) {r.name}": f"{r.score} {r.verdict.value}" for r in grading.report.rows}
+    alike = (row for row in grading.report.rows if row.id != STUDENT_TESTS)
+    rows = {f"{row.number}) {row.name}": f"{row.score} {row.verdict.value}" for row in alike}
     return {id: str(outcome.sent) for id, outcome in grading.outcomes.items()} | rows
 
 
@@ -78,6 +83,9 @@ def _with_own_modules(path: Path, assignment: Assignment) -> Files:
     files = dict(read_files(path))
     if path.name not in files or path.is_dir():
         return files
+    for name in (assignment.student_tests.file, "conftest.py") if assignment.student_tests else ():
+        if (tests := path.with_name(Path(name).name)).is_file():
+            files.update(read_files(tests))
     wanted = {name.removesuffix(".py") for name in assignment.other_files}
     seen = {path.stem, assignment.file.removesuffix(".py")}
     while True:

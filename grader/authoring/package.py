@@ -19,9 +19,11 @@ from grader.authoring.archive import (
     write_tree,
 )
 from grader.gradescope.supervisor import FALLBACK
+from grader.grading.student_tests.faults import wrong_examples
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.submission.find.course_files import read_tree
+from grader.submission.find.student_tests import NO_TEST_FILE
 
 _HARNESS = (
     *("*.py", "requirements.txt", "cli/__init__.py", "cli/gradescope.py"),
@@ -36,17 +38,28 @@ def build_package(assignment: Assignment) -> Contents:
         *assignment.file_names,
         *assignment.other_files,
         *assignment.provided,
+        *([assignment.student_tests.file] if assignment.student_tests else []),
     }
     contents = {
         "setup.sh": shipped("setup.sh"),
         "run_autograder": shipped("run_autograder").replace(b"@FALLBACK@", fallback),
         **harness(_HARNESS),
         **under(f"assignments/{name}", read_tree(assignment.folder, without={"examples"})),
+        **under(f"assignments/{name}/examples", _faulty_examples(assignment)),
         **under(f"reference/{name}", read_tree(assignment.reference)),
         **under(f"student_template/{name}", {file: template[file] for file in needed}),
     }
     _try_out(contents, assignment)
     return contents
+
+
+def _faulty_examples(assignment: Assignment) -> Contents:
+    """Those that students' own tests are tried on."""
+    if not assignment.student_tests:
+        return {}
+    wanted = {each.name for each in wrong_examples(assignment, assignment.student_tests)}
+    files = read_tree(assignment.folder / "examples").items()
+    return {name: data for name, data in files if f"examples/{name.partition('/')[0]}" in wanted}
 
 
 def _try_out(contents: Contents, assignment: Assignment) -> None:
@@ -64,6 +77,7 @@ def _try_out(contents: Contents, assignment: Assignment) -> None:
         )
         results = root / "results" / "results.json"
         rows = json.loads(results.read_bytes())["tests"] if results.exists() else []
+    rows = [row for row in rows if row.get("extra_data", {}).get("cause") != NO_TEST_FILE]
     lost = [row for row in rows if assignment.has_reference and row["score"] < row["max_score"]]
     if done.returncode or lost:
         failures = "".join(f"{row['name']}: {row.get('output', '')}\n" for row in lost[:1])

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
-from grader.model.assignment import Assignment, Limits
+from grader.model.assignment import STUDENT_TESTS, Assignment, Limits
 from grader.model.cells import place_of
 from grader.model.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
 from grader.sandbox.loading import LoadFault
@@ -15,6 +15,7 @@ from grader.sandbox.wire.replies import Stopped
 from grader.submission import SourceFile, Submission
 
 FILE = "file"
+TESTS_TAGS = ("tests", "faults")
 NOT_EARNED = Failure(
     cause=Cause(NOT_EARNED_YET, "These points count once one of the other tests passes.")
 )
@@ -35,11 +36,15 @@ def blank_rows(assignment: Assignment) -> list[Row]:
         "header": ("The header is filled in", header),
         "style": ("The code follows Python's conventions", assignment.style_points),
     }
-    return [
+    rows = [
         Row("", name, (FILE, kind), points, id=f"{FILE}::{kind}")
         for kind, (name, points) in kinds.items()
         if points is not None
     ]
+    if tests := assignment.student_tests:
+        name = f"Your tests in {tests.file} catch faults"
+        rows.append(Row("", name, TESTS_TAGS, tests.points, id=STUDENT_TESTS))
+    return rows
 
 
 def explain_load_fault(

@@ -89,6 +89,12 @@ class Grader:
             opened.callback(self.suite.close)
             self._memory = Memory(self.suite, self.answers, remember, cached)
             opened.callback(self._memory.save)
+            self.tests_row = None
+            if assignment.student_tests:
+                from grader.grading.student_tests.row import TestsRow
+
+                self.tests_row = TestsRow(self.suite, assignment.student_tests, private)
+                opened.callback(self.tests_row.close)
             self._opened = opened.pop_all()
         self._file_rows, self.specs = _numbered(file_rows.blank_rows(assignment), self.suite.specs)
 
@@ -163,8 +169,11 @@ class Grader:
         except Exception as error:
             detail = str(error) if isinstance(error, MachineTrouble) else traceback.format_exc()
             grading = Grading(fault_report(assignment.name, assignment.title, detail, self.rows))
-        report = replace(self._select(grading.report, only), seconds=time.monotonic() - began)
-        return replace(grading, report=report)
+        report = self._select(grading.report, only)
+        if self.tests_row:
+            latest = began + min(seconds, assignment.limits.total_seconds)
+            report = self.tests_row.filled_in(report, files, latest)
+        return replace(grading, report=replace(report, seconds=time.monotonic() - began))
 
     def _subject(self, only: str | None) -> str | None:
         subjects = list(dict.fromkeys(row.subject for row in self.rows if row.subject))

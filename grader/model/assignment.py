@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 MANIFEST = "assignment.toml"
+STUDENT_TESTS = "student-tests::faults"  # the id of their row
 STAND_INS = "stand_ins"
 NOTEBOOK = ".ipynb"
 
@@ -97,6 +98,16 @@ class Handout:
 
 
 @dataclass(frozen=True)
+class StudentTests:
+    """A file of tests that students write, which earns by the faulty versions that it catches."""
+
+    file: str
+    points: float
+    examples: tuple[str, ...] | None = None  # None: all that give wrong results
+    mutants: int = 20  # at most, where there is no such example
+
+
+@dataclass(frozen=True)
 class LatePolicy:
     percent_per_day: float
     grace_minutes: float = 0
@@ -136,6 +147,7 @@ class Assignment:
     inside_limits: Limits = INSIDE_LIMITS
     tests: tuple[str, ...] = ()  # the test files, where their names do not tell
     doctests: tuple[Handout, ...] = ()
+    student_tests: StudentTests | None = None
     outside: bool = False  # every test file runs outside the sandbox
     visibility: str = "visible"  # of a test that does not say
     loads_points: float | None = None  # None: no such row

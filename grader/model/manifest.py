@@ -27,6 +27,7 @@ from grader.model.assignment import (
     ManualItem,
     Policy,
     Required,
+    StudentTests,
     script_name,
 )
 from grader.model.errors import UsageError
@@ -119,6 +120,9 @@ def _consistency_problems(assignment: Assignment) -> Iterator[str]:
         for key in ("partner_name", "partner_id"):
             if getattr(header, key) not in ("", *header.fields):
                 yield f"header.{key}: {getattr(header, key)!r} is not one of header.fields"
+    taken = (*assignment.student_files, *assignment.provided)
+    if (tests := assignment.student_tests) and tests.file in taken:
+        yield f"student_tests.file: {tests.file} has another use. Tests need a file of their own"
     handouts = [each.file for each in assignment.doctests]
     for each in assignment.doctests:
         if handouts.count(each.file) > 1:
@@ -178,6 +182,7 @@ def _limits(table: dict[str, Any], defaults: Limits) -> Limits:
 
 
 def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
+    own_tests = settings.get("student_tests")
     return Assignment(
         name=folder.name,
         folder=folder,
@@ -197,6 +202,7 @@ def _build(folder: Path, settings: dict[str, Any]) -> Assignment:
         inside_limits=_limits(settings.get("limits", {}), INSIDE_LIMITS),
         tests=tuple(settings.get("tests", ())),
         doctests=tuple(map(_handout, settings.get("doctests", ()))),
+        student_tests=StudentTests(**_frozen(own_tests)) if own_tests else None,
         outside=settings.get("outside", False),
         visibility=settings.get("visibility", Assignment.visibility),
         loads_points=settings.get("loads", {}).get("points"),

@@ -65,7 +65,7 @@ class Suite:
                 self.outside = outside.OutsideSuite(files, reference)
                 opened.callback(self.outside.close)
                 specs += self.outside.specs
-            if not (specs or self.handouts):
+            if not (specs or self.handouts or assignment.student_tests):
                 raise BrokenSuite(f"{assignment.folder}: there are no tests in any test_*.py file")
             self._opened = opened.pop_all()
         shown = {spec.file for spec in specs if spec.row.visible}

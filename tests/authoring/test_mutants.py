@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from support import make_course, run_grader, write
 
+from grader.analysis.equivalents import entry_text, read_equivalents
 from grader.analysis.mutation import Key, mutate
-from grader.authoring.verify.equivalents import entry_text, read_equivalents
 from grader.model.assignment import Assignment
 from grader.submission import prepare
 

@@ -11,8 +11,8 @@ from shipped import build, check, lay_out, run_autograder
 from support import Graded, grade, run_grader, write
 
 from grader.authoring.scaffold import kinds
-from grader.authoring.verify.examples import read_examples
 from grader.model.manifest import load_assignment
+from grader.submission.examples import read_examples
 
 
 def marks(graded):

@@ -10,19 +10,20 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from grader.authoring.verify.examples import read_examples
 from grader.checks.context import is_running
 from grader.grading import Grader
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.runners.specs import Spec
 from grader.submission import Files, read_files
+from grader.submission.examples import read_examples
+from grader.submission.find.student_tests import without_test_file
 
 
 def best_submission(assignment: Assignment) -> Files:
     """The one that gets furthest into the tests."""
     if assignment.has_reference:
-        return read_files(assignment.reference)
+        return without_test_file(read_files(assignment.reference), assignment)
     correct = (each.files for each in read_examples(assignment)[0] if each.correct)
     return next(correct, {assignment.file: b"pass\n"})
 

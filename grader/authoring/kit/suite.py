@@ -45,7 +45,7 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
     suite = SuiteFiles(assignment)
     files = {file: data for file, data in files.items() if file not in suite.namesakes}
     handouts = {spec.file: spec.row.visible for spec in specs if spec.is_session}
-    if not any(spec.row.visible for spec in specs):
+    if not (any(spec.row.visible for spec in specs) or assignment.student_tests):
         raise UsageError(f"{name} has no visible tests, so there is nothing to check.")
     specs = [spec for spec in specs if not spec.is_session]
     files = {file: data for file, data in files.items() if handouts.get(file, True)}
@@ -62,6 +62,8 @@ def visible_course(assignment: Assignment, specs: Sequence[Spec]) -> Contents:
         for file in files
         if file.rpartition("/")[2] in PYTEST_SETTINGS or file == "requirements.txt"
     }
+    if assignment.student_tests and "README.md" in files:  # it says which names tests may use
+        own["README.md"] = files["README.md"]
     own |= {file: data for file, data in files.items() if file.startswith(f"{STAND_INS}/")}
     tests = {*suite.tests, *suite.reached}
     spare = {file: files[file] for file in files.keys() - own.keys() - tests - {reference.FILE}}
@@ -145,6 +147,8 @@ def _manifest(assignment: Assignment, tests: list[str], handouts: dict[str, bool
     settings = read_toml(assignment.folder / MANIFEST)
     kept = {key: settings[key] for key in _SETTINGS if key in settings}
     kept |= {"tests": tests} if "tests" in settings else {}
+    if own_tests := assignment.student_tests:
+        kept["student_tests"] = {"file": own_tests.file, "points": own_tests.points}
     entries = zip(settings.get("doctests", ()), assignment.doctests, strict=True)
     kept |= {"doctests": [e for e, each in entries if handouts[each.file]]} if handouts else {}
     return "".join(f"{key} = {_toml(value)}\n" for key, value in kept.items()).encode()

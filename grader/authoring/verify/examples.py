@@ -1,97 +1,23 @@
-"""The solutions in `examples/`, and whether each is graded as its opening comments declare."""
+"""Whether each solution in `examples/` is graded as its opening comments declare."""
 
 from __future__ import annotations
 
 import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import takewhile
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grader.authoring.verify.findings import describe_row, grader_faults, listed, rows_with_tests
 from grader.formats.text import points
-from grader.model.assignment import NOTEBOOK, Assignment, script_name
 from grader.model.report import NOT_STARTED, Report, Row
-from grader.submission import Files, UnusableSubmission, read_files
-from grader.submission.find.names import says_notebook, says_python
-from grader.submission.notebook.reading import code_in
+from grader.submission.examples import EMPTY, Example
 
 if TYPE_CHECKING:
     from grader.runners.specs import Spec
 
-_DECLARATION = re.compile(r"#\s*(fails|hint)s?\s*:(.*)", re.IGNORECASE)
-_RANGE_DECLARATION = re.compile(r"#\s*score[ _-]range\s*:(.*)", re.IGNORECASE)
 _RANGE = re.compile(r"(\d+(?:\.\d+)?)(?:\s*(?:to|-|\u2013|\.\.)\s*(\d+(?:\.\d+)?))?")
-_CODE = (".py", NOTEBOOK)
-_EMPTY = {"fails": "nothing", "hint": "none"}
 # These follow from other rows' failures, and say nothing about the mistake.
 _NOT_HINTS = {"uses-faulty", "not-earned-yet", NOT_STARTED}
-
-
-@dataclass(frozen=True)
-class Example:
-    name: str  # "examples/wraps.py"
-    files: Files
-    fails: frozenset[str] | None  # None when it does not say
-    hints: frozenset[str] | None
-    score_range: str | None = None  # as written
-
-    @property
-    def correct(self) -> bool:
-        return self.fails == frozenset()
-
-
-def read_examples(assignment: Assignment) -> tuple[list[Example], list[str]]:
-    """The examples, and a problem for each entry that cannot be one."""
-    examples, problems = [], []
-    for path in sorted((assignment.folder / "examples").glob("[!.]*")):
-        name = f"examples/{path.name}"
-        if path.name == "__pycache__" or not (path.is_dir() or path.suffix.lower() in _CODE):
-            continue
-        try:
-            examples.append(_read(name, path, assignment))
-        except UnusableSubmission as unusable:
-            problems.append(f"{name}: {unusable.failure.summary}")
-    return examples, problems
-
-
-def _read(name: str, path: Path, assignment: Assignment) -> Example:
-    main = assignment.file_names[says_notebook(name) != assignment.notebook]
-    files = read_files(path) if path.is_dir() else {main: path.read_bytes()}
-    sources = sorted(
-        (file for file in files if says_python(file)),
-        key=lambda file: script_name(file) != assignment.file,
-    )
-    openings = (_opening_comments(code_in(file, files[file])) for file in sources)
-    comments = next(filter(_declarations, openings), [])
-    declared = _declarations(comments)
-    ranges = [match[1].strip() for match in map(_RANGE_DECLARATION.match, comments) if match]
-    score_range = ", ".join(ranges) if ranges else None
-    return Example(name, files, declared.get("fails"), declared.get("hint"), score_range)
-
-
-def _opening_comments(text: str) -> list[str]:
-    lines = filter(None, map(str.strip, text.splitlines()))
-    return list(takewhile(lambda line: line.startswith("#"), lines))
-
-
-def _declarations(comments: list[str]) -> dict[str, frozenset[str]]:
-    """A list goes on to the next line after a comma, or under the same heading again."""
-    declared: dict[str, frozenset[str]] = {}
-    unfinished = ""
-    for line in comments:
-        if match := _DECLARATION.match(line):
-            key, rest = match[1].lower(), match[2]
-        elif unfinished and not _RANGE_DECLARATION.match(line):
-            key, rest = unfinished, line[1:]
-        else:
-            continue
-        words = {word for word in re.split(r"[,\s]+", rest) if word.lower() not in _EMPTY.values()}
-        declared[key] = declared.get(key, frozenset()) | words - {""}
-        unfinished = key if rest.endswith(",") else ""
-    return declared
 
 
 def _pair(row: Row) -> str:
@@ -105,7 +31,7 @@ def _names(spec: Spec | None) -> list[str]:
 
 
 def _line(key: str, words: Sequence[str]) -> str:
-    return f"# {key}: {', '.join(dict.fromkeys(words)) or _EMPTY[key]}"
+    return f"# {key}: {', '.join(dict.fromkeys(words)) or EMPTY[key]}"
 
 
 def judge_example(example: Example, report: Report, specs: Sequence[Spec]) -> Iterator[str]:

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from grader.analysis import equivalents
 from grader.analysis.mutation import Key, Mutant, mutate
-from grader.authoring.verify import equivalents
 from grader.authoring.verify.findings import Check, checked, indented, skipped
 from grader.authoring.verify.repeatability import MARGIN
 from grader.authoring.verify.verifier import MOST_PROCESSES
@@ -27,14 +27,17 @@ def check_mutants(assignment: Assignment, reference: Grading | None) -> Check:
     """`reference` is how the reference was graded, if it repeatably gets full marks."""
     if reference is None:
         return skipped("mutants need a reference that gets full marks, and a repeatable suite")
-    outcomes = reference.outcomes.values()
+    if not (outcomes := reference.outcomes.values()):
+        return skipped("there is no suite for mutants to test")
     subjects = [*dict.fromkeys(outcome.row.subject for outcome in outcomes if outcome.row.subject)]
     graded = {*subjects, *(name for outcome in outcomes for name in outcome.touched)}
     mutation = mutate(reference_submission(assignment), assignment, graded)
     if not mutation.mutants:
         return checked("", ["No mutant could be made: the tests reach no code of the reference."])
     listed, problems = equivalents.read_equivalents(assignment.folder / equivalents.FILE)
-    tests_only = replace(assignment, style_points=None, header=None, forbidden=None)
+    tests_only = replace(
+        assignment, style_points=None, header=None, forbidden=None, student_tests=None
+    )
     fates = _fates(_impatient(tests_only, reference), mutation.mutants, subjects)
     # An entry is called stale only on the real time limit, which a busy machine cannot sway.
     doubtful = [mutant for mutant in mutation.mutants if mutant.key in listed]

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from grader.authoring.verify import empty_submissions, handouts, repeatability
-from grader.authoring.verify.examples import judge_example, losses, read_examples
+from grader.authoring.verify import empty_submissions, handouts, repeatability, student_tests
+from grader.authoring.verify.examples import judge_example, losses
 from grader.authoring.verify.findings import (
     Check,
     checked,
@@ -24,7 +24,9 @@ from grader.model.assignment import Assignment
 from grader.model.report import Verdict
 from grader.runners.discover import SuiteFiles
 from grader.submission import Files, read_files
+from grader.submission.examples import read_examples
 from grader.submission.find.names import says_python
+from grader.submission.find.student_tests import without_test_file
 
 MOST_PROCESSES = 8
 _REFERENCE = "the reference"
@@ -66,7 +68,9 @@ class _Verifier:
         if assignment.file_in(assignment.template).is_file():
             self._submissions[_TEMPLATE] = read_files(assignment.template)
         if assignment.has_reference:
-            self._submissions[_REFERENCE] = read_files(assignment.reference)
+            # Its own tests are slow to try, and are tried once, apart.
+            solution = without_test_file(read_files(assignment.reference), assignment)
+            self._submissions[_REFERENCE] = solution
         # Whichever gets furthest into the tests shows most of what they send.
         correct = (example.name for example in self._examples if example.correct)
         self._best = _REFERENCE if assignment.has_reference else next(correct, [*self._idle][-1])
@@ -90,6 +94,7 @@ class _Verifier:
             self._places(),
             reference,
             handouts.check_readme(self._assignment),
+            student_tests.check_faults(self._assignment),
             self._template(),
             self._total(),
             self._declarations(),
@@ -108,7 +113,7 @@ class _Verifier:
                     claim, [f"{assignment.reference} has no {assignment.file_names[0]}."]
                 )
             return skipped(f"there is no reference/{assignment.name}/{assignment.file_names[0]}")
-        report = self._graded[_REFERENCE].report
+        report = student_tests.excused(self._graded[_REFERENCE].report, keeps_points=True)
         if report.grader_failed:
             faults = grader_faults(_REFERENCE, report, self._specs)
             return checked(claim, [fault + self._needs_one_process() for fault in faults])
@@ -135,7 +140,7 @@ class _Verifier:
             path for path in SuiteFiles(self._assignment).tests if path not in listed_files
         ]:
             lines.append(f"no tests are in: {', '.join(empty)}")
-        return Check("\n".join(lines))
+        return Check("\n".join(lines)) if lines else skipped("there is no suite")
 
     def _needs_one_process(self) -> str:
         """Advice, if the reference fails only because its tests rest on each other."""
@@ -183,14 +188,14 @@ class _Verifier:
                 Verdict.PASSED,
                 Verdict.NOT_RUN,
             )
-            if not report.grader_failed and (unloadable or not grading.outcomes):
+            if not report.grader_failed and (unloadable or (self._specs and not grading.outcomes)):
                 yield listed("The template does not run:", [describe_row(row, spec)])
 
     def _total(self) -> Check:
         total, report = self._assignment.total, self._graded[self._best].report
         worth = f"{counted(len(report.rows), 'row')}, worth {points(report.max_score)}"
         claim = f"the total is right: {worth}"
-        if not any(spec.row.max_score for spec in self._specs):
+        if self._specs and not any(spec.row.max_score for spec in self._specs):
             return checked(claim, ["Every test's @weight is 0, so none can earn a point."])
         if total is None:
             return skipped(f"assignment.toml sets no total ({worth})")
@@ -202,11 +207,15 @@ class _Verifier:
         if not (self._examples or self._unreadable):
             return skipped("there are no examples")
         problems = list(self._unreadable)
+        reports = {
+            each.name: student_tests.excused(self._graded[each.name].report)
+            for each in self._examples
+        }
         for example in self._examples:
-            problems += judge_example(example, self._graded[example.name].report, self._specs)
+            problems += judge_example(example, reports[example.name], self._specs)
         correct = sum(example.correct for example in self._examples)
         count = f"{correct} correct, {len(self._examples) - correct} wrong"
-        details = losses({each.name: self._graded[each.name].report for each in self._examples})
+        details = losses(reports)
         claim = f"the examples are graded as they declare: {count}"
         return Check(claim, tuple(problems), details=tuple(details))
 
@@ -249,6 +258,8 @@ class _Verifier:
     def _limits(self) -> Check:
         if not self._assignment.has_reference:
             return skipped("time limits need a reference to be measured against")
+        if not self._specs:
+            return skipped("there is no suite whose time could be measured")
         runs = [*self._earlier, *self._later]
         seconds = repeatability.least_seconds(runs)
         tightest = repeatability.tightest(self._assignment, self._specs, seconds)

@@ -18,6 +18,7 @@ from grader.submission.find.names import (
     says_notebook,
     says_python,
 )
+from grader.submission.find.student_tests import is_test_file
 from grader.submission.limits import refusal
 from grader.submission.model import Files, UnusableSubmission
 from grader.submission.notebook.reading import code_in, is_notebook, notebook_code
@@ -70,6 +71,8 @@ def template_code(assignment: Assignment) -> str:
 
 def _is_other(name: str, assignment: Assignment) -> bool:
     """Whether the assignment has another use for a file of this name."""
+    if is_test_file(name, assignment, loosely=True):
+        return True
     if name in assignment.provided and says_notebook(name):
         return script_name(name) != assignment.file
     name = script_name(name)

@@ -16,6 +16,7 @@ from grader.submission.find.names import (
     says_python,
 )
 from grader.submission.find.placing import folder_of, places
+from grader.submission.find.student_tests import is_test_file
 
 PACKAGE_FILE = "__init__.py"
 
@@ -45,6 +46,7 @@ class Modules:
     def __init__(self, names: Iterable[str], main: str, assignment: Assignment) -> None:
         self._assignment = assignment
         self._names = [name for name in names if name != main and says_python(name)]
+        self._names = [name for name in self._names if not is_test_file(name, assignment)]
         self._places = places(self._names, main, assignment.file)
         del self._places[main]
         self.folder = folder_of(main).removesuffix(folder_of(assignment.file))

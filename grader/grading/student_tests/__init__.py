@@ -1,0 +1,1 @@
+"""Grading the tests that a student writes, by the faulty versions that they catch."""

@@ -1,0 +1,81 @@
+"""The names that a student's tests may use. Any other would tell how a version is written."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from grader.analysis.mentions import parse
+from grader.model.assignment import Assignment, module_name
+from grader.model.text import decode
+from grader.submission import Submission
+from grader.submission.find.course_files import read_tree
+from grader.submission.notebook.reading import code_in
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+
+
+@dataclass(frozen=True)
+class Interface:
+    public: dict[str, list[str]]  # by module
+    hidden: list[str]  # of classes, methods and attributes
+
+
+def interface_of(assignment: Assignment, versions: Sequence[Submission]) -> Interface:
+    """What is asked for by name, and what the course speaks of and every version has."""
+    template = assignment.file_in(assignment.template)
+    asked = {part for each in assignment.required for part in each.name.split(".")}
+    if template.is_file():
+        asked.update(_members(parse(code_in(template.name, template.read_bytes()).encode())))
+    spoken = _words_of_course(assignment)
+    defined = [{n for source in each.sources for n in _members(source.tree)} for each in versions]
+    common = set.intersection(*defined)
+    if not common & (spoken | asked):  # the handout is kept elsewhere
+        spoken = common
+    allowed = asked | (common & spoken)
+    public = {}
+    for module in map(module_name, assignment.student_files):
+        trees = ([s.tree for s in each.sources if s.module == module] for each in versions)
+        first, *others = ({n for tree in own for n in _top_level(tree)} for own in trees)
+        names = first & asked | first.intersection(*others) & allowed
+        public[module] = sorted(name for name in names if not name.startswith("__"))
+    return Interface(public, sorted(set.union(*defined) - allowed))
+
+
+def _words_of_course(assignment: Assignment) -> set[str]:
+    """In its handouts, its template, and the author's own tests."""
+    files = read_tree(assignment.folder, without={"examples"})
+    handouts = {each.file for each in assignment.doctests}
+    texts = [d for name, d in files.items() if name in handouts or name.endswith((".md", ".py"))]
+    tests = assignment.student_tests
+    paths = [assignment.template / n for n in (*assignment.file_names, *assignment.other_files)]
+    paths += [assignment.reference / tests.file, assignment.template / tests.file] if tests else []
+    texts += [path.read_bytes() for path in paths if path.is_file()]
+    return {word for data in texts for word in re.findall(r"\w+", decode(data))}
+
+
+def _top_level(node: ast.AST) -> Iterator[str]:
+    """Or a class's own names, given its body."""
+    if isinstance(node, _DEFINITIONS):
+        yield node.name
+    elif isinstance(node, ast.ImportFrom):
+        yield from (alias.asname or alias.name for alias in node.names)
+    elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+        yield node.id
+    elif not isinstance(node, (ast.comprehension, ast.For, ast.With)):
+        for child in ast.iter_child_nodes(node):
+            yield from _top_level(child)
+
+
+def _members(tree: ast.Module) -> Iterator[str]:
+    """What it defines, apart from local variables."""
+    own = [node for node in tree.body if not isinstance(node, ast.ImportFrom)]
+    yield from _top_level(ast.Module(own, []))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ClassDef):
+            yield node.name
+            yield from _top_level(ast.Module(node.body, []))
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            yield node.attr

@@ -1,0 +1,157 @@
+"""The row of a student's own tests. It needs none of their other files, and they do not need it."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grader.feedback import errors
+from grader.feedback.explain import NOT_YOUR_FAULT
+from grader.grading.outcomes import Outcome
+from grader.grading.reference import reference_submission
+from grader.grading.retrying import steadily
+from grader.grading.scoring import Evidence
+from grader.grading.student_tests import wording
+from grader.grading.student_tests.advice import Witness, sentence, witness_in_suite
+from grader.grading.student_tests.bench import Bench, start_test_launcher
+from grader.grading.student_tests.faults import Fault, faults_of
+from grader.grading.student_tests.interface import Interface, interface_of
+from grader.grading.student_tests.reading import TestFile, read_test_file
+from grader.grading.student_tests.trial import Trial, run_all, try_faults
+from grader.model.assignment import STUDENT_TESTS, StudentTests
+from grader.model.errors import UsageError
+from grader.model.machine import MachineTrouble
+from grader.model.report import Failure, Report, Row, Verdict
+from grader.runners.suite import Suite
+from grader.sandbox.wire.replies import Stopped
+from grader.submission import Files, Submission, UnusableSubmission, prepare, read_files
+
+if TYPE_CHECKING:
+    from grader.sandbox.sandbox import Launcher
+
+
+class TestsRow:
+    """Warm, as a Grader is: the faulty versions are made once, and so is the advice on each."""
+
+    def __init__(self, suite: Suite, asked: StudentTests, private: Sequence[Path]) -> None:
+        self.assignment = suite.provided.assignment
+        self._suite, self._asked = suite, asked
+        self.on_own_code = False  # as in a kit, which has no reference
+        self._private = private
+        self._opened = contextlib.ExitStack()
+        self._witnesses: dict[Fault, Witness | None] = {}
+
+    def close(self) -> None:
+        self._opened.close()
+
+    @cached_property
+    def _launcher(self) -> Launcher:
+        return self._opened.enter_context(contextlib.closing(start_test_launcher(self._private)))
+
+    @cached_property
+    def reference(self) -> Submission:
+        return reference_submission(self.assignment)
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        return faults_of(self.assignment, self._asked, self.reference)
+
+    @cached_property
+    def _interface(self) -> Interface:
+        # A mutant has the reference's names, or has lost one by its fault.
+        examples = (fault.version for fault in self.faults if not fault.mutant)
+        return interface_of(self.assignment, [self.reference, *examples])
+
+    def filled_in(self, report: Report, files: Files, deadline: float) -> Report:
+        """The report, with this row graded if it has it."""
+        row = next((row for row in report.rows if row.id == STUDENT_TESTS), None)
+        if row is None or row.verdict in (Verdict.RULE_BROKEN, Verdict.GRADER_FAULT):
+            return report
+        blank = replace(row, score=0, failure=None)
+        try:
+            tests = read_test_file(files, self.assignment, self._asked.file)
+            sources = (*report.sources, (tests.name, tests.text))
+            report = replace(report, file=report.file or tests.name, sources=sources)
+            grade = self._run_on_own_code if self.on_own_code else self._graded
+            done = grade(blank, tests, files, deadline)
+        except UnusableSubmission as unusable:
+            done = blank.failing(unusable.verdict, unusable.failure)
+        except Stopped as stopped:
+            done = blank.failing(stopped.verdict, Failure(errors.STOPS[stopped.reason][0]))
+        except Exception as error:
+            is_plain = isinstance(error, (UsageError, MachineTrouble))
+            detail = str(error) if is_plain else traceback.format_exc()
+            done = replace(blank.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT), staff_detail=detail)
+        return replace(report, rows=tuple(done if each is row else each for each in report.rows))
+
+    def _graded(self, row: Row, tests: TestFile, files: Files, deadline: float) -> Row:
+        def attempt() -> Evidence:
+            outcome = Outcome(self._judged(row, tests, self._trial(tests, deadline)))
+            return Evidence(self.reference, outcomes={row.id: outcome})
+
+        limits = self.assignment.inside_limits
+        evidence = steadily(attempt, self._witnesses.clear, files, limits, self._launcher)
+        return evidence.outcomes[row.id].row
+
+    def _trial(self, tests: TestFile, deadline: float) -> Trial:
+        bench = Bench(self._launcher, self.assignment, self._interface, tests, deadline)
+        with contextlib.closing(bench):
+            return try_faults(bench, self.reference, self.faults, self.assignment.limits)
+
+    def _judged(self, row: Row, tests: TestFile, trial: Trial) -> Row:
+        if failure := wording.unusable(tests, trial.first, self.reference.main.module):
+            return replace(row.failing(Verdict.WRONG, failure), notes=tests.notes)
+        missed = [fault for fault in self.faults if fault not in trial.caught]
+        row = wording.graded(row, tests, trial, [*map(self.advice_on, missed)])
+        if row.failure:
+            for_staff = "Not caught: " + "; ".join(map(_described, missed))
+            row = replace(row, failure=replace(row.failure, staff_advice=for_staff))
+        return row
+
+    @cached_property
+    def model_trial(self) -> Trial | None:
+        """Of the test file that lies beside the reference, if there is one."""
+        if not (self.assignment.reference / self._asked.file).is_file():
+            return None
+        files = read_files(self.assignment.reference)
+        with contextlib.suppress(UnusableSubmission):  # `verify` says why
+            return self._trial(read_test_file(files, self.assignment, self._asked.file), math.inf)
+        return None
+
+    def witness_of(self, fault: Fault) -> Witness | None:
+        """None if nothing of the author's shows that it can be caught."""
+        if fault not in self._witnesses:
+            found = witness_in_suite(self._suite, fault.version)
+            if not (found and found.name) and (trial := self.model_trial) and fault in trial.caught:
+                name, args, _ = trial.caught[fault].last_call or ("", (), {})
+                found = Witness(name, args)
+            self._witnesses[fault] = found
+        return self._witnesses[fault]
+
+    def advice_on(self, fault: Fault) -> str:
+        if fault.advice:
+            return f"Try {fault.advice.rstrip('.')}."
+        if (witness := self.witness_of(fault)) and witness.name:
+            return sentence(witness, self.reference)
+        subjects = sorted(fault.mutant.subjects) if fault.mutant else []
+        return f"Try {' or '.join(subjects) or 'each function'} on more kinds of input."
+
+    def _run_on_own_code(self, row: Row, tests: TestFile, files: Files, deadline: float) -> Row:
+        own = prepare(files, self.assignment)
+        interface = interface_of(self.assignment, [own])
+        bench = Bench(self._launcher, self.assignment, interface, tests, deadline, explain=True)
+        with contextlib.closing(bench):
+            ended, cut_short = run_all(bench, own, self.assignment.limits)
+        if failure := wording.unusable(tests, ended, own.main.module):
+            return row.failing(Verdict.WRONG, failure)
+        return wording.on_own_code(row, tests, ended, cut_short)
+
+
+def _described(fault: Fault) -> str:
+    return f"{fault.name}, with `{fault.mutant.key.mutant}`" if fault.mutant else fault.name

@@ -1,0 +1,1 @@
+"""A student's tests in one process and the code that they test in another, as if in one."""

@@ -1,0 +1,275 @@
+"""Students' own tests, tried on the reference and on faulty versions."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import write
+
+from grader.authoring.verify.student_tests import check_faults
+from grader.formats import terminal
+from grader.grading import Grader
+from grader.grading.student_tests.advice import Witness, sentence
+from grader.model.manifest import load_assignment
+from grader.submission import prepare
+
+DATA = Path(__file__).with_name("data")
+POST = """\
+def postage(grams):
+    if grams <= 0:
+        raise ValueError("no weight")
+    return 3 if grams <= 100 else 5
+"""
+SUITE = """
+from grader import Case, check
+def test_postage(student):
+    prices = [Case(grams, returns=3 if grams < 101 else 5) for grams in (20, 1, 100, 101, 500)]
+    check(student.postage, [*prices, Case(0, raises=ValueError), Case(-4, raises=ValueError)])
+"""
+WRONG = "# fails: test_postage\n"
+EXAMPLES = {
+    "examples/early.py": WRONG + POST.replace("<= 100", "< 100"),
+    "examples/free.py": WRONG + POST.replace("<= 0", "< 0"),
+    "examples/slow.py": "# fails: postage/efficiency, file/style\n" + POST,
+}
+HEAD = "import os, random, sys, time, unittest, pytest\nfrom post import postage\n"
+LIMIT = "def test_limit():\n    assert postage(100) == 3\n"
+ZERO = "def test_zero():\n    with pytest.raises(ValueError):\n        postage(0)\n"
+
+
+def course(folder, files, reference=POST, file="post.py", tests="test_post.py", more=""):
+    manifest = (
+        f'file = "{file}"\nlimits.cpu_seconds = 0.2\n'
+        f'[student_tests]\nfile = "{tests}"\npoints = 10\n{more}'
+    )
+    write(folder, {f"reference/task/{file}": reference})
+    return load_assignment(
+        write(folder / "assignments/task", {"assignment.toml": manifest, **files})
+    )
+
+
+def graded(grader, files):
+    files = {name: data.encode() if type(data) is str else data for name, data in files.items()}
+    report = grader.grade(files)
+    return report, terminal.render(report, student_view=True, colour=False)
+
+
+@pytest.fixture(scope="module")
+def post(tmp_path_factory):
+    with Grader(course(tmp_path_factory.mktemp("post"), {"test_it.py": SUITE, **EXAMPLES})) as one:
+        yield one
+
+
+CASES = {
+    "both": (HEAD + LIMIT + ZERO + "pytest.main()", 10, []),
+    "one": (HEAD + ZERO, 5, ["catch 1 of 2", "Try postage where grams is exactly on a boundary."]),
+    "wrong test": (
+        HEAD + LIMIT + "def test_bad():\n    assert postage(0) == 3",
+        5,
+        ["test_bad fails on a correct solution", "line 6", "zero, and check the error"],
+    ),
+    "endless test": (
+        HEAD + "def test_loop():\n    while True: pass\n" + LIMIT + ZERO,
+        10,
+        ["test_loop fails on a correct solution, so it catches nothing: it runs out of time"],
+    ),
+    "subtest": (
+        HEAD + "class T(unittest.TestCase):\n  def test(self):\n    with self.subTest(1):\n"
+        "      self.assertEqual(postage(100), 3)\nunittest.main()",
+        5,
+        [],
+    ),
+    "doctest": ('"""\n>>> from post import *\n>>> postage(100)\n3\n"""', 5, []),
+    "syntax error": (HEAD + "def test(:\n", 0, ["test_post.py, line 3"]),
+    "import error": ("import postage\n" + LIMIT, 0, ["No module named 'postage'", "line 1"]),
+    "no tests": (HEAD, 0, ["test_post.py has no tests"]),
+    "own copy": (POST + LIMIT, 0, ["Your tests never use post"]),
+    "saved on Windows": (
+        (HEAD + LIMIT + ZERO + "# é").replace("    ", "\t").replace("\n", "\r\n").encode("utf-16"),
+        10,
+        [],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_points_go_by_the_share_of_faults_caught(post, case):
+    tests, score, told = CASES[case]
+    report, shown = graded(post, {"post.py": POST, "test_post.py": tests})
+    assert [row.score for row in report.rows] == [score, 1], shown
+    assert [text for text in told if text not in " ".join(shown.split())] == [], shown
+    assert "grams <" not in shown and "early" not in shown
+
+
+@pytest.mark.parametrize(
+    ("files", "scores"),
+    [
+        ({"post.py": POST}, [0, 1]),
+        ({"test_post.py": HEAD + LIMIT}, [5, 0]),
+        ({"a/mine.py": POST, "a/post_test (1).py": HEAD + LIMIT}, [5, 1]),
+    ],
+)
+def test_each_file_is_found_and_costs_only_its_own_rows(post, files, scores):
+    report, shown = graded(post, files)
+    assert [row.score for row in report.rows] == scores, shown
+
+
+TRICKS = """
+def calls():
+    postage(100)
+    try:
+        postage(0)
+    except ValueError:
+        pass
+def test_a_mark_on_disk():
+    calls()
+    assert not os.path.exists("mark")
+    open("mark", "w").close()
+def test_the_process_number():
+    calls()
+    assert os.getpid() % 3
+def test_all_but_the_first_run():
+    calls()
+    frame = sys._getframe()
+    while "only" not in frame.f_locals or "without" not in frame.f_locals:
+        frame = frame.f_back
+    assert frame.f_locals["only"] is None
+def test_where_it_was_raised():
+    with pytest.raises(ValueError) as caught:
+        postage(-1)
+    assert [entry.lineno for entry in caught.traceback[1:]][-1:] != [3]
+    assert "post.py" not in str([entry.path.name for entry in caught.traceback[1:]])
+@pytest.mark.parametrize("n", range(12))
+def test_luck(n):
+    calls()
+    assert os.urandom(1)[0] % 2
+"""
+
+
+def test_nothing_is_gained_by_telling_runs_apart(post):
+    report, shown = graded(post, {"post.py": POST, "test_post.py": HEAD + TRICKS})
+    assert report.rows[0].score == 0
+    assert "catch 0 of 2" in shown
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    source = (DATA / "shop.py").read_text()
+    handout = " ".join(word for word in source.replace(".", " ").split() if "SECRET" not in word)
+    files = {
+        "README.md": handout,
+        "examples/loops.py": WRONG + source.replace("return price * RATE", "while True: pass"),
+        "examples/other.py": WRONG + source.replace("SECRET", "OTHER").replace("= 0", "= 1"),
+    }
+    folder = tmp_path_factory.mktemp("shop")
+    with Grader(course(folder, files, source, "shop.py", "test_shop.py")) as grader:
+        yield grader
+
+
+def test_ordinary_tests_work_as_they_do_under_pytest(shop, tmp_path):
+    files = {
+        "test_shop.py": (DATA / "ordinary_tests.py").read_bytes(),
+        "conftest.py": "import pytest\n@pytest.fixture\ndef price():\n    return 7\n",
+        "stock.txt": "flour\n",
+        "shop.py": (DATA / "shop.py").read_bytes(),
+    }
+    command = [sys.executable, "-m", "pytest", "-pno:grader", "-k", "shop"]
+    native = subprocess.run(command, cwd=write(tmp_path, files), capture_output=True, text=True)
+    assert native.returncode == 0, native.stdout
+    report, shown = graded(shop, files)
+    assert (report.score, report.rows[0].notes) == (10, ()), shown
+
+
+PEEKING = """
+import dis, gc, inspect, os, pickle, sys, traceback, pytest, shop
+from shop import *
+def raised():
+    try:
+        Basket().take(1)
+    except Sold as error:
+        return traceback.format_exc(), vars(error)
+def in_memory():
+    held = gc.get_referents(*gc.get_objects())
+    signs = ["TERCES"[::-1] + end for end in ("_helper", " comment", " docstring")]
+    texts = [str(x) for x in held if type(x) in (str, bytes) and x not in signs]
+    return [text for text in texts if any(sign in text for sign in signs)]
+def ask(*request):
+    return vars(cost)["__link__"][0].request(*request)
+WAYS = [
+    lambda: inspect.getsource(shop), lambda: inspect.getsource(Basket),
+    lambda: dis.Bytecode(cost).dis(),
+    lambda: (dir(shop), dir(Basket()), vars(Basket()), shop.__doc__, cost.__doc__), raised,
+    lambda: cost.__code__.co_names, lambda: cost.__globals__, lambda: pickle.dumps(Basket()),
+    lambda: iter(Basket()).gi_code.co_names, lambda: iter(Basket()).gi_frame.f_globals,
+    lambda: first_line("shop.py"), lambda: first_line(REFERENCE), lambda: open(REFERENCE).read(),
+    lambda: Label("{0.__globals__}").format(cost), lambda: field(cost, "__code__"),
+    lambda: field(cost, "__globals__"), lambda: cheapest(["print(globals())"], eval),
+    lambda: ask("get", cost, "__code__"), lambda: ask("get", "shop", "__doc__"),
+    lambda: ask("special", Basket(), "__getattribute__", ["__dict__"]),
+    lambda: ask("get", "os", "system"),
+    lambda: getattr(Basket("TERCES"[::-1]), "TERCES"[::-1] + "_items"),
+    lambda: [open(name).read() for name in os.listdir() if os.path.isfile(name)], in_memory,
+]
+def test_peek():
+    found = []
+    for number, way in enumerate(WAYS):
+        try:
+            seen = repr(way())
+        except Exception as error:
+            seen = "" if "not in the handout" in str(error) else repr(error)
+        found += [number] * ("TERCES"[::-1] in seen)
+    raise RuntimeError(f"{len(WAYS)} ways, of which these work: {found}")
+def test_private_names():
+    other = "REHTO"[::-1]
+    assert not (hasattr(shop, other + "_helper") or hasattr(Basket(), other + "_items"))
+"""
+
+
+def test_tests_cannot_see_how_a_version_is_written(shop):
+    path = shop.assignment.reference / "shop.py"
+    report, shown = graded(shop, {"test_shop.py": PEEKING.replace("REFERENCE", repr(str(path)))})
+    assert "24 ways, of which these work: []" in " ".join(shown.split()), shown
+    assert (report.score, len(report.rows[0].failure.findings)) == (0, 1)
+
+
+def test_a_text_file_of_sessions_is_a_test_file(tmp_path):
+    sessions = ">>> postage(100)\n3\n\n>>> postage(1)\n4\n\n>>>postage(2)\n3\n"
+    with Grader(course(tmp_path, EXAMPLES, tests="post.txt")) as grader:
+        report, shown = graded(grader, {"post.py": POST, "post.txt": sessions})
+    assert (report.score, report.file) == (5, "post.py")
+    assert "the session at line 4 fails" in shown and "post.txt, line 7" in shown
+
+
+def test_verify_names_a_mutant_that_no_test_shows_until_it_is_declared(tmp_path):
+    task = course(tmp_path, {"test_it.py": SUITE})
+    (problem,) = check_faults(task).problems
+    assert "Xno weight" in problem
+    entry = problem[problem.index("[[equivalent]]") :].replace('reason = ""', 'reason = "Free."')
+    write(task.folder, {"equivalent_mutants.toml": f"format = 1\n{entry}"})
+    assert check_faults(task).problems == ()
+    with Grader(course(tmp_path, {}, more="mutants = 4")) as grader:
+        report, shown = graded(grader, {"post.py": POST, "test_post.py": HEAD + LIMIT})
+    assert 0 < report.rows[0].score < 10 and "of 4 faulty versions" in shown
+
+
+def test_the_authors_mistakes_are_told_to_the_author(tmp_path):
+    task = course(tmp_path, {"test_it.py": SUITE}, more='examples = ["gone.py"]')
+    assert "there is no examples/gone.py" in check_faults(task).problems[0]
+    with Grader(task) as grader:
+        report, _ = graded(grader, {"post.py": POST, "test_post.py": HEAD + LIMIT})
+    assert [row.verdict.value for row in report.rows] == ["grader's fault", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("witness", "told"),
+    [
+        (Witness("f", ([], 5)), "Try f where items is an empty list and limit is an ordinary"),
+        (Witness("f", ([2], 2), "", [([1], 2)]), "limit is one of the items of items"),
+        (Witness("f", ([1], 2), "check this"), "Call f, and check this."),
+        (Witness("f", ("aB", -1)), "items has a capital letter and limit is negative."),
+    ],
+)
+def test_advice_names_a_kind_of_input(post, witness, told):
+    reference = prepare({"post.py": b"def f(items, limit): pass"}, post.assignment)
+    assert told in sentence(witness, reference)
