@@ -204,6 +204,7 @@ class Connection:
             self.handles, self.worker_died = {}, True
         if seen and not self.is_reference:
             context.violations += seen.get("violations", ())
+            context.pictures += seen.get("pictures", ())
             context.left_thread |= "left_thread" in seen
             context.stdout_abuse = seen.get("stdout", context.stdout_abuse)
 

@@ -12,7 +12,7 @@ from _pytest.outcomes import OutcomeException
 
 from grader.checks.calls import Call
 from grader.sandbox.child.inside.absent import Absent
-from grader.sandbox.wire.replies import Violation
+from grader.sandbox.wire.replies import Pixels, Violation
 
 if TYPE_CHECKING:
     from grader.checks.connection import Connection
@@ -58,6 +58,7 @@ class TestContext:
     touched: set[str] = field(default_factory=set)  # the student's names that were used
     notes: dict[str, None] = field(default_factory=dict)
     violations: list[Violation] = field(default_factory=list)
+    pictures: list[Pixels] = field(default_factory=list)
     left_thread: bool = False
     stdout_abuse: str = ""
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from grader.checks.hints import Hint
     from grader.checks.transcripts import Mismatch
     from grader.model.report import Location
-    from grader.sandbox.wire.replies import Violation
+    from grader.sandbox.wire.replies import Pixels, Violation
 
 
 @dataclass(frozen=True)
@@ -111,6 +111,7 @@ class TestResult:
     doubt: str = ""  # advice for the author, should the reference fail the test as well
     left_thread: bool = False
     stdout_abuse: str = ""
+    pictures: tuple[Pixels, ...] = ()  # that it drew, if it failed and they were asked for
 
     @property
     def misbehaved(self) -> bool:

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from functools import cache
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -152,7 +153,22 @@ def _test(row: Row) -> Results:
     explanation = _PLAIN.failure(failure) if (failure := failure_of(row)) else []
     if output := _output(spaced([explanation, _PLAIN.notes(row.notes)])):
         test["output"] = output
+    if failure and failure.pictures:
+        test |= _with_pictures(output, failure.pictures)
     return test
+
+
+def _with_pictures(text: str, pictures: tuple[str, ...]) -> Results:
+    """The one output that is HTML. It has as many of them as fit beside the text."""
+    images = [
+        f'<img src="data:image/png;base64,{escape(each)}" alt="A figure that your code drew">'
+        for each in pictures
+    ]
+    for first in range(len(images)):
+        output = f"<pre>{escape(text)}</pre><p>Your code drew:</p>{''.join(images[first:])}"
+        if len(output) <= LONGEST_OUTPUT:
+            return {"output": output, "output_format": "html"}
+    return {}
 
 
 def _column(entry: LeaderboardEntry) -> Results:

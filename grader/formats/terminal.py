@@ -15,6 +15,7 @@ from grader.formats.view import Entry, View, view_of
 from grader.model.report import Report
 
 _HUES = {"PASSED": "green", "FAILED": "red", "PENALTY": "red", "NOT GRADED": "magenta"}
+_DREW = "Your code drew a figure here. A terminal cannot show it, but the feedback page does."
 _WIDEST = 100
 _LONGEST_FULL_LIST = 24  # a screenful
 
@@ -63,7 +64,8 @@ def _sections(title: str, view: View, layout: Layout) -> Iterator[Lines]:
 
 def _block(fault: Fault, layout: Layout) -> Lines:
     heading = layout.prose(("" if fault.row.visible else "[hidden]  ") + fault.heading, bold=True)
-    body = spaced([layout.failure(fault.failure), _for_staff(fault.staff_advice, layout)])
+    drawn = layout.prose(_DREW * bool(fault.failure.pictures), dim=True)
+    body = spaced([layout.failure(fault.failure), drawn, _for_staff(fault.staff_advice, layout)])
     return spaced([heading, indented(body)])
 
 

@@ -68,7 +68,7 @@ class Entry:
         """How this row went, where its fault shows something else."""
         failure = failure_of(self.row)
         is_shown = is_not_started(self.row) or (
-            self.fault and failure_of(self.fault.row) == failure
+            self.fault and _is_alike(failure_of(self.fault.row), failure)
         )
         return None if is_shown else failure
 
@@ -87,6 +87,10 @@ class View:
     @property
     def faults(self) -> tuple[Fault, ...]:
         return (self.first, *self.others) if self.first else self.others
+
+
+def _is_alike(first: Failure | None, second: Failure | None) -> bool:
+    return first == second and (first and first.pictures) == (second and second.pictures)
 
 
 def view_of(report: Report, *, student_view: bool) -> View:

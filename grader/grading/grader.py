@@ -20,6 +20,7 @@ from grader.grading.cell_places import with_cells_named
 from grader.grading.close_calls import close_calls
 from grader.grading.memory import Memory
 from grader.grading.outcomes import Outcome, outcome_of
+from grader.grading.pictures import with_pictures
 from grader.grading.reference import open_answers, reference_submission
 from grader.grading.retrying import steadily
 from grader.grading.scoring import Evidence, score
@@ -161,6 +162,8 @@ class Grader:
                 report = replace(report, worth_a_look=(*report.worth_a_look, *close))
             if diagnose and assignment.diagnosis != "off":
                 report = self._diagnosed(report, evidence, specs, deadline)
+            if diagnose:
+                report = with_pictures(report, self.suite, evidence.submission, specs, deadline)
             grading = Grading(report, evidence.outcomes)
         except UnusableSubmission as unusable:
             grading = Grading(self._unusable(unusable))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 VISIBLE = "visible"
@@ -75,7 +75,7 @@ class Excerpt:
 
 @dataclass(frozen=True)
 class Failure:
-    """Why a row lost points. Every field is optional, and all of them are plain text."""
+    """Why a row lost points. Every field is optional, and all but `pictures` are plain text."""
 
     summary: str = ""  # left empty when `expected` and `got` say it all
     call: str = ""  # Python to paste, perhaps several lines, or a shell command
@@ -90,6 +90,7 @@ class Failure:
     observations: tuple[Finding, ...] = ()  # true statements about what was seen
     staff_advice: str = ""  # such as the edit that repairs it; never shown to a student
     transcript: str = ""  # in place of `printed`: a program's output, with what was typed
+    pictures: tuple[str, ...] = field(default=(), compare=False)  # that it drew: PNGs in base64
 
     @property
     def location(self) -> Location | None:

@@ -31,6 +31,7 @@ from grader.sandbox.wire.replies import (
     Stopped,
     of_type,
     parse_frames,
+    parse_pictures,
     parse_raised,
     parse_violations,
     shaped,
@@ -106,6 +107,7 @@ class ResultReader:
             touched=frozenset(texts(report["touched"])),
             opened=frozenset(texts(report["opened"])),
             call_count=count,
+            pictures=() if ending is None else tuple(parse_pictures(report["pictures"])),
         )
 
     def _ending(

@@ -65,6 +65,7 @@ def result_of_test(
         doubt=needs_one_process("The test seeds random") if context.student.awaits_seed else "",
         left_thread=context.left_thread,
         stdout_abuse=context.stdout_abuse,
+        pictures=() if error is None else tuple(context.pictures),
     )
 
 

@@ -5,6 +5,7 @@ import __future__
 
 import ast
 import marshal
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -96,6 +97,18 @@ def _files_of(submission: Submission, wanted: str) -> dict[str, bytes]:
     )
 
 
+def _slow_libraries(submission: Submission, taken: set[str], limits: Limits) -> list[str]:
+    """Importing pyplot takes about as long as a file may take to load. numpy's seed is ours."""
+    if limits.memory_mb < Limits.memory_mb:  # they may not fit, which is for the student to hear
+        return []
+    text = "\n".join(source.text for source in submission.sources)
+    imported = re.findall(r"(?m)^[ \t]*(?:import|from) +(matplotlib|seaborn|numpy)\b", text)
+    names = ["numpy.random"] * ("numpy" in imported and "random" in text)
+    if submission.keeps_figures or {*imported} - {"numpy"}:
+        names += ["matplotlib.pyplot", "matplotlib.backends.backend_agg"]
+    return [name for name in names if name.partition(".")[0] not in taken]
+
+
 class ProvidedFiles:
     """The assignment's side of every job: provided files, stand-in modules and bans."""
 
@@ -165,6 +178,8 @@ class Job:
             "load": [] if as_program else [name for name in wanted if name in modules],
             "as_program": as_program,
             "python2": submission.python2,
+            "libraries": _slow_libraries(submission, {*modules, *provided.modules}, self.limits),
+            "figures": submission.keeps_figures,
             "jupyter": packages_to_stand_in_for("\n".join(cells)) if cells else None,
             "bans": {} if trusted else provided.bans,
             "provided": provided.modules,

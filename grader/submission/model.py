@@ -57,6 +57,7 @@ class Submission:
     python2: bool = False  # graded with Python 2's meaning
     may_be_python2: bool = False  # allowed, and nothing in the file says which Python it is
     notes: tuple[Finding, ...] = ()
+    keeps_figures: bool = False  # it is run to see what it draws
     files: Files = field(
         default_factory=dict, compare=False
     )  # everything handed in, less the litter

@@ -12,9 +12,10 @@ import sys
 from os import getpid
 
 from ..wire import values
-from . import probe, scratch
+from . import figures, probe, scratch
 from .channel import Channel, receive_descriptors
 from .loader import Loader, other_threads
+from .program import preload
 from .seeded import random
 from .streams import Streams
 from .worker import Worker
@@ -66,11 +67,15 @@ class Host:
         job = self._job
         scratch.write_files(self._folder, job["files"])
         sys.argv = [job["modules"][job["main"]]["file"]]
+        if job["suite"] is None:
+            preload(job["libraries"])
         random.seed(0)
         loader = Loader(job, self._streams)
         loader.announce = self._announce
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
+            if job["figures"]:
+                figures.watch(loader.files)
             forks = serve is not None and not other_threads()  # a fork would lose them
             probe.trace_descriptor = self._trace
             self._announce(["loaded", loader.take_violations(), forks, listing])

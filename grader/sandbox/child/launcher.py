@@ -211,10 +211,10 @@ def _leave(code: object = None) -> None:
 
 def _warm_up(names: list[str], root: str) -> None:
     """Import what every host of a suite will need, so that none of them has to."""
-    from .inside import libraries, session  # noqa: F401
+    from .inside import session  # noqa: F401
 
     os.environ["MPLCONFIGDIR"] = os.path.join(root, "matplotlib")
-    libraries.preload(names)
+    program.preload(names)
 
 
 def main(settings: dict[str, Any]) -> None:

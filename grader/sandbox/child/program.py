@@ -13,7 +13,7 @@ from .disguise import stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable
 
 _FRAMES_OF_OURS = 60  # with a suite's, and its framework's
 
@@ -34,6 +34,14 @@ def set_up_interpreter() -> None:
     set_limit(get())
     vars(sys)["getrecursionlimit"] = stand_in("getrecursionlimit", get, lambda: get_limit)
     vars(sys)["setrecursionlimit"] = stand_in("setrecursionlimit", put, lambda: set_limit)
+
+
+def preload(names: Iterable[str]) -> None:
+    for name in names:
+        try:
+            __import__(name)
+        except Exception:  # whoever imports it next will be told why
+            continue
 
 
 def exit_status(code: object) -> int:

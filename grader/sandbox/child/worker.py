@@ -9,7 +9,7 @@ import os
 import sys
 
 from ..wire.values import Unsendable, encode_simple_reply
-from . import errors, scratch
+from . import errors, figures, scratch
 from .disguise import stand_in
 from .examples import Prompt
 from .keyboard import Keyboard
@@ -169,6 +169,7 @@ class Worker:
         if os.getpid() != self._pid:
             return None
         seen = {"waiting": True, "violations": self._loader.take_violations()}
+        seen["pictures"] = figures.take()
         self._channel.send(
             self._objects.encode(["returned", [0, {}], self._streams.position(), seen])
         )
@@ -204,6 +205,8 @@ class Worker:
             seen["stdout"] = abuse
         if self._streams.waited_for_input:
             seen["waited_for_input"] = True
+        if pictures := figures.take():
+            seen["pictures"] = pictures
         if self._keyboard and self._keyboard.reads:
             seen["reads"] = self._keyboard.reads
         if stray_threads():

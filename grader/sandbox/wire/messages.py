@@ -62,6 +62,8 @@ class HostJob(TypedDict):
     load: list[str]  # the modules to import at once
     as_program: bool  # nothing is imported, and each worker runs the file as `__main__`
     python2: bool
+    libraries: list[str]  # for tests outside: imported before any time is charged
+    figures: bool  # whether to send what matplotlib draws
     jupyter: list[str] | None  # for code from a notebook, the packages to stand in for
     bans: dict[str, dict[str, list[str]]]
     provided: dict[str, ProvidedCode]
@@ -115,6 +117,7 @@ class TestReport(TypedDict):
     opened: list[str]
     violations: list[list[Any]]
     printed: int
+    pictures: list[list[Any]]
     spent: bool  # the framework was interrupted, so the process is of no more use
 
 

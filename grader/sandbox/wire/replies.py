@@ -55,6 +55,12 @@ class Violation(NamedTuple):
     frames: tuple[Frame, ...]
 
 
+class Pixels(NamedTuple):
+    width: int
+    height: int
+    data: bytes  # red, green and blue, compressed
+
+
 class Stopped(Exception):
     """The process was ended, or died. `reason` is a key of `feedback.errors.STOPS`."""
 
@@ -117,6 +123,10 @@ def parse_violations(value: Any) -> list[Violation]:
     return [Violation(kind, name[:200], parse_frames(frames)) for kind, name, frames in entries]
 
 
+def parse_pictures(value: Any) -> list[Pixels]:
+    return [Pixels(*shaped(each, int, int, bytes)) for each in of_type(list, value)[:2]]
+
+
 def _missing(value: Any) -> tuple[str, list[str]]:
     name, known = shaped(value, str, list)
     return name[:200], texts(known)
@@ -138,6 +148,7 @@ _OBSERVATIONS: dict[str, Callable[[Any], Any]] = {
     "stderr": lambda text: of_type(str, text),
     "waited_for_input": bool,
     "waiting": bool,
+    "pictures": parse_pictures,
     "reads": lambda reads: [[*map(abs, shaped(each, int, int))] for each in of_type(list, reads)],
     "left_thread": bool,
     "unread": lambda count: abs(of_type(int, count)),

@@ -2,19 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib
 import sys
 from collections.abc import Iterable
 
 from ...jail import limits
+from ..program import preload
 from . import semaphores
-
-
-def preload(names: Iterable[str]) -> None:
-    for name in names:
-        with contextlib.suppress(Exception):  # whoever imports it next will be told why
-            importlib.import_module(name)
 
 
 def prepare(names: Iterable[str], memory_bytes: int, submission: str) -> None:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from ...wire import decoding, values
 from ...wire.messages import TestMarks, TestReport, TestRequest
-from .. import library
+from .. import figures, library
 from . import endings, libraries, marks
 from .importer import SuiteImporter
 from .monitor import Monitor
@@ -223,6 +223,7 @@ class Session:
             "opened": sorted(self._opened),
             "violations": loader.take_violations(),
             "printed": self._streams.position(),
+            "pictures": figures.take(),
             "spent": spent,
         }
         loader.announce(["done", report])
