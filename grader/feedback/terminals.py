@@ -23,7 +23,8 @@ def as_in_a_terminal(failure: Failure, call: Call, submission: Submission) -> Fa
     if has_cells(main.text):
         command = f"# Run all the cells of {main.name}"
     if any("random" in source.text for source in submission.sources):
-        command += f"  # after random.seed({call.kwargs.get('seed', 0)})"
+        command += ", " if has_cells(main.text) else "  # "
+        command += f"after random.seed({call.kwargs.get('seed', 0)})"
     failure = replace(failure, call=command)
     if call.kwargs.get("talks") and call.stdin:  # the transcript has all of its input
         failure = replace(failure, inputs=failure.inputs[1:])

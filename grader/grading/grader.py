@@ -35,6 +35,7 @@ from grader.runners.suite import Suite, SuiteRun
 from grader.sandbox.job import ProvidedFiles
 from grader.sandbox.loading import Loading
 from grader.sandbox.sandbox import start_launcher
+from grader.sandbox.slow_imports import libraries_for_all
 from grader.sandbox.wire.replies import Raised, Stopped
 from grader.submission import Files, Submission, UnusableSubmission, prepare, read_files
 
@@ -73,7 +74,7 @@ class Grader:
         private = [assignment.folder, assignment.reference, *(p.resolve() for p in private)]
         self._test_is_sound: dict[str, bool] = {}
         with contextlib.ExitStack() as opened:
-            self._launcher = start_launcher(private)
+            self._launcher = start_launcher(private, libraries=libraries_for_all(assignment))
             opened.callback(self._launcher.close)
             try:
                 self._provided = ProvidedFiles(assignment)

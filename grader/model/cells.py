@@ -15,7 +15,9 @@ from grader.model.report import Location
 # A `__future__` import, from whichever cell, has to come first, and so shares the first heading.
 _HEADING = re.compile(r"(?:from __future__ import [\w, ]+  )?# %% cell ([1-9][0-9]{0,8})")
 _QUOTED = r"`[^`]*`|(?<!\w)'[^'\n]*'(?!\w)|\"[^\"\n]*\""
-_LINES = re.compile(rf"{_QUOTED}|\b([Ll])ines? ([0-9]{{1,9}})(?: (to|and) ([0-9]{{1,9}}))?\b")
+_LINES = re.compile(
+    rf"{_QUOTED}|\b([Oo]n l|[Ll])ines? ([0-9]{{1,9}})(?: (to|and) ([0-9]{{1,9}}))?\b"
+)
 
 
 class Place(NamedTuple):
@@ -79,6 +81,7 @@ def in_cells(prose: str, text: str) -> str:
             last = place_in(text, int(found[4]))
             together = f"cell {first.cell}, lines {first.line} {found[3]} {last.line}"
             words = together if first.cell == last.cell else f"{first} {found[3]} {last}"
-        return words.capitalize() if found[1] == "L" else words
+        words = "in " * (len(found[1]) > 1) + words
+        return words.capitalize() if found[1][0].isupper() else words
 
     return _LINES.sub(reworded, prose) if has_cells(text) else prose

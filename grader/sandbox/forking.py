@@ -199,9 +199,18 @@ class WorkerProcess(_Connected):
 
 
 class ForkingLauncher:
-    def __init__(self, private: Sequence[Path] = (), preload: list[str] | None = None) -> None:
+    def __init__(
+        self,
+        private: Sequence[Path] = (),
+        preload: list[str] | None = None,
+        libraries: Sequence[str] = (),
+    ) -> None:
         self.spawns = preload is not None
-        self._settings = {"preload": preload, **jail_settings(private, self.spawns)}
+        self._settings = {
+            "preload": preload,
+            "ready": [*libraries],
+            **jail_settings(private, self.spawns),
+        }
         self.scratch: str = self._settings["scratch_parent"]
         self._start()
 

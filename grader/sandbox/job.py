@@ -5,7 +5,6 @@ import __future__
 
 import ast
 import marshal
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -14,6 +13,7 @@ from types import CodeType
 from grader.analysis.endless import EndlessLoops
 from grader.model.assignment import STAND_INS, Assignment, Limits, module_name
 from grader.sandbox.process import FILE_LIMIT_FACTOR
+from grader.sandbox.slow_imports import libraries_for
 from grader.sandbox.wire.messages import (
     HostJob,
     HostOrder,
@@ -97,18 +97,6 @@ def _files_of(submission: Submission, wanted: str) -> dict[str, bytes]:
     )
 
 
-def _slow_libraries(submission: Submission, taken: set[str], limits: Limits) -> list[str]:
-    """Importing pyplot takes about as long as a file may take to load. numpy's seed is ours."""
-    if limits.memory_mb < Limits.memory_mb:  # they may not fit, which is for the student to hear
-        return []
-    text = "\n".join(source.text for source in submission.sources)
-    imported = re.findall(r"(?m)^[ \t]*(?:import|from) +(matplotlib|seaborn|numpy)\b", text)
-    names = ["numpy.random"] * ("numpy" in imported and "random" in text)
-    if submission.keeps_figures or {*imported} - {"numpy"}:
-        names += ["matplotlib.pyplot", "matplotlib.backends.backend_agg"]
-    return [name for name in names if name.partition(".")[0] not in taken]
-
-
 class ProvidedFiles:
     """The assignment's side of every job: provided files, stand-in modules and bans."""
 
@@ -178,7 +166,7 @@ class Job:
             "load": [] if as_program else [name for name in wanted if name in modules],
             "as_program": as_program,
             "python2": submission.python2,
-            "libraries": _slow_libraries(submission, {*modules, *provided.modules}, self.limits),
+            "libraries": libraries_for(submission, assignment),
             "figures": submission.keeps_figures,
             "jupyter": packages_to_stand_in_for("\n".join(cells)) if cells else None,
             "bans": {} if trusted else provided.bans,

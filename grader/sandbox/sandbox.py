@@ -40,15 +40,18 @@ class _Ahead(NamedTuple):
     messages: deque[bytes | Stopped]
 
 
-def start_launcher(private: Sequence[Path] = (), preload: list[str] | None = None) -> Launcher:
+def start_launcher(
+    private: Sequence[Path] = (), preload: list[str] | None = None, libraries: Sequence[str] = ()
+) -> Launcher:
     """`private` names what student code must not read, beyond what it never can.
 
     With `preload`, the modules to have ready, its hosts hold suites and may run programs.
+    `libraries` are had ready for hosts that do neither.
     """
     if hasattr(os, "fork") and "fork" not in switched_off():
         from grader.sandbox.forking import ForkingLauncher
 
-        return ForkingLauncher(private, preload)
+        return ForkingLauncher(private, preload, libraries)
     from grader.sandbox.plain import PlainLauncher
 
     return PlainLauncher(preload)

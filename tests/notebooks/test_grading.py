@@ -139,7 +139,7 @@ def test_every_output_gives_the_cell_and_its_line(grade):
     results, page = to_results(report), render_page(report, student_view=True)
     for text in shown(report), results["output"], page:
         assert "work.ipynb, cell 4, line 6" in text
-        assert "the loop on cell 4, line 4" in text
+        assert "the loop in cell 4, line 4" in text
         assert "work.ipynb, cell 2, line 2" in text  # the forbidden name
         assert "work.ipynb, cell 2, line 1" in text  # the unused import
         assert not re.search(r"(?<!cell \d, )\b[Ll]ine \d", text)

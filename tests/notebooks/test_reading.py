@@ -163,7 +163,7 @@ def test_a_broken_cell_is_placed_by_its_own_lines(tmp_path, manifest, kept, said
     assert piece.failure.summary.startswith(
         f"Python cannot read cell 3, line 5 of work.ipynb, {said}"
     )
-    assert piece.failure.summary.endswith("after function definition on cell 3, line 4")
+    assert piece.failure.summary.endswith("after function definition in cell 3, line 4")
     assert ("return 1" in main.text, "return 2" in main.as_written) == (kept, True)
 
 

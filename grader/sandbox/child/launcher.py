@@ -210,9 +210,7 @@ def _leave(code: object = None) -> None:
 
 
 def _warm_up(names: list[str], root: str) -> None:
-    """Import what every host of a suite will need, so that none of them has to."""
-    from .inside import session  # noqa: F401
-
+    """Import what every host will need, so that none of them has to."""
     os.environ["MPLCONFIGDIR"] = os.path.join(root, "matplotlib")
     program.preload(names)
 
@@ -234,7 +232,11 @@ def main(settings: dict[str, Any]) -> None:
     try:
         launcher = _Launcher(settings, root)
         if settings["preload"] is not None:
+            from .inside import session  # noqa: F401
+
             _warm_up(settings["preload"], root)
+        elif settings["ready"]:
+            _warm_up(settings["ready"], root)
         sys.dont_write_bytecode = True
         gc.freeze()
         launcher.serve()

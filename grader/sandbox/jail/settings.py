@@ -17,11 +17,9 @@ _SYSTEM = """
 /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /nix/store /etc/ld.so.cache /etc/localtime
 /etc/mime.types /etc/ssl/certs /etc/ssl/openssl.cnf /usr/share/ca-certificates /usr/share/dict
 /usr/share/locale /usr/share/tcltk /usr/share/terminfo /usr/share/zoneinfo /dev/random /dev/urandom
-/dev/zero /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu
+/dev/zero /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu /usr/share/fonts
 """
-_FOR_SUBPROCESSES = (
-    "/bin /usr/bin /usr/local/bin /usr/libexec /etc/alternatives /etc/fonts /usr/share/fonts"
-)
+_FOR_SUBPROCESSES = "/bin /usr/bin /usr/local/bin /usr/libexec /etc/alternatives /etc/fonts"
 _IN_PREFIX = ("lib", sys.platlibdir, "share/zoneinfo")
 _PACKAGE = Path(__file__).parents[2]
 
