@@ -69,7 +69,6 @@ class Loading:
         """A host with the file loaded, or Stopped if that cannot be had."""
         while not self.hopeless:
             host = start()
-            host.endless_loops = self.job.endless_loops
             try:
                 self._follow(host)
             except Stopped as stopped:
@@ -128,6 +127,8 @@ class Loading:
                     return
                 key = self._key(details[0])
                 if kind == "running":
+                    # Not sooner: asking for the stack would kill an interpreter that is starting.
+                    host.endless_loops = self.job.endless_loops
                     self._finished.update(filter(None, [self._current]))
                     self.seconds += budget.used
                     self._current, budget = key, self._budget(key)
