@@ -15,6 +15,7 @@ from grader.model.machine import MachineTrouble, Signs
 from grader.sandbox.canary import canary_trouble
 from grader.sandbox.process import FILE_LIMIT_FACTOR
 from grader.submission import Files
+from grader.submission.notebook.reading import code_in, is_notebook
 
 if TYPE_CHECKING:
     from grader.sandbox.sandbox import Launcher
@@ -61,7 +62,8 @@ def steadily(
 def _trouble(signs: Signs, files: Files, limits: Limits, launcher: Launcher) -> str:
     if signs.certain:
         return signs.certain
-    if signs.signalled and not any(map(_SENDS_SIGNALS.search, files.values())):
+    code = (code_in(n, d).encode() if is_notebook(n, d) else d for n, d in files.items())
+    if signs.signalled and not any(map(_SENDS_SIGNALS.search, code)):
         return signs.signalled
     allowed = 4 * FILE_LIMIT_FACTOR * limits.output_kb << 10
     if signs.refused and machine.free_bytes(launcher.scratch) < allowed:

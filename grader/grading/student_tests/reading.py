@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from grader.model.assignment import Assignment
+from grader.model.cells import located
 from grader.model.report import Finding, Location
 from grader.model.text import decode
 from grader.submission import Files
@@ -26,7 +27,11 @@ class TestFile:
 
     def location(self, line: int) -> Location | None:
         lines = self.text.split("\n")
-        return Location(self.name, line, lines[line - 1]) if 1 <= line <= len(lines) else None
+        return (
+            located(self.name, self.text, line, lines[line - 1])
+            if 1 <= line <= len(lines)
+            else None
+        )
 
 
 def read_test_file(files: Files, assignment: Assignment, wanted: str) -> TestFile:

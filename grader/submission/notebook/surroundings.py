@@ -14,7 +14,7 @@ _EXPORT = re.compile(
 )
 _IMPORTS = {
     **{
-        name: rf"(?m)^[ \t]*(?:from +|import +(?:[\w. ]{{1,80}}, *){{0,20}}){name}\b"
+        name: rf"(?m)^[ \t]*(?:from +|import [\w., ]*\b){name}\b"
         for name in ("IPython", "ipywidgets", "otter")
     },
     # One that is indented asks whether this is Colab, and has a way to go on if it is not.
