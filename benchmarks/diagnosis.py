@@ -1,26 +1,34 @@
 """How often diagnosis finds the mistake, and what it costs. See docs/diagnosis.md.
 
-python benchmarks/diagnosis.py programs [--show] [SET[/EXERCISE] ...]
+python benchmarks/diagnosis.py programs [--show] [--every N] [SET[/EXERCISE] ...]
 python benchmarks/diagnosis.py mutants [--show] [--every N] [ASSIGNMENT ...]
-python benchmarks/diagnosis.py class [ASSIGNMENT ...]
+python benchmarks/diagnosis.py class [--every N] [ASSIGNMENT ...]
 """
 
 from __future__ import annotations
 
 import argparse
+import contextlib
+import os
 import statistics
 import tempfile
-from collections.abc import Iterator
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
-from diagnosis_corpus import FILE, Program, read_exercise
+from diagnosis_corpus import FILE, read_exercise
 
 from grader.analysis.mutation import mutate
+from grader.diagnosis import diagnose
+from grader.formats.faults import find_faults
 from grader.grading import Grader
 from grader.grading.reference import reference_submission
 from grader.model.course import assignment_names, bundled_course, find_assignment
-from grader.model.report import Failure, Report
+from grader.model.report import Failure, Report, Row
 from grader.submission import Files, read_files
 from grader.submission.examples import read_examples
 
@@ -33,9 +41,22 @@ _IMPATIENT_SECONDS = 0.25
 class Graded:
     name: str
     lines: frozenset[int]  # where the mistake is
-    failures: list[Failure]
-    seconds: float = 0  # without diagnosis, if it was timed
+    report: Report
+    seconds: float = 0  # of CPU, for grading it without diagnosis
     extra_seconds: float = 0
+    right_seconds: float = 0  # for grading a right solution
+
+    @property
+    def rows(self) -> list[Row]:
+        return [row for row in self.report.rows if row.failure and row.subject != "file"]
+
+    @property
+    def failures(self) -> list[Failure]:
+        return [row.failure for row in self.rows if row.failure]
+
+    @property
+    def blocks(self) -> int:
+        return len(find_faults(self.rows))
 
     @property
     def has_cause(self) -> bool:
@@ -52,7 +73,7 @@ class Graded:
 
     def show(self) -> None:
         mark = "ok" if self.has_line else "--"
-        print(f"{mark} {self.name} {sorted(self.lines)} +{self.extra_seconds:.2f} s")
+        print(f"{mark} {self.name} {sorted(self.lines)} +{self.extra_seconds:.2f} s, {self.blocks}")
         for cause, failure in {failure.cause: failure for failure in self.failures[::-1]}.items():
             if cause:
                 print(f"     {cause.label} {cause.location and cause.location.line}: {cause.text}")
@@ -62,20 +83,50 @@ class Graded:
                 print(f"       {line}")
 
 
-def _scores(report: Report) -> list[float]:
-    return [row.score for row in report.rows]
+def _seconds_of_descendants() -> float:
+    """CPU time of the processes under this one, and of those that they reaped. Linux only."""
+    children = defaultdict(list)
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+            children[int(fields[1])].append((pid, sum(map(int, fields[11:15]))))
+    family = [(os.getpid(), 0)]
+    for pid, _ in family:
+        family += children[pid]
+    return sum(ticks for _, ticks in family) / os.sysconf("SC_CLK_TCK")
 
 
-def _failures(report: Report) -> list[Failure]:
-    print(*report.staff_notes, end="")  # such as that diagnosis itself failed
-    return [row.failure for row in report.rows if row.failure and row.subject != "file"]
+def _timed(work: Callable[[], Report]) -> tuple[Report, float]:
+    others, own = _seconds_of_descendants(), time.process_time()
+    report = work()
+    own = time.process_time() - own
+    return report, own + _seconds_of_descendants() - others
 
 
 def _grade(grader: Grader, files: Files, name: str, lines: frozenset[int]) -> Graded:
-    plain, report = grader.examine(files).report, grader.grade(files)
-    if _scores(plain) != _scores(report):
-        print(f"{name}: the scores differ")
-    return Graded(name, lines, _failures(report), plain.seconds, report.seconds - plain.seconds)
+    """It is graded once, and diagnosis is timed within that."""
+    real, extra = diagnose.diagnosed, 0.0
+
+    def timed_diagnosis(plain: Report, *arguments: Any) -> Report:
+        nonlocal extra
+        report, extra = _timed(lambda: real(plain, *arguments))
+        if [row.score for row in plain.rows] != [row.score for row in report.rows]:
+            raise SystemExit(f"{name}: diagnosis changed a score")
+        return report
+
+    with mock.patch.object(diagnose, "diagnosed", timed_diagnosis):
+        report, seconds = _timed(lambda: grader.grade(files))
+    print(*report.staff_notes, end="")  # such as that diagnosis itself failed
+    return Graded(name, lines, report, seconds - extra, extra)
+
+
+def _right_seconds(grader: Grader) -> float:
+    """The first run fills the cache of the reference's answers."""
+    files = read_files(grader.assignment.reference)
+    _, graded = (_grade(grader, files, "the reference", frozenset()) for _ in range(2))
+    if graded.failures:
+        raise SystemExit(f"the reference of {grader.assignment.name} fails")
+    return graded.seconds
 
 
 def _impatient(course: Path | None, name: str) -> Grader:
@@ -87,21 +138,20 @@ def _impatient(course: Path | None, name: str) -> Grader:
     return Grader(replace(assignment, limits=limits, inside_limits=inside, style_points=None))
 
 
-def _programs(chosen: str) -> Iterator[Graded]:
+def _programs(chosen: str, every: int) -> Iterator[Graded]:
     folder = PROGRAMS / chosen
     for path in sorted(folder.glob("*.txt")) if folder.is_dir() else [folder.with_suffix(".txt")]:
         exercise = read_exercise(path)
         with tempfile.TemporaryDirectory() as course:
             exercise.write_course(Path(course))
             with _impatient(Path(course), exercise.name) as grader:
-                right = Program("the right solution", exercise.right, frozenset())
-                for program in (right, *exercise.programs):
+                right = _right_seconds(grader)
+                for program in exercise.programs[::every]:
                     name = f"{exercise.name}: {program.mistake}"
                     graded = _grade(grader, {FILE: program.text.encode()}, name, program.lines)
-                    if bool(graded.failures) == (program is right):
-                        raise SystemExit(f"{name} is not graded as the corpus says")
-                    if graded.failures:
-                        yield graded
+                    if not graded.failures:
+                        raise SystemExit(f"{name} passes its tests")
+                    yield replace(graded, right_seconds=right)
 
 
 def _mutants(name: str, every: int) -> Iterator[Graded]:
@@ -114,65 +164,64 @@ def _mutants(name: str, every: int) -> Iterator[Graded]:
             pairs = zip(mutant.text.split("\n"), mutant.source.lines, strict=False)
             line = next(number for number, (new, old) in enumerate(pairs, 1) if new != old)
             files = {assignment.file: mutant.text.encode()}
-            if failures := _failures(grader.grade(files)):
-                yield Graded(mutant.key.mutant, frozenset({line}), failures)
+            if (graded := _grade(grader, files, mutant.key.mutant, frozenset({line}))).failures:
+                yield graded
 
 
-def _summarise(title: str, results: Iterator[Graded], show: bool) -> None:
-    graded = []
-    for each in results:
-        graded.append(each)
-        if show:
-            each.show()
+def _examples(name: str, every: int) -> Iterator[Graded]:
+    """The assignment's own wrong examples, under its own limits."""
+    assignment = find_assignment(name)
+    wrong = [each for each in read_examples(assignment)[0] if not each.correct]
+    with Grader(assignment) as grader:
+        right = _right_seconds(grader)
+        for example in wrong[::every]:
+            graded = _grade(grader, example.files, example.name, frozenset())
+            yield replace(graded, right_seconds=right)
+
+
+def _print_findings(graded: list[Graded]) -> None:
     counts = {
         "a cause": sum(each.has_cause for each in graded),
         "the line": sum(each.has_line for each in graded),
         "a repair": sum(each.has_repair for each in graded),
         "the line or a repair": sum(each.has_line or each.has_repair for each in graded),
+        "one block": sum(each.blocks == 1 for each in graded),
     }
-    shares = ", ".join(f"{what} {n} ({n / len(graded):.0%})" for what, n in counts.items())
-    extra = statistics.median(each.extra_seconds for each in graded)
-    print(f"{title}: {len(graded)} wrong; {shares}")
-    if before := sum(each.seconds for each in graded):
-        ratio = 1 + sum(each.extra_seconds for each in graded) / (2 * before)
-        print(
-            f"  a median of {extra:.2f} s more; a half-wrong class takes {ratio:.1f} times as long"
-        )
+    print(" ", ", ".join(f"{what} {n} ({n / len(graded):.0%})" for what, n in counts.items()))
 
 
-def _half_wrong_class(name: str) -> None:
-    """Each wrong example of the assignment, and as many copies of its reference."""
-    assignment = find_assignment(name)
-    wrong = [each.files for each in read_examples(assignment)[0] if not each.correct]
-    with Grader(assignment) as grader:
-        grader.grade(right := read_files(assignment.reference))
-        graded = [_grade(grader, f, name, frozenset()) for one in wrong for f in (one, right)]
-    before, extra = (
-        sum(getattr(g, field) for g in graded) for field in ("seconds", "extra_seconds")
-    )
-    median = statistics.median(each.extra_seconds for each in graded[::2])
+def _print_cost(graded: list[Graded]) -> None:
+    """The class has a right solution for each wrong one."""
+    extra = [each.extra_seconds for each in graded]
+    plain = sum(each.seconds + each.right_seconds for each in graded)
     print(
-        f"{name}: {len(graded)} submissions take {1 + extra / before:.2f} times as long; "
-        f"a wrong one a median of {median:.2f} s more"
+        f"  CPU: a median of {statistics.median(extra):.2f} s more (mean "
+        f"{statistics.mean(extra):.2f}, most {max(extra):.2f}); a half-wrong class takes "
+        f"{1 + sum(extra) / plain:.2f} times its {plain / len(graded) / 2:.2f} s a submission"
     )
 
 
 def main() -> None:
+    sources = {"programs": _programs, "mutants": _mutants, "class": _examples}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["programs", "mutants", "class"])
+    parser.add_argument("what", choices=sources)
     parser.add_argument("names", nargs="*")
     parser.add_argument("--show", action="store_true", help="print everything that is said")
-    parser.add_argument("--every", type=int, default=1, help="take every Nth mutant")
+    parser.add_argument("--every", type=int, default=1, help="take every Nth program")
     options = parser.parse_intermixed_args()
-    if options.what == "programs":
-        for name in options.names or sorted(path.name for path in PROGRAMS.iterdir()):
-            _summarise(name, _programs(name), options.show)
-        return
-    for name in options.names or assignment_names(bundled_course()):
-        if options.what == "mutants":
-            _summarise(name, _mutants(name, options.every), options.show)
-        else:
-            _half_wrong_class(name)
+    sets = sorted(path.name for path in PROGRAMS.iterdir())
+    everything = sets if options.what == "programs" else assignment_names(bundled_course())
+    for name in options.names or everything:
+        graded = []
+        for each in sources[options.what](name, options.every):
+            graded.append(each)
+            if options.show:
+                each.show()
+        print(f"{name}: {len(graded)} wrong")
+        if options.what != "class":
+            _print_findings(graded)
+        if options.what != "mutants":
+            _print_cost(graded)
 
 
 if __name__ == "__main__":

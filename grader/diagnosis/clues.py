@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from grader.diagnosis.code import Code
-from grader.diagnosis.trace import Entry, Frame, History, Trace, Value
+from grader.diagnosis.trace import Entry, Frame, History, Trace, Value, Write
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _KINDS = {
@@ -27,9 +27,10 @@ class Weight(IntEnum):
     """How far a clue goes towards explaining the failure. The lightest is chosen last."""
 
     ASIDE = 0  # shown beside a cause, and never as one
-    SIGN = 1  # often to do with it
-    SYMPTOM = 2  # where it went wrong, though the mistake may be earlier
-    MISTAKE = 3  # code that cannot be what was meant
+    TRAIL = 1  # only where the wrong answer came from
+    SIGN = 2  # often to do with it
+    SYMPTOM = 3  # where it went wrong, though the mistake may be earlier
+    MISTAKE = 4  # code that cannot be what was meant
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,11 @@ class Clue:
     @property
     def in_full(self) -> str:
         """For when it is not the cause, whose text would be shown beside it."""
-        if self.label == "raises-error" or (self.seen and self.label in _SEEN_SAYS_ALL):
+        if (
+            self.weight is Weight.TRAIL
+            or self.label == "raises-error"
+            or (self.seen and self.label in _SEEN_SAYS_ALL)
+        ):
             return self.seen
         return f"{self.text} {self.seen}".strip()
 
@@ -57,6 +62,7 @@ class Sighting:
     earlier: Sequence[Trace] = ()  # of the calls that made and changed the objects it uses
     expected: Value | None = None  # what it should have returned, where that is known
     should_raise: bool = False
+    stopped_at: Sequence[int] = ()  # the lines that were running when the real test was stopped
 
     @cached_property
     def counts(self) -> dict[Any, int]:
@@ -68,6 +74,12 @@ class Sighting:
     def histories(self) -> dict[Any, History]:
         traces = (*self.earlier, self.trace)
         return {node: seen for trace in traces for node, seen in trace.histories.items()}
+
+    @cached_property
+    def writes(self) -> list[Write]:
+        """In order: those to attributes in the earlier calls, and all of this one's."""
+        earlier = (each for trace in self.earlier for each in trace.writes if "." in each.name)
+        return [*earlier, *self.trace.writes]
 
     def ran(self, kind: type[_Node]) -> list[_Node]:
         """The nodes of this kind that ran, in the order of the source."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from grader.analysis.repairs.editor import is_own_attribute
 from grader.model.report import Location
 from grader.submission.model import SourceFile, Submission
 
@@ -125,6 +126,26 @@ def assigns(loop: ast.While, variables: Iterable[ast.expr]) -> bool:
         if isinstance(getattr(each, "ctx", None), ast.Store | ast.Del)
     }
     return not targets.isdisjoint(map(ast.unparse, variables))
+
+
+def changed_by(statement: ast.stmt) -> list[Any]:
+    """The variables and attributes of `self` that it sets, alters, or calls a method of."""
+    match statement:
+        case ast.Assign(targets) | ast.Delete([ast.Subscript(), *_] as targets):
+            found = [part for each in targets for part in getattr(each, "elts", [each])]
+        case ast.AugAssign(target) | ast.Expr(ast.Call(ast.Attribute(target))):
+            found = [target]
+        case _:
+            return []
+    owners = []
+    for each in found:
+        is_item = isinstance(each, ast.Subscript)
+        while isinstance(each, ast.Subscript):
+            each = each.value
+        is_deleted = isinstance(statement, ast.Delete) and not is_item
+        if (isinstance(each, ast.Name) or is_own_attribute(each)) and not is_deleted:
+            owners.append(each)
+    return owners
 
 
 def parameters(function: Any) -> list[str]:

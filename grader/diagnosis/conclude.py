@@ -10,7 +10,8 @@ from grader.diagnosis import behaviour
 from grader.diagnosis.clues import Clue, Weight, listed
 from grader.diagnosis.code import Code, parameters
 from grader.diagnosis.evidence import REQUIREMENTS, Attempt, is_plain
-from grader.diagnosis.repair import Fix
+from grader.diagnosis.fixes import Candidate, Fix
+from grader.diagnosis.luck import mistake_at
 from grader.diagnosis.study import Study
 from grader.model.report import Cause, Failure, Finding
 
@@ -18,11 +19,13 @@ from grader.model.report import Cause, Failure, Finding
 _GUESSES = frozenset(
     {
         *("returned-nothing", "printed-not-returned", "runaway-recursion", "endless-loop"),
-        *("endless-printing", "runaway-memory", "misspelt", "parameters"),
+        *("too-slow", "endless-printing", "runaway-memory", "misspelt", "parameters"),
     }
 )
-_MILDER = {"endless-loop": "long-loop"}  # what a guess becomes when less than it says was seen
+# What a guess becomes when less than it says was seen.
+_MILDER = {"endless-loop": "long-loop", "too-slow": "long-loop"}
 _MOST_OBSERVATIONS = 3
+_PART_IS_RIGHT = "this call and others come out right, though something else is wrong too."
 
 
 @dataclass(frozen=True)
@@ -49,21 +52,24 @@ def explain_by_clues(study: Study, code: Code) -> Explanation | None:
 
 def explain_fix(fix: Fix, studies: Sequence[Study], code: Code) -> Explanation:
     """One cause for all the rows that it mends. A mistake seen at the edit says best what it is."""
-    edited = code.location(fix.node)
-    for clue in (clue for study in studies for clue in study.clues):
-        if clue.weight is Weight.MISTAKE:
-            places = map(code.location, filter(None, (clue.node, clue.also)))
-            if any((each.file, each.line) == (edited.file, edited.line) for each in places):
-                return _of_clue(clue, code, fix)
-    change = fix.candidate.repair.change
-    helpers = dict.fromkeys(code.function_name(each.node) or "the rest" for each in fix.after)
-    once = f", and {listed([*helpers])} put right" if helpers else ""
-    name = f"`{getattr(fix.node, 'arg', None) or getattr(fix.node, 'id', '')}`"
-    text = f"{change.value.format(name)}{once}, the tests that fail in this way pass."
+    if clue := mistake_at(fix, studies, code):
+        return _of_clue(clue, code, fix)
+    edited, change = code.location(fix.node), fix.candidate.repair.change
+    others = [code.function_name(each.node) or "the rest" for each in fix.after]
+    others += [f"line {each.repair.node.lineno}" for each in fix.own[1:]]
+    once = f", and {listed([*dict.fromkeys(others)])} put right" if others else ""
+    outcome = _PART_IS_RIGHT if fix.helped else "the tests that fail in this way pass."
+    text = f"{_advice(fix.candidate)}{once}, {outcome}"
     if isinstance(fix.node, ast.arg):  # a new case at the top: the trouble shows further down
         symptoms = (c for study in studies for c in study.clues if c.weight is Weight.SYMPTOM)
         edited = next((code.location(clue.node) for clue in symptoms), edited)
     return Explanation(Cause(change.label, text, edited), fix=fix)
+
+
+def _advice(candidate: Candidate) -> str:
+    node = candidate.repair.node
+    name = getattr(node, "arg", None) or getattr(node, "id", "")
+    return candidate.repair.change.value.format(f"`{name}`")
 
 
 def _describe(attempts: Sequence[Attempt], code: Code) -> list[behaviour.Behaviour]:
@@ -109,12 +115,13 @@ def describe_call(study: Study, code: Code) -> list[behaviour.Behaviour]:
 
 
 def _observations(study: Study, used: Clue | None, is_settled: bool, code: Code) -> list[Finding]:
-    """Once an edit or a helper explains it all, what else looked odd is beside the point."""
+    """Once an edit or a helper explains it all, what only looked odd is beside the point."""
     said: dict[int, Finding] = {}
     for clue in study.clues:
         is_used = used is not None and (clue.label, clue.node) == (used.label, used.node)
-        is_wanted = clue.weight is Weight.SYMPTOM or not is_settled
-        is_wanted &= clue.weight > Weight.SIGN or used is None
+        is_wanted = clue.weight >= Weight.SYMPTOM or not is_settled
+        is_wanted &= clue.weight > Weight.SIGN or used is None or used.weight is Weight.TRAIL
+        is_wanted &= clue.weight is not Weight.TRAIL
         place = code.location(clue.node)
         if used and not is_used and place.line == code.location(used.node).line:
             continue
@@ -137,13 +144,18 @@ def concluded(
     cause, used, said = failure.cause, None, []
     is_guess = cause is None or (cause.label in _GUESSES and not study.evidence.has_hint)
     agreeing = (cause.label, _MILDER.get(cause.label)) if cause else ()
-    if found and (cause is None or found.is_firm or found.cause.label in agreeing):
+    is_placed = study.evidence.has_hint  # whatever was seen is the best line that a hint can gain
+    if found and (cause is None or found.is_firm or is_placed or found.cause.label in agreeing):
         used = found.clue
-        if cause is None or is_guess:
+        if behaviours and used and used.weight is Weight.TRAIL:
+            first, *behaviours = behaviours
+            cause = Cause(first.label, f"{first.text} {used.text}", found.cause.location)
+        elif cause is None or is_guess:
             cause = found.cause
         else:
             # A hint may be about something else. Any other cause needs only the line.
             adds = study.evidence.has_hint or (used and used.weight is Weight.MISTAKE)
+            adds = adds and not (used and used.in_full == used.seen)
             if adds and found.cause.text and found.cause.label not in (cause.label, "raises-error"):
                 said.append(Finding(found.cause.text, found.cause.location))
             cause = replace(cause, location=found.cause.location)
@@ -151,14 +163,17 @@ def concluded(
         first, *behaviours = behaviours
         cause = Cause(first.label, first.text)
     fix = found and found.fix
+    if fix and fix.partner:
+        look = _advice(fix.partner).partition(". With")[0]
+        said.append(Finding(f"{look}.", code.location(fix.partner.repair.node)))
     said += _observations(study, used, bool(fix), code)
     said = said[: _MOST_OBSERVATIONS - bool(behaviours)]
     said += [Finding(each.text) for each in behaviours if not (fix and each.is_of_one_call)]
-    advice = f"With this edit, {_tests(len(fix.passing))}:\n{fix.difference()}" if fix else ""
+    advice = f"With this edit, {_effect(fix)}:\n{fix.difference()}" if fix else ""
     if advice and shows_edit:
         said, advice = [*said, Finding(advice)], ""
     if lucky:
-        advice = f"With this edit, perhaps by luck, {_tests(len(lucky.passing))}:\n"
+        advice = f"With this edit, perhaps by luck, {_effect(lucky)}:\n"
         advice += lucky.difference()
     return replace(failure, cause=cause, observations=tuple(said), staff_advice=advice)
 
@@ -170,5 +185,8 @@ def blamed_on_helper(study: Study, blame: Cause, code: Code) -> Failure:
     return replace(failure, cause=blame, observations=tuple(said))
 
 
-def _tests(count: int) -> str:
+def _effect(fix: Fix) -> str:
+    if not fix.is_whole:
+        return "this call is right, no test that passed fails, and some still fail"
+    count = len(fix.passing)
     return "the test passes" if count == 1 else f"all {count} tests that were tried pass"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import time
 import traceback
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from grader.checks.result import TestResult
@@ -14,7 +14,6 @@ from grader.diagnosis.blame import helper_at_fault
 from grader.diagnosis.clues import Clue, Weight
 from grader.diagnosis.code import Code
 from grader.diagnosis.conclude import (
-    Explanation,
     blamed_on_helper,
     concluded,
     describe_call,
@@ -23,15 +22,17 @@ from grader.diagnosis.conclude import (
     explain_fix,
 )
 from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Evidence, evidence_of
-from grader.diagnosis.lab import Lab
-from grader.diagnosis.luck import may_be_luck
-from grader.diagnosis.repair import Fix, Search
-from grader.diagnosis.study import Study, needs_no_test, watch
+from grader.diagnosis.fixes import Fix
+from grader.diagnosis.lab import Lab, Screen
+from grader.diagnosis.mending import NO_EDIT_HELPS, Mending
+from grader.diagnosis.repair import Search
+from grader.diagnosis.study import Study, calls_to_watch, join_trails, watch
 from grader.model.report import (
     NOT_STARTED,
     USES_FAULTY,
     VISIBILITIES,
     Cause,
+    Finding,
     Location,
     Report,
     Row,
@@ -53,7 +54,6 @@ _COMPLETE = frozenset(
         *("waits", "left-thread", "equals-everything", "crash"),
     }
 )
-_NO_EDIT_HELPS = frozenset({*REQUIREMENTS, "keeps-state"})
 
 
 def _wants_diagnosis(evidence: Evidence) -> bool:
@@ -87,14 +87,15 @@ def _diagnose(lab: Lab, submission: Submission, tests: Sequence[Evidence]) -> It
     """A row is told nothing that rests on a more secret one."""
     diagnosis = None
     known: list[Evidence] = []
-    for visibility in VISIBILITIES:
-        tier = [each for each in tests if each.row.visibility == visibility]
-        tier = [replace(each, row=_with_line_of_definition(each.row, submission)) for each in tier]
-        known += tier
-        yield from (each.row for each in tier)
-        if (failing := [*filter(_wants_diagnosis, tier)]) and time.monotonic() < lab.deadline:
-            diagnosis = diagnosis or _Diagnosis(lab, Code(submission))
-            yield from diagnosis.of_tier(failing, known)
+    with lab.screening(submission) as screen:
+        for visibility in VISIBILITIES:
+            tier = [each for each in tests if each.row.visibility == visibility]
+            tier = [replace(e, row=_with_line_of_definition(e.row, submission)) for e in tier]
+            known += tier
+            yield from (each.row for each in tier)
+            if (failing := [*filter(_wants_diagnosis, tier)]) and time.monotonic() < lab.deadline:
+                diagnosis = diagnosis or _Diagnosis(lab, Code(submission), screen)
+                yield from diagnosis.of_tier(failing, known)
 
 
 def _with_line_of_definition(row: Row, submission: Submission) -> Row:
@@ -116,15 +117,12 @@ def _called(study: Study) -> str | None:
 
 
 class _Diagnosis:
-    def __init__(self, lab: Lab, code: Code) -> None:
+    def __init__(self, lab: Lab, code: Code, screen: Screen) -> None:
         self._lab = lab
         self._code = code
         self._studies: list[Study] = []
-        self._found: dict[Fix, Explanation] = {}
-        self._lucky: set[Fix] = set()
+        self._mending = Mending(code, Search(lab, code, screen), self._watch)
         self._known: Sequence[Evidence] = ()
-        self._given_up: set[str] = set()  # functions that no one edit repairs
-        self._mended_by: dict[Study, list[Fix]] = {}
         self._places: dict[str, Location | None] = {}  # by failing function: where to look
         self._unwritten: set[str] = set()
         self._watches_left = _ROWS_WATCHED
@@ -140,11 +138,10 @@ class _Diagnosis:
         self._watch_a_few(studies)
         self._studies += studies
         if self._searches:
-            with self._lab.screening(self._code) as screen:
-                self._repair_all(
-                    self._helpers_first(studies), known, Search(self._lab, self._code, screen)
-                )
+            passed = [each for each in known if each.row.passed]
+            self._mending.mend(self._helpers_first(studies), passed)
         self._watch([each for each in studies if not self._trusted_fixes(each)])
+        join_trails(self._studies, studies)
         for group in self._helpers_first(studies):
             # Rows that raise say nothing of how the answers of the others are wrong.
             answering = [each for each in group if each.evidence.row.verdict is Verdict.WRONG]
@@ -164,9 +161,13 @@ class _Diagnosis:
             alike = [
                 other for other in (*self._studies, *chosen) if _called(other) == _called(each)
             ]
-            can_wait = each.evidence.table or needs_no_test(each, self._code)
-            can_wait = can_wait or each.evidence.row.verdict in STOPPED
-            if can_wait and each.evidence.label not in _NO_EDIT_HELPS and len(alike) >= _FIRST_ROWS:
+            evidence = each.evidence
+            is_stopped = evidence.row.verdict in STOPPED
+            is_replayable = is_stopped or evidence.table or calls_to_watch(evidence, self._code)
+            can_wait = is_replayable and len(alike) >= _FIRST_ROWS
+            if (
+                can_wait or (alike and self._mending.found)
+            ) and evidence.label not in NO_EDIT_HELPS:
                 waiting[each] = alike[0]
             else:
                 chosen.append(each)
@@ -185,79 +186,9 @@ class _Diagnosis:
 
         return sorted(groups.values(), key=others_run)
 
-    def _pending(self, studies: Iterable[Study]) -> list[Study]:
-        wanted = (each for each in studies if each.evidence.label not in _NO_EDIT_HELPS)
-        return [each for each in wanted if each not in self._mended_by]
-
-    def _repair_all(
-        self, groups: list[list[Study]], known: Sequence[Evidence], search: Search
-    ) -> None:
-        everything = self._pending(each for group in groups for each in group)
-        self._try_known_fixes(everything, search)
-        # One edit that mends every row is better evidence than an edit for each function.
-        seen = [each for each in self._pending(everything) if each.function is not None]
-        shared = set.intersection(*(each.ran for each in seen)) if seen else set()
-        if shared and len({each.function for each in seen}) > 1 and not self._found:
-            self._keep(search.find(seen, known, only_in=shared, is_brief=True), seen)
-        for group in groups:
-            self._try_known_fixes(self._pending(group), search)
-            self._repair(self._pending(group), known, search)
-
-    def _relevant(self, studies: Sequence[Study]) -> list[Fix]:
-        ran = {function for each in studies for function in each.ran}
-        homes = {fix: fix.home(self._code) for fix in self._found}
-        is_unseen = any(each.function is None for each in studies)
-        return [
-            f
-            for f, home in homes.items()
-            if is_unseen or home in ran or isinstance(home, ast.Module)
-        ]
-
-    def _try_known_fixes(self, studies: list[Study], search: Search) -> None:
-        relevant = self._relevant(studies)
-        for fixes in [[fix] for fix in relevant] + [relevant] * (len(relevant) > 1):
-            rows = {each.evidence.row.id: each for each in self._pending(studies)}
-            self._mended_by.update(
-                {rows[row]: fixes for row in search.passing_with(fixes, [*rows])}
-            )
-
-    def _repair(self, pending: list[Study], known: Sequence[Evidence], search: Search) -> None:
-        name = pending[0].function if pending else None
-        if name is None or name in self._given_up:
-            return
-        if not any(each.sighting for each in pending):
-            self._watch(pending[:_FIRST_ROWS])
-        after = tuple(
-            f for f in self._relevant(pending) if self._code.function_name(f.node) != name
-        )
-        # Its other failing rows have to pass too, those that are less secret among them.
-        others = [each for each in self._studies if each.function == name and each not in pending]
-        also = [each.evidence for each in others if each.evidence.label not in _NO_EDIT_HELPS]
-        # Where much is known already, or a helper is past mending, a long search adds little.
-        is_named = any(clue.weight is Weight.MISTAKE for clue in pending[0].clues)
-        is_hampered = any(function.name in self._given_up for function in pending[0].ran)
-        fix = search.find(pending, known, after, also, is_brief=is_named or is_hampered)
-        if fix is None:
-            self._watch(pending)
-        # Rows that show an error of their own may hide one plain slip that is behind the rest.
-        silent = [each for each in pending if each.sighting and not each.has_firm_clue]
-        if fix is None and 0 < len(silent) < len(pending):
-            fix = search.find(silent, known, after, is_brief=True)
-        if fix is None:
-            self._given_up.add(name)
-        self._keep(fix, pending)
-
-    def _keep(self, fix: Fix | None, studies: Sequence[Study]) -> None:
-        if fix:
-            mended = [each for each in studies if each.evidence.row.id in fix.passing]
-            self._found[fix] = found = explain_fix(fix, mended, self._code)
-            if not found.clue and may_be_luck(fix, mended, self._known, self._code):
-                self._lucky.add(fix)
-            self._mended_by.update({each: [fix] for each in mended})
-
     def _trusted_fixes(self, study: Study) -> list[Fix]:
-        fixes = self._mended_by.get(study, [])
-        return fixes if self._lucky.isdisjoint(fixes) else []
+        fixes = self._mending.mended_by.get(study, [])
+        return fixes if self._mending.lucky.isdisjoint(fixes) else []
 
     def _is_work_of_sound_helper(self, clue: Clue, caller: Study) -> bool:
         """A helper that passes its own tests makes many comparisons because of how it is used."""
@@ -270,7 +201,7 @@ class _Diagnosis:
     def _helper_to_blame(self, caller: Study) -> str:
         """A function with failing rows of its own, whose fault this row only inherits."""
         others = self._places.keys() - {caller.function}
-        if fixes := self._mended_by.get(caller):
+        if fixes := self._mending.mended_by.get(caller):
             homes = [self._code.function_name(fix.node) for fix in fixes]
             is_own_too = caller.function and caller.function in homes
             return "" if is_own_too else next((home for home in homes if home in others), "")
@@ -285,11 +216,21 @@ class _Diagnosis:
             blame = Cause(USES_FAULTY, text, self._places.get(helper))
             return replace(row, failure=blamed_on_helper(each, blame, code))
         each.clues = [c for c in each.clues if not self._is_work_of_sound_helper(c, each)]
-        found = self._found[fixes[0]] if len(fixes) == 1 else explain_by_clues(each, code)
+        found = explain_by_clues(each, code)
+        if len(fixes) == 1:
+            found = explain_fix(fixes[0], self._mending.found[fixes[0]], code)
         is_about_answers = each.evidence.label not in REQUIREMENTS
         behaviours = (behaviours or describe_call(each, code)) if is_about_answers else []
-        lucky = next((fix for fix in self._mended_by.get(each, []) if fix in self._lucky), None)
+        lucky = next(
+            (f for f in self._mending.mended_by.get(each, []) if f in self._mending.lucky), None
+        )
         failure = concluded(each, found, behaviours, code, self._shows_edit, lucky)
+        if found and found.clue and found.clue.weight is Weight.TRAIL:
+            suspects = sorted(self._places.keys() & {f.name for f in each.ran} - {each.function})
+            said = (
+                Finding(f"This call also ran {n}, which fails its own tests.") for n in suspects
+            )
+            failure = replace(failure, observations=(*failure.observations, *said))
         if each.function and self._is_tested_alone(each):
             self._places.setdefault(
                 each.function, failure.cause.location if failure.cause else None

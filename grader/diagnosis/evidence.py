@@ -64,19 +64,48 @@ class Attempt:
         return is_plain([self.args, dict(self.kwargs)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
     row: Row
     touched: frozenset[str] = frozenset()  # the student's names that the test used
     attempt: Attempt | None = None  # the call that it failed over
-    table: Sequence[Attempt] = ()  # all the calls of a `check` that failed
+    table: Sequence[Attempt] = ()  # all the calls of a `check` that failed, or of a passing test
     has_hint: bool = False  # the row's cause is the author's
     requirement: str = ""  # which of `REQUIREMENTS` it failed, though its answers were right
+    calls: int = 0  # that the test made
 
     @property
     def label(self) -> str:
         failure = self.row.failure
         return self.requirement or (failure.cause.label if failure and failure.cause else "")
+
+    @property
+    def wrong_calls(self) -> int:
+        """A failing test with no table counts as one."""
+        return 0 if self.row.passed else sum(not each.passed for each in self.table) or 1
+
+    def _beside(self, later: Evidence) -> list[tuple[Attempt, Attempt]]:
+        """Each call of the table in both runs, if the later one failed over the same table."""
+        pairs = [*zip(self.table, later.table, strict=False)]
+        is_same = len(self.table) == len(later.table) and all(
+            then.is_plain and now.is_plain and (then.name, then.args) == (now.name, now.args)
+            for then, now in pairs
+        )
+        return pairs if is_same else []
+
+    def is_spoilt_in(self, later: Evidence) -> bool:
+        """Whether something that was right in this run of the test is wrong in a later one."""
+        if later.row.passed or self.row.passed:
+            return not later.row.passed
+        return any(then.passed and not now.passed for then, now in self._beside(later))
+
+    def is_helped_in(self, later: Evidence) -> bool:
+        """Whether the call that this run failed over is right in a later one."""
+        return later.row.passed or any(
+            now.passed and self.attempt and self.attempt.is_plain and then == self.attempt
+            for then, now in self._beside(later)
+            if not then.passed and then.is_plain
+        )
 
 
 def _attempt(call: Call, any_order: bool = False) -> Attempt:
@@ -110,6 +139,13 @@ def evidence_of(row: Row, result: TestResult) -> Evidence:
     """`result` has been judged, which fills in what each call was expected to give."""
     ending, cause = result.ending, row.failure and row.failure.cause
     has_hint = any(cause and hint.label == cause.label for hint in result.hints)
+    if row.passed:  # what it accepted once, it would accept again
+        accepted = [
+            replace(_attempt(call), answers=[call.returned], exact=True, passed=True)
+            for call in result.history
+            if call.reply.outcome == "returned" and call.raised is None and is_plain(call.returned)
+        ]
+        return Evidence(row, result.touched, table=accepted, calls=result.call_count)
     call: Call | None = getattr(ending, "call", None)
     if call is None:
         unseen = Attempt("<no call>")

@@ -10,7 +10,7 @@ import ast
 from dataclasses import replace
 from typing import Any
 
-from grader.diagnosis.code import Code, Function, within
+from grader.diagnosis.code import Code, Function, changed_by, within
 from grader.submission.model import Submission
 
 _PROBE = "_grader_probe"
@@ -42,6 +42,13 @@ def _is_header(node: ast.stmt) -> bool:
     """It has to come first in its block, or should."""
     is_text = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
     return is_text or (isinstance(node, ast.ImportFrom) and node.module == "__future__")
+
+
+def _writes_text(node: ast.expr) -> bool:
+    match node:
+        case ast.Call(ast.Name("print") | ast.Attribute(_, "write")):
+            return True
+    return False
 
 
 def _split_header(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:
@@ -132,6 +139,9 @@ class _Rewriter:
         copy = self._copy(node)
         if method := _RECORDED_CALLS.get(getattr(getattr(node, "func", None), "id", "")):
             copy = self._probe(method, copy)
+        if self._detailed and _writes_text(node):
+            shown = self._probe("printing", self._numbers[node], *copy.args)
+            copy.args = [self._new(ast.Starred, shown, _LOAD)]
         is_index = isinstance(node, ast.Tuple) and any(isinstance(e, ast.Slice) for e in node.elts)
         is_value = isinstance(getattr(node, "ctx", _LOAD), ast.Load) and not is_index
         if is_value and not isinstance(node, _NOT_VALUES):
@@ -205,4 +215,13 @@ class _Rewriter:
         elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
             before = self._watched(node.target, self._new(ast.Name, node.target.id, _LOAD))
             block.insert(1, self._new(ast.Expr, before))
-        return block
+        elif isinstance(node, ast.Return) and isinstance(node.value, ast.Call):
+            copy.value = self._probe("handed_on", copy.value)
+        return [*block, *(self._wrote(node, each) for each in changed_by(node))]
+
+    def _wrote(self, statement: ast.stmt, variable: Any) -> Any:
+        """An attribute is left for the probe to look up, since to read it might run a property."""
+        holder = self._new(ast.Name, getattr(variable, "id", "self"), _LOAD)
+        loops = self._code.loops_round(statement)
+        turn = self._numbers[loops[-1].body[0]] if loops else -1
+        return self._do("wrote", self._numbers[statement], ast.unparse(variable), holder, turn)

@@ -10,7 +10,7 @@ from typing import Any
 
 from grader.checks.result import TestResult
 from grader.diagnosis.code import Code
-from grader.diagnosis.evidence import Attempt, Evidence, evidence_of
+from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, evidence_of
 from grader.diagnosis.instrument import instrumented
 from grader.diagnosis.trace import Entry, read_entries
 from grader.model.assignment import Assignment
@@ -27,7 +27,7 @@ from grader.sandbox.wire.replies import Reply, shaped
 from grader.submission.model import Submission
 
 # Calls and turns of loops, for each call that a test makes.
-_STEPS_IF_ENDLESS, _STEPS_WATCHED, _STEPS_CONFIRMED = 1500, 10_000, 200_000
+_STEPS_IF_ENDLESS, _STEPS_WATCHED, _STEPS_CONFIRMED = 1000, 10_000, 200_000
 _SCREENING_SECONDS = 5  # only for what counts no steps, such as `10 ** 10 ** 10`
 _decode = decoding.decoder(lambda reference: None)
 
@@ -57,16 +57,24 @@ class Lab:
 
     def try_tests(
         self,
-        code: Code,
-        rows: Sequence[str],
+        edited: Submission,
+        tests: Sequence[Evidence],
         gives_up: Callable[[Evidence], bool] = lambda e: False,
     ) -> dict[str, Rerun]:
-        """With edited code, which may well not end."""
+        """The code is instrumented only if it may well not end, or if its calls need taping."""
+        rows = [each.row.id for each in tests]
+        failing = [each for each in tests if not each.row.passed]
+        if all(
+            each.row.verdict not in STOPPED and each.attempt and each.attempt.is_plain
+            for each in failing
+        ) and any(each.attempt and can_be_made_alone(each.attempt, edited) for each in failing):
+            return self._run(None, edited, rows, gives_up)
+        code = Code(edited)
         return self._run(code, instrumented(code, _STEPS_CONFIRMED, detailed=False), rows, gives_up)
 
     def _run(
         self,
-        code: Code,
+        code: Code | None,
         submission: Submission,
         rows: Sequence[str],
         gives_up: Callable[[Evidence], bool],
@@ -79,7 +87,7 @@ class Lab:
             written = tap.take()
             if spec.id in wanted:
                 evidence = evidence_of(self.judge(wanted[spec.id], result, submission), result)
-                entries = [] if evidence.row.passed else read_entries(written, code)
+                entries = read_entries(written, code) if code and not evidence.row.passed else []
                 reruns[spec.id] = Rerun(evidence, entries)
                 # The clock stopped what counts no steps, and would have to again.
                 pace.stopping = gives_up(evidence) or evidence.row.verdict is Verdict.OUT_OF_TIME
@@ -100,28 +108,31 @@ class Lab:
         )
 
     def watch_calls(
-        self, code: Code, attempts: Sequence[Attempt], is_endless: bool
+        self, code: Code, series: Sequence[Sequence[Attempt]], is_endless: bool
     ) -> list[list[Entry]]:
-        """Each in a fresh process, with no test round it. See `can_be_made_alone`."""
+        """Each series in a fresh process, with no test round it. See `can_be_made_alone`."""
         found: list[list[Entry]] = []
         submission = instrumented(code, _watched_steps(is_endless), detailed=True)
         with tapping_traces() as tap, self._sandbox(submission) as sandbox:
-            for attempt in attempts:
-                files = {
-                    n: d.encode() if isinstance(d, str) else d for n, d in attempt.files.items()
-                }
-                case = [[*attempt.args], {**attempt.kwargs}, attempt.stdin, files]
+            for attempts in series:
                 sandbox.start_test()
-                _call(sandbox, [submission.main.module, attempt.name], case)
+                for attempt in attempts:
+                    given = attempt.files.items()
+                    files = {n: d.encode() if isinstance(d, str) else d for n, d in given}
+                    case = [[*attempt.args], {**attempt.kwargs}, attempt.stdin, files]
+                    _call(sandbox, [submission.main.module, attempt.name], case)
                 found.append(read_entries(tap.take(), code))
                 sandbox.end_worker()
         return found
 
     @contextlib.contextmanager
-    def screening(self, code: Code) -> Iterator[Screen]:
+    def screening(self, submission: Submission) -> Iterator[Screen]:
+        """Its process is started only if it is used."""
         # The replay makes its own copies of the modules, so there is nothing to load.
         nothing = ast.Module([], [])
-        main, *helpers = (type(s)(s.name, s.module, s.text, nothing, nothing) for s in code.sources)
+        main, *helpers = (
+            type(s)(s.name, s.module, s.text, nothing, nothing) for s in submission.sources
+        )
         with self._sandbox(Submission(main, tuple(helpers))) as sandbox:
             yield Screen(sandbox, self.deadline)
 
@@ -134,18 +145,16 @@ class Screen:
         self._deadline = deadline
 
     def grades(self, *arguments: Any) -> tuple[list[Any], int]:
-        """A grade for each edit, and the steps taken. If the process ends, there are none."""
+        """For each edit its grade and the calls it mends, and the steps taken."""
         self._sandbox.budget = Budget(_SCREENING_SECONDS, 10 * _SCREENING_SECONDS, self._deadline)
         reply = _call(self._sandbox, [None, "screen"], [[*arguments], None, None, None])
         grades, steps = shaped(reply.value, list, int) if reply.outcome == "returned" else ([], 0)
-        return grades, abs(steps)
+        return [shaped(each, int, int) for each in grades], abs(steps)
 
 
-def can_be_made_alone(attempt: Attempt, code: Code) -> bool:
+def can_be_made_alone(attempt: Attempt, submission: Submission) -> bool:
     """Whether it calls a function at the top level of the main file, with plain values."""
-    functions = (
-        n.name for n in code.submission.main.runnable.body if isinstance(n, ast.FunctionDef)
-    )
+    functions = (n.name for n in submission.main.runnable.body if isinstance(n, ast.FunctionDef))
     return not attempt.is_method and attempt.name in functions and attempt.is_plain
 
 

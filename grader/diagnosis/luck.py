@@ -3,17 +3,35 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
+from typing import Any
 
 from grader.analysis.repairs import Change
-from grader.diagnosis.clues import Weight
+from grader.diagnosis.clues import Clue, Weight
 from grader.diagnosis.code import Code, assigns, variables_in, within
-from grader.diagnosis.evidence import Evidence
-from grader.diagnosis.repair import Fix, with_edits
+from grader.diagnosis.evidence import Attempt
+from grader.diagnosis.fixes import Fix, with_edits
 from grader.diagnosis.study import Study
 
+_FEW_CALLS = 3
+# These keep the student's own working, so they seldom turn an error into the right answer by luck.
+_ADJUSTMENTS = frozenset({Change.CONVERSION, Change.FUNCTION, Change.TEXT, Change.BOUND})
 
-def may_be_luck(fix: Fix, mended: Sequence[Study], known: Sequence[Evidence], code: Code) -> bool:
+
+def mistake_at(fix: Fix, studies: Sequence[Study], code: Code) -> Clue | None:
+    """One that was seen on the line that the edit is about."""
+    edited = code.location(fix.node)
+    for clue in (clue for study in studies for clue in study.clues):
+        if clue.weight is Weight.MISTAKE:
+            places = map(code.location, filter(None, (clue.node, clue.also)))
+            if any((each.file, each.line) == (edited.file, edited.line) for each in places):
+                return clue
+    return None
+
+
+def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code) -> bool:
+    if mistake_at(fix, mended, code):
+        return False
     stuck = {
         clue.node
         for study in mended
@@ -24,7 +42,23 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], known: Sequence[Evidence], co
         return not all(_sets_going(fix, test, code) for test in stuck)
     repair = fix.candidate.repair
     adds_or_moves = repair.change is Change.INDENTATION or "\n" in repair.edit[2]
-    return adds_or_moves and _calls_confirmed(fix, mended, known) == 1
+    if fix.partner:
+        return fix.calls <= _FEW_CALLS
+    if fix.calls > 1:
+        return repair.far_fetched and fix.calls < _FEW_CALLS
+    if adds_or_moves or repair.far_fetched:
+        return True
+    attempts = [*filter(None, (each.evidence.attempt for each in mended))]
+    if any(each.error not in ("", "RecursionError") for each in attempts):
+        return repair.change not in _ADJUSTMENTS
+    return not any(_is_hard_to_hit(answer, each) for each in attempts for answer in each.answers)
+
+
+def _is_hard_to_hit(answer: Any, attempt: Attempt) -> bool:
+    """Unlike a whole number, a truth value, or something that the call was given."""
+    size = len(answer) if isinstance(answer, Sized) else 0
+    is_rich = type(answer) is float or size > (3 if type(answer) is str else 1)
+    return is_rich and not (attempt.is_plain and answer in attempt.args)
 
 
 def _sets_going(fix: Fix, test: ast.expr, code: Code) -> bool:
@@ -39,15 +73,3 @@ def _sets_going(fix: Fix, test: ast.expr, code: Code) -> bool:
             if assigns(loop, read) or not owners.isdisjoint(map(ast.unparse, read)):
                 return True
     return False
-
-
-def _calls_confirmed(fix: Fix, mended: Sequence[Study], known: Sequence[Evidence]) -> int:
-    """A test with no table counts as one call."""
-    rows = {each.evidence.row.id for each in mended}
-    functions = {each.function for each in mended}
-    return sum(
-        len(each.table) or 1
-        for each in known
-        if each.row.id in fix.passing
-        if each.row.id in rows or functions & {each.row.subject, *each.touched}
-    )

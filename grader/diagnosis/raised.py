@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -21,11 +20,11 @@ from grader.diagnosis.clues import (
     kind_in_words,
     shown,
 )
-from grader.diagnosis.code import Function, names, parameters, variables_in, within
+from grader.diagnosis.code import variables_in
 from grader.diagnosis.observe import why_no_result
-from grader.diagnosis.patterns import none_from
+from grader.diagnosis.patterns.results import none_from
 from grader.diagnosis.trace import Frame, Value
-from grader.feedback.errors import closest
+from grader.diagnosis.unknown import Unknown
 
 _SEQUENCES = ("list", "tuple", "str", "range", "deque")
 # Python's words for an error, in any of its versions; then a label, and a beginner's words.
@@ -57,7 +56,6 @@ _KNOWN_MESSAGES = (
         "pop is given a position that the list does not have.",
     ),
 )
-_FOREIGN_WORDS = {"true": "True", "false": "False", "none": "None", "null": "None"}
 
 
 def clues_from_error(sighting: Sighting, message: str) -> list[Clue]:
@@ -120,10 +118,11 @@ class _Error:
             yield from self._placeholder_before(self._node)
         if self._name in ("EOFError", "StopIteration"):
             yield from self._input_ran_out()
+        unknown = Unknown(self._sighting, self._frame, self._node)
         finders: dict[type, Callable[[Any], Clue | None]] = {
-            ast.Name: self._name_error,
+            ast.Name: unknown.name,
             ast.Subscript: self._subscript,
-            ast.Attribute: self._attribute,
+            ast.Attribute: unknown.attribute,
             ast.Call: self._call,
             ast.Raise: self._raise,
             ast.Assert: self._raise,
@@ -177,67 +176,6 @@ class _Error:
         ]
         return sources[0] if len(sources) == 1 else node
 
-    def _name_error(self, node: ast.Name) -> Clue | None:
-        name, scope = node.id, self._code.scope(node)
-        if self._name not in ("NameError", "UnboundLocalError"):
-            return None
-        setters = names(scope, ast.Store, name)
-        if setters and isinstance(scope, Function) and self._name == "UnboundLocalError":
-            return self._not_set_yet(node, scope, setters)
-        if setters:
-            return self._clue("not-set-yet", f"`{name}` is used here before it has a value.")
-        unknown = f"Nothing called `{name}` exists here."
-        module = self._code.source_of(node).runnable
-        if outside := names(module, ast.Store, name):
-            text = (
-                f"`{name}` gets its value outside any function, on line {outside[0].lineno}, and "
-                "that had not happened when this ran."
-            )
-            return self._clue("needs-global", text)
-        owner = self._code.parents.get(scope)
-        if isinstance(owner, ast.ClassDef) and name in _members(owner):
-            advice = "It belongs to the object or its class, so it has to be reached through that."
-            return self._clue("needs-self", f"{unknown} {advice}", certain=True)
-        known = [*parameters(scope), *(each.id for each in names(scope, ast.Store))]
-        known += [each.id for each in names(module, ast.Store)]
-        is_called = getattr(self._code.parents[node], "func", None) is node
-        if is_called:
-            known += [
-                each.name for each in module.body if isinstance(each, Function | ast.ClassDef)
-            ]
-        elsewhere = [
-            function.name
-            for function in self._code.all(ast.FunctionDef)
-            if name in parameters(function) or names(function, ast.Store, name)
-        ]
-        close = _FOREIGN_WORDS.get(name) or closest(name, known)
-        close = close or (closest(name, dir(builtins), 0.8) if is_called else "")
-        # A name that is spelt the same way again and again was meant, and has no value.
-        if name not in _FOREIGN_WORDS and not is_called and len(names(scope, ast.Load, name)) > 1:
-            close = ""
-        is_dotted = isinstance(self._code.parents[node], ast.Attribute)
-        if name in sys.stdlib_module_names and is_dotted and not (close in known or elsewhere):
-            text = f"{unknown} There is a module of that name, and it has not been imported."
-            return self._clue("not-imported", text, certain=True)
-        if elsewhere:
-            unknown += f" A variable of that name is in {elsewhere[0]}, and can be used only there."
-        elif close and close != name:
-            return self._clue("misspelt", f"{unknown} Did you mean `{close}`?", certain=True)
-        return self._clue("unknown-name", unknown)
-
-    def _not_set_yet(self, node: ast.Name, scope: Any, setters: list[ast.Name]) -> Clue:
-        text = f"`{node.id}` is used here before it has been given a value."
-        module = self._code.source_of(node).runnable
-        if names(module, ast.Store, node.id) or hasattr(builtins, node.id):
-            text += (
-                f" Because {scope.name} assigns to `{node.id}`, it is a new variable there, "
-                "and not the one outside."
-            )
-        statement = self._code.statement(node)
-        others = [each for each in setters if self._code.statement(each) is not statement]
-        seen = f"Line {others[0].lineno} sets it, and had not done so yet." if others else ""
-        return self._clue("not-set-yet", text, seen)
-
     def _subscript(self, node: ast.Subscript) -> Clue | None:
         owner, index = self._frame.value(node.value), self._frame.value(node.slice)
         if owner is None:
@@ -284,40 +222,6 @@ class _Error:
                             seen += f" It had {before.size} when the loop began."
                             return self._clue("shrinks-in-loop", text, seen, certain=True)
         return None
-
-    def _attribute(self, node: ast.Attribute) -> Clue | None:
-        owner = self._frame.value(node.value)
-        if self._name != "AttributeError" or owner is None:
-            return None
-        classes = [each for each in self._code.all(ast.ClassDef) if each.name == owner.kind]
-        if not classes:
-            kind = getattr(builtins, owner.kind, None)
-            close = closest(node.attr, dir(kind), 0.8) if isinstance(kind, type) else ""
-            text = (
-                f"{self._quote(node.value)} is {kind_in_words(owner.kind)} here, which has no "
-                f"`{node.attr}`."
-            )
-            if close and close != node.attr:
-                return self._clue("misspelt", f"{text} Did you mean `{close}`?", certain=True)
-            return self._clue(
-                "no-such-attribute", text, self._values() * (owner.kind != "NoneType")
-            )
-        text = f"This {owner.kind} has nothing called `{node.attr}`."
-        members = _members(classes[0])
-        if getattr(self._code.parents[node], "func", None) is not node:
-            methods = {each.name for each in within(classes[0], ast.FunctionDef)}
-            members = [name for name in members if name not in methods]
-        if node.attr not in members and (close := closest(node.attr, members)):
-            return self._clue("misspelt", f"{text} Did you mean `{close}`?", certain=True)
-        setters = [
-            each
-            for each in ast.walk(classes[0])
-            if isinstance(each, ast.Attribute) and each.attr == node.attr and each is not node
-            if isinstance(each.ctx, ast.Store)
-            and self._code.statement(each) not in self._sighting.counts
-        ]
-        seen = f"Line {setters[0].lineno} sets it, and had not run." if setters else ""
-        return self._clue("no-such-attribute", text, seen)
 
     def _call(self, node: ast.Call) -> Clue | None:
         called, message = self._frame.value(node.func), self._message
@@ -379,11 +283,3 @@ class _Error:
 
 def _same(one: ast.AST, other: ast.AST) -> bool:
     return ast.unparse(one) == ast.unparse(other)
-
-
-def _members(owner: ast.ClassDef) -> list[str]:
-    """Its methods and variables, and the attributes that its code sets."""
-    found = [each.name for each in within(owner, ast.FunctionDef)]
-    found += [each.id for each in names(owner, ast.Store)]
-    stored = (each for each in ast.walk(owner) if isinstance(each, ast.Attribute))
-    return found + [each.attr for each in stored if isinstance(each.ctx, ast.Store)]

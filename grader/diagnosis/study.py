@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+import itertools
+import operator
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from grader.diagnosis import observe, patterns, raised
+from grader.diagnosis import no_end, observe, patterns, raised
 from grader.diagnosis.clues import Clue, Sighting, Weight
 from grader.diagnosis.code import Code, Function, within
 from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Attempt, Evidence, is_plain
 from grader.diagnosis.lab import Lab, can_be_made_alone
+from grader.diagnosis.origin import origin_of
+from grader.diagnosis.patterns.variables import misspelt_special_methods
 from grader.diagnosis.trace import Entry, value_of
+from grader.model.report import Verdict
 from grader.sandbox.child.previews import preview
 
 _LEAD_TO_ERRORS = frozenset(
@@ -24,10 +30,12 @@ _LEAD_TO_ERRORS = frozenset(
         "needs-self",
         "error-not-raised",
         "fixed-condition",
+        "or-without-comparison",
         "returned-nothing",
     }
 )
-_NEED_THE_TEST = ("too-many-comparisons", "keeps-state")
+_CALLS_BEFORE = 8  # that are made again, for a function that keeps something from them
+_SHARED_TRAIL = "Start here: more than one method gives a wrong answer from what this line stores."
 _SHORT_HISTORY, _LONGEST_HISTORY = 20, 60
 
 
@@ -45,14 +53,15 @@ class Study:
     def has_firm_clue(self) -> bool:
         return any(clue.weight >= Weight.SYMPTOM for clue in self.clues)
 
+    @property
+    def is_silent(self) -> bool:
+        """It gave a wrong answer, and nothing that was seen says why."""
+        evidence = self.evidence
+        return evidence.row.verdict is Verdict.WRONG and not (evidence.label or self.has_firm_clue)
+
 
 def is_call_of(entry: Entry, attempt: Attempt) -> bool:
     return attempt.name in (entry.function, entry.name.removesuffix(".__init__"))
-
-
-def _comparable(arguments: Iterable[str]) -> list[str]:
-    """A temporary folder has another name in each run."""
-    return ["a path" if text.startswith("'/") else text for text in arguments]
 
 
 def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
@@ -61,7 +70,7 @@ def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
     if not attempt.name:
         return True
     if is_plain(attempt.args):
-        given, seen = _comparable(map(preview, attempt.args)), _comparable(entry.arguments)
+        given, seen = [*map(preview, attempt.args)], entry.arguments
         if given not in (seen[: len(given)], seen[1 : len(given) + 1]):
             return False
     if attempt.stdin is not None and entry.typed != attempt.stdin.splitlines()[: len(entry.typed)]:
@@ -101,25 +110,30 @@ def failing_entries(evidence: Evidence, entries: Sequence[Entry], code: Code) ->
     return [*earlier[:_LONGEST_HISTORY], failing]
 
 
-def needs_no_test(study: Study, code: Code) -> bool:
-    """Whether its call can be made alone, and be seen to fail again."""
-    evidence, attempt = study.evidence, study.evidence.attempt
-    if attempt is None or evidence.label in _NEED_THE_TEST or not can_be_made_alone(attempt, code):
-        return False
-    return bool(attempt.exact or attempt.error or evidence.row.verdict in STOPPED)
+def calls_to_watch(evidence: Evidence, code: Code) -> list[Attempt]:
+    """Those with which it can be seen to fail again with no test round them, if there are any."""
+    attempt = evidence.attempt
+    if attempt is None or not can_be_made_alone(attempt, code.submission):
+        return []
+    if evidence.label == "keeps-state":
+        before = [*itertools.takewhile(lambda each: each.passed and each.is_plain, evidence.table)]
+        alike = [e for e in before if any(map(operator.eq, e.args, attempt.args))]
+        return [*(alike or before)[-_CALLS_BEFORE:], attempt]
+    is_seen = attempt.exact or attempt.error or evidence.row.verdict in STOPPED
+    return [attempt] if is_seen and evidence.label != "too-many-comparisons" else []
 
 
 def watch(studies: Sequence[Study], lab: Lab, code: Code) -> None:
     """Fill them in. The whole test is run again only where its call does not fail alone."""
     for is_endless in (False, True):
         waiting = [s for s in studies if (s.evidence.row.verdict in STOPPED) is is_endless]
-        alone = {
-            s: s.evidence.attempt for s in waiting if s.evidence.attempt and needs_no_test(s, code)
-        }
+        alone = {s: calls for s in waiting if (calls := calls_to_watch(s.evidence, code))}
         seen = lab.watch_calls(code, [*alone.values()], is_endless) if alone else []
         for study, entries in zip(alone, seen, strict=True):
             _fill_in(study, entries, code)
         rest = {study.evidence.row.id: study for study in waiting if not study.sighting}
+        # To watch the whole of a long table costs more than all the rest of diagnosis.
+        rest = {row: s for row, s in rest.items() if s not in alone or len(s.evidence.table) < 30}
         for row, rerun in (lab.watch_tests(code, [*rest], is_endless) if rest else {}).items():
             _fill_in(rest[row], rerun.entries, code)
     for study in studies:
@@ -132,7 +146,7 @@ def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
     trace = entries[-1].trace if entries else None
     if trace is None:  # a class whose `__init__` is misspelt fails before any of its code runs
         owners = [each for each in code.all(ast.ClassDef) if attempt and each.name == attempt.name]
-        clues = (clue for owner in owners for clue in patterns.misspelt_special_methods(owner))
+        clues = (clue for owner in owners for clue in misspelt_special_methods(owner))
         study.clues = [clue for clue in clues if "__init__" in clue.text]
         return
     is_about_it = attempt is not None and is_call_of(entries[-1], attempt)
@@ -145,6 +159,7 @@ def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
         if attempt and attempt.exact and is_about_it
         else None,
         should_raise=bool(attempt and attempt.should_raise and is_about_it),
+        stopped_at=[each.line for each in getattr(evidence.row.failure, "frames", ())],
     )
     study.entries, study.function = entries, entries[-1].function
     scopes = {code.scope(statement) for statement in sighting.counts}
@@ -161,13 +176,13 @@ def _clues(evidence: Evidence, sighting: Sighting) -> list[Clue]:
         return []  # it is only long, and what it went on to do was not seen
     found = patterns.recognise(sighting)
     if entry.ran_out:
-        found += observe.clues_from_no_end(sighting)
+        found += no_end.clues_from_no_end(sighting)
     elif entry.error and not (
         attempt and attempt.error == entry.error and not attempt.error_was_wanted
     ):
         found = [clue for clue in found if clue.weight is Weight.MISTAKE]  # the test caught it
     elif entry.error == "RecursionError":
-        found += observe.clues_from_recursion(sighting)
+        found += no_end.clues_from_recursion(sighting)
     elif entry.error and entry.error != "SystemExit":
         # Whatever else is wrong, the error is what this row shows.
         about_error = raised.clues_from_error(sighting, attempt.message if attempt else "")
@@ -188,7 +203,26 @@ def _clues(evidence: Evidence, sighting: Sighting) -> list[Clue]:
         returns = within(sighting.trace.top.function, ast.Return)
         wanted_value |= bool(is_bare) and any(each.value for each in returns)
         found += [*placed, *observe.clues_from_result(sighting, wanted_value)]
+        if attempt and not (attempt.should_raise or evidence.has_hint):
+            sides = attempt.answers, [attempt.returned] if attempt.exact else attempt.instead
+            found += filter(None, [origin_of(sighting, *(next(iter(s), None) for s in sides))])
     return _distinct(sorted(found, key=lambda clue: -clue.weight))
+
+
+def join_trails(everything: Sequence[Study], fresh: Sequence[Study]) -> None:
+    """Methods that give wrong answers from one attribute are traced to where it was changed."""
+    readers = defaultdict(set)
+    for study in everything:
+        for clue in study.clues:
+            if clue.weight is Weight.TRAIL and clue.also:
+                readers[clue.also].add(study.function)
+    for study in fresh:
+        study.clues = [
+            replace(clue, node=clue.also, text=_SHARED_TRAIL, seen="")
+            if clue.weight is Weight.TRAIL and len(readers[clue.also]) > 1
+            else clue
+            for clue in study.clues
+        ]
 
 
 def _distinct(clues: list[Clue]) -> list[Clue]:

@@ -44,11 +44,11 @@ class History(NamedTuple):
     """All the values of one expression."""
 
     times: int
-    truths: int
     steady: int  # how many of the last were the same
     kinds: frozenset[str]
     first: Value
     last: Value
+    negative: int  # the last whole number below zero that it was, or else 0
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,21 @@ class InnerCall(NamedTuple):
     result: str
 
 
+class Write(NamedTuple):
+    """A change to a variable of the outermost call, or to an attribute of `self`."""
+
+    statement: Any
+    name: str
+    value: Value
+    turn: int  # of the outermost loop round the statement, or 0
+
+
+class Printed(NamedTuple):
+    call: Any  # of `print` or `write`
+    text: str
+    writes: list[Write]  # until then
+
+
 class Trace:
     """The details of one entry."""
 
@@ -89,9 +104,14 @@ class Trace:
         self.counts = {nodes[number]: int(count) for number, count in fields["counts"]}
         self.histories = {
             nodes[number]: History(
-                int(times), int(truths), int(steady), frozenset(kinds), _value(first), _value(last)
+                int(times),
+                int(steady),
+                frozenset(kinds),
+                _value(first),
+                _value(last),
+                int(negative),
             )
-            for number, (times, truths, steady, kinds, first, last) in fields["nodes"]
+            for number, (times, steady, kinds, first, last, negative) in fields["nodes"]
         }
         self.top = self._frame(fields["top"])
         self.failed = [self._frame(each) for each in fields["failed"]]  # innermost first
@@ -100,7 +120,6 @@ class Trace:
             Level(nodes[function], nodes[statement], [*map(_value, arguments)])
             for function, statement, arguments in fields["stack"]
         ]
-        self.depth = int(fields["depth"])
         self.fell_off = {frame.function: frame for frame in map(self._frame, fields["fell_off"])}
         self.calls = [  # those that ended, in that order
             InnerCall(nodes[function], tuple(map(str, arguments)), str(result))
@@ -108,6 +127,16 @@ class Trace:
         ]
         self.resized = {nodes[loop]: nodes[statement] for loop, statement in fields["resized"]}
         self.comparisons = {nodes[n]: int(count) for n, count in fields["comparisons"] if n >= 0}
+        # The run whose `return` made the result that the others only handed on.
+        self.origin = self._frame(fields["origin"]) if fields["origin"] else self.top
+        self.writes = [
+            Write(nodes[statement], str(name)[:60], _value(value), int(turn))
+            for statement, name, value, turn in fields["writes"]
+        ]
+        self.printed = [
+            Printed(nodes[call], str(text)[:_LONGEST_TEXT], self.writes[: int(writes)])
+            for call, text, writes in fields["printed"]
+        ]
         position, statement = fields["mutation"] or (0, None)
         self.mutation = None if statement is None else (int(position), nodes[statement])
 
@@ -132,7 +161,6 @@ class Entry:
         self.arguments = [str(each) for each in fields["arguments"]]
         self.result = _value(fields["result"])
         self.error = str(fields["error"])[:60]
-        self.steps = int(fields["steps"])
         self.tape = str(fields["tape"]).encode(
             "latin-1"
         )  # a pickle, never opened outside the sandbox

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import difflib
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+from grader.analysis.named import nodes_reached
 from grader.model.assignment import Limits
 from grader.model.report import NOT_STARTED, Cause, Location
 from grader.sandbox.wire.replies import Frame, Raised, Stopped
@@ -66,6 +68,11 @@ _MEMORY = Cause(
     "runaway-memory",
     "Something keeps growing. Look for a loop that adds to a list or string and never ends, such "
     "as one that appends to the list it is looping over.",
+)
+_TOO_SLOW = Cause(
+    "too-slow",
+    "The code may well end, but does far more work than there is time for. Look for a very long "
+    "loop, a loop inside a loop, or work that is done again and again.",
 )
 _OUT_OF_TIME = "Your code was still {doing} after {seconds}, so it was stopped."
 
@@ -136,6 +143,19 @@ def explain_stop(stopped: Stopped, limits: Limits, seconds: float) -> tuple[str,
         cause = _RECURSION
     time = f"{seconds:g} second{'s' * (seconds != 1)}"
     return summary.format(seconds=time, **vars(limits)), cause
+
+
+def without_while(cause: Cause | None, frames: Sequence[Frame], code: Submission) -> Cause | None:
+    """A loop is suspected of never ending only if the call that was stopped can reach a `while`.
+
+    Which line was running is chance, so this goes by the outermost function and all that it names.
+    """
+    names = {source.name for source in code.sources}
+    own = [frame.function for frame in frames if frame.file in names]
+    if not (own and cause and cause.label == "endless-loop"):
+        return cause
+    reached = nodes_reached([source.tree for source in code.sources], own[0])
+    return cause if any(isinstance(node, ast.While) for node in reached) else _TOO_SLOW
 
 
 def is_float_index(raised: Raised) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,6 +25,8 @@ from grader.submission import Submission
 NOT_YOUR_FAULT = Failure(
     "The grader could not run this test. This is not your fault: please tell the course staff."
 )
+# Such as a fixture, or the test's own folder: there is nothing in it for a student to read.
+_OPAQUE = re.compile(r"<\w+ object>|\w*Path\('\.'\)")
 _LEAKS_STATE = Cause(
     "keeps-state",
     "This call is right on its own, and wrong after other calls. Something is kept from one call "
@@ -156,6 +159,7 @@ class _Explainer:
             summary, likely = errors.explain_stop(value, self._limits, self._limits.cpu_seconds)
             if value.verdict is Verdict.NOT_RUN:
                 return Judgement(value.verdict, Failure(summary))
+            likely = errors.without_while(likely, value.frames, self._submission)
             likely = errors.LEFT_THREAD if self._result.left_thread else likely
             failure = self._about(call, summary=summary, frames=frames, cause=likely)
             # With none of the student's code running, the test itself may be what does not end.
@@ -238,7 +242,8 @@ class _Explainer:
             return self._about(call, cause=cause, **fields)
         if failed.place:
             shown = ((text, shorten(show(value), 120)) for text, value in failed.values)
-            values = ", ".join(f"{text} is {value}" for text, value in shown if text != value)
+            told = (pair for pair in shown if pair[0] != pair[1] and not _OPAQUE.fullmatch(pair[1]))
+            values = ", ".join(f"{text} is {value}" for text, value in told)
             words = f"This does not hold{f' when {values}' if values else ''}."
             fields["findings"] = (Finding(words, failed.place),)
         if got is UNSET:

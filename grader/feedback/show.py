@@ -13,6 +13,7 @@ from grader.checks.calls import Call
 from grader.checks.compare import is_exception
 from grader.checks.handles import Handle, ObjectHandle, link_of
 from grader.model.report import Excerpt
+from grader.sandbox.child.previews import without_scratch
 
 _BEFORE, _MARKED, _AFTER = 160, 120, 80  # characters kept round a difference
 _LINES_KEPT = 6
@@ -79,6 +80,7 @@ def _show(value: Any, by_name: bool) -> str:
 
 
 def shorten(text: str, limit: int = 300) -> str:
+    text = without_scratch(text)
     if len(text) <= limit:
         return text
     return f"{text[: limit * 2 // 3]} ... {text[-limit // 4 :]}"
@@ -94,6 +96,8 @@ def shorten_lines(text: str, limit: int = 20) -> str:
 
 def contrast(expected: str, got: str) -> tuple[Excerpt, Excerpt]:
     """Both texts, shortened round their first difference, which is marked."""
+    if without_scratch(expected) != without_scratch(got):
+        expected, got = without_scratch(expected), without_scratch(got)
     start = len(os.path.commonprefix([expected, got]))
     if expected == got:
         return Excerpt(shorten(expected)), Excerpt(shorten(got))

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from grader.feedback.labels import DESCRIPTIVE
 from grader.formats.text import counted
 from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Location, Row, Verdict
 
@@ -40,15 +41,16 @@ class Fault:
 
     @property
     def failure(self) -> Failure:
-        """The first row's, with whatever the others add to the same unplaced cause."""
+        """The first row's. Others may fill in a sentence of its unplaced cause in another way."""
         failure = failure_of(self.row) or Failure()
         if not (cause := failure.cause) or cause.location:
             return failure
-        text = cause.text
+        text, openings = cause.text, [each.split()[:2] for each in _sentences(cause.text)]
         for row in self.rows[1:_MOST_CAUSES_JOINED]:
             if row.failure and row.failure.cause and row.failure.cause.label == cause.label:
-                sentences = re.split(r"(?<=\.)\s", row.failure.cause.text)
-                if new := " ".join(each for each in sentences if each not in text):
+                sentences = _sentences(row.failure.cause.text)
+                parallel = (each for each in sentences if each.split()[:2] in openings)
+                if new := " ".join(each for each in parallel if each not in text):
                     text += f"\n{new}"
         return replace(failure, cause=replace(cause, text=text))
 
@@ -83,6 +85,10 @@ class Fault:
         return ": ".join(filter(None, (self.title, self.cost)))
 
 
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=\.)\s", text)
+
+
 def find_faults(rows: Sequence[Row]) -> list[Fault]:
     """In the order to fix them in. Hidden rows change nothing about how visible ones are sorted."""
     failing = [index for index, row in enumerate(rows) if not row.passed]
@@ -109,7 +115,7 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
 def _is_unexplained(row: Row) -> bool:
     """A wrong answer, about which there is no more to say than about its subject's first."""
     failure = row.failure
-    if failure is None or failure.cause or failure.frames:
+    if failure is None or failure.frames or cause_label(row) not in ("", *DESCRIPTIVE):
         return False
     return row.verdict is Verdict.WRONG and bool(row.kind and failure.call)
 
@@ -129,6 +135,8 @@ def _signs(row: Row) -> list[Hashable]:
     if row.verdict is Verdict.GRADER_FAULT or row.failure is None:
         return [failure]
     cause, place = row.failure.cause, row.failure.location
+    if place and cause and cause.label in DESCRIPTIVE:
+        return [_line(place), (place.file, place.function)]
     if place and (row.verdict is Verdict.RAISED or (cause and cause.location)):
         return [_line(place)]
     function = place and place.function  # code that is stopped may be anywhere in its loop

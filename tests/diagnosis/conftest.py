@@ -68,7 +68,7 @@ def tutor_for(tmp_path_factory):
         if key not in latest:
             opened.close()
             latest.clear()
-            limits = "[limits]\ncpu_seconds = 0.3\n"
+            limits = "[limits]\ncpu_seconds = 0.2\n"
             files = {
                 "assignments/task/assignment.toml": f'file = "work.py"\n{manifest}\n{limits}',
                 "assignments/task/test_task.py": suite,

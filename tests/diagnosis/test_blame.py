@@ -145,6 +145,18 @@ def test_a_line_that_a_function_needs_is_not_to_be_moved_under_main():
     assert "__main__" not in cause.text
 
 
+def test_a_missing_check_of_two_positions_is_found():
+    assignment = find_assignment("word_search", ROOT)
+    wraps = (assignment.folder / "examples/wraps_round_edges.py").read_bytes()
+    with Grader(assignment) as grader:
+        report = grader.examine(
+            {assignment.file: wraps}, "find_word", visible_only=True, diagnose=True
+        ).report
+    (cause,) = {row.failure.cause for row in report.rows if row.failure}
+    assert cause.label == "wraps-round-edge"
+    assert cause.location.source.strip() == "if r >= len(grid) or c >= len(grid):"
+
+
 def test_a_placeholder_is_not_told_about_the_order_of_its_letters():
     placeholder = ("    if not word:", "    return ['', word]\n    if not word:")
     causes = graded("word_wrangler", "gen_all_strings", placeholder)

@@ -84,7 +84,14 @@ def test_watching_changes_no_result(tutor_for):
 def test_nearly_every_edit_parses():
     tree, data = ast.parse(EVERY_CONSTRUCT), EVERY_CONSTRUCT.encode()
     known = Knowledge(
-        lambda node: ("int", "list"), ["items"], {"n": 0}, ["total"], True, ("ab", "cb")
+        kinds=lambda node: ("int", "list"),
+        empty=["items"],
+        small={"n": 0},
+        unset=["total"],
+        raised=True,
+        runs_away=True,
+        texts=("ab", "cb"),
+        from_the_end=[*ast.walk(tree)],
     )
     maker, edits = Repairs(EVERY_CONSTRUCT, tree, known), []
     for node in ast.walk(next(f for f in tree.body if getattr(f, "name", "") == "fib")):

@@ -162,7 +162,8 @@ def test_a_mistake_on_a_line_that_did_not_run_is_not_mentioned(tutor_for):
     told = tutor_for(SUITES["outside"], 'diagnosis = "observations"')(
         program("if x > 100:\n  seq = seq.sort()\n  seq.reverse\nreturn len(seq) + x")
     )
-    assert told.first.cause is None
+    assert told.causes == {("answer-built-here", 5)}
+    assert "sort" not in told.words
 
 
 def test_the_span_is_marked_in_characters(tutor_for):
@@ -285,6 +286,7 @@ def test_a_script_that_is_run_as_a_program(tutor_for):
 
         def test_sum(student):
             assert run_program(student, "2\\n3\\n0\\n").stdout == "5\\n"
+            assert run_program(student, "4\\n4\\n0\\n").stdout == "8\\n"
         """
     told = tutor_for(suite)(
         """

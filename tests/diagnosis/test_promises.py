@@ -7,6 +7,7 @@ import pytest
 from support import grade, make_course
 
 from grader.diagnosis import diagnose, lab, repair
+from grader.sandbox.child import replay
 
 SUITE = """
     from gradescope_utils.autograder_utils.decorators import *
@@ -86,7 +87,7 @@ def test_an_authors_hint_comes_first_and_gains_a_line(tutor_for):
 
 def test_an_edit_is_offered_only_if_the_real_tests_pass_with_it(tutor_for, monkeypatch):
     def everything_fits(self, modules, settled, scenes, edits, allowance):
-        return [2] * len(edits), 0
+        return [[replay.LIKELY, 1]] * len(edits), 0
 
     monkeypatch.setattr(lab.Screen, "grades", everything_fits)
     told = tutor_for(SUITE)("def smaller(a, b):\n    return len(str([a, b]) * 7)\n" + TWICE)

@@ -137,6 +137,13 @@ def test_what_rows_add_to_one_hint_is_kept(make):
     assert fault.failure.cause.text == "No word runs up. There are eight ways.\nNo word runs left."
 
 
+def test_a_hint_in_other_words_is_not_repeated(make):
+    texts = "AF only appears if it wraps. Mind -1.", "The word only starts there if it wraps."
+    rows = [make.row(str(n), call=f"f({n})", cause=Cause("wraps", t)) for n, t in enumerate(texts)]
+    (fault,) = view_of(make.report(*rows), student_view=True).faults
+    assert fault.failure.cause.text == texts[0]
+
+
 def test_a_failure_shows_its_parts_in_order(make, student_sees):
     row = make.row(
         "1",

@@ -73,7 +73,7 @@ DEEP = "sys.setrecursionlimit(10**8)\ndef deep(k): return deep(k + 1) + 1\ndeep(
 NEVER_ENDING = {
     "loop": ("while True: pass", ["out of time"], "endless-loop"),
     "loop-in-bare-except": (SWALLOWING_LOOP, ["out of time"], "endless-loop"),
-    "loop-in-c": ("sum(range(10**13))", ["out of time"], "endless-loop"),
+    "loop-in-c": ("sum(range(10**13))", ["out of time"], "too-slow"),
     "sleep": ("time.sleep(1000)", ["out of time"], "waits"),
 }
 ENDING = {

@@ -11,6 +11,7 @@ from typing import Any
 
 from grader.analysis.repairs.editor import Change, Knowledge, Repair
 from grader.analysis.repairs.statements import StatementEdits
+from grader.analysis.repairs.text import TextEdits
 
 __all__ = ["Change", "Knowledge", "Repair", "Repairs"]
 
@@ -27,7 +28,7 @@ _MUTATIONS: dict[type[ast.AST], Change] = {
 _VALUES = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.BinOp, ast.ListComp)
 
 
-class Repairs(StatementEdits):
+class Repairs(StatementEdits, TextEdits):
     def at(self, node: Any) -> Iterator[Repair]:
         """The edits of `node` itself, and not of its parts."""
         if isinstance(node, ast.FunctionDef):
@@ -49,6 +50,8 @@ class Repairs(StatementEdits):
     def _mutations(self, node: Any, change: Change) -> Iterator[Repair]:
         if isinstance(node, ast.Constant) and isinstance(node.value, bool):
             change = Change.VALUE
+            if isinstance(self._parents[node], ast.While):
+                return
         elif isinstance(node, ast.Call) and self._text(node.func) == "range":
             change = Change.BOUND
         elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
@@ -56,7 +59,9 @@ class Repairs(StatementEdits):
         for edit in self.of(node):
             whole = (edit.start, edit.end) == self._span(node)
             if not (whole and isinstance(node, ast.BinOp)):
-                yield Repair(edit, Change.EXTRA_STEP if edit.text == "pass" else change, node)
+                is_dropped = edit.text == "pass"
+                kind = Change.EXTRA_STEP if is_dropped else change
+                yield Repair(edit, kind, node, is_mutation=not is_dropped)
 
 
 _FINDERS: dict[type[ast.AST], Callable[[Repairs, Any], Iterator[Repair]]] = {

@@ -19,6 +19,7 @@ class Change(Enum):
     COMPARISON = "Look at this comparison. With a different one here"
     INDENTATION = "Look at which block this line belongs to. With it moved in or out of a block"
     RETURN = "Look at what is returned here, and whether anything is. With that changed"
+    LOWER_BOUND = "Look at which positions this condition lets through. With one more check here"
     MISSING_ITEM = "Look at whether anything is missing from this. With one more item"
     BRACKETS = "Look at what is worked out first here. With one more pair of brackets"
     OPERATOR = "Look at the operator here. With a different one"
@@ -51,6 +52,7 @@ class Repair(NamedTuple):
     change: Change
     node: Any  # what to point at
     far_fetched: bool = False  # tried last, since there are many such and they seldom help
+    is_mutation: bool = False  # these are few, and each helps more often than the rest
 
 
 class Knowledge(NamedTuple):
@@ -60,8 +62,10 @@ class Knowledge(NamedTuple):
     empty: Collection[str]  # the parameters that were given something empty
     small: Mapping[str, int]  # those that were given a whole number below 2
     unset: Collection[str]  # the names that were used with no value
+    raised: bool
     runs_away: bool  # it recursed without end
     texts: tuple[str, str]  # what was expected and what came instead, where both are text
+    from_the_end: Collection[Any]  # the expressions that were whole numbers below zero
 
 
 class Editor(Faults):

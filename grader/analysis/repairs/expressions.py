@@ -1,11 +1,8 @@
-"""Edits within one expression."""
+"""Edits of names, numbers, calls and other values."""
 
 from __future__ import annotations
 
 import ast
-import difflib
-import itertools
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,8 +15,8 @@ from grader.analysis.repairs.editor import (
     is_own_attribute,
 )
 
-_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 ARITHMETIC = ("+", "-", "*", "//", "/", "%")
+_SCALING = (ast.Mult, ast.Div, ast.FloorDiv, ast.Mod)
 _ALIKE = (
     ("append", "extend", "add", "remove"),
     ("remove", "pop"),
@@ -61,6 +58,9 @@ _CONVERSIONS = {
     "method": ("{}()",),
     "builtin_function_or_method": ("{}()",),
 }
+# Those that can be missing with no error to show for it.
+_QUIET_CONVERSIONS = ("abs", "int", "round", "float", "sorted", "{}.", "{}(")
+_NOT_IN_A_HEADER = (("str", '{} + "\\n"'), ("list", "sorted({})"))
 
 
 class ExpressionEdits(Editor):
@@ -68,21 +68,31 @@ class ExpressionEdits(Editor):
         """Also for `self.name`."""
         parent, own, kinds = self._parents[node], self._text(node), self._known.kinds(node)
         variables = self._variables(self._scope(node))
-        if kinds and own not in variables:
-            return  # a function, a module or a constant
+        if kinds and own not in variables:  # a function, a module, or a global
+            yield from self._all(Change.VARIABLE, node, self._unused_parameters(node))
+            return
         for name, theirs in variables.items():
             if name != own and not (isinstance(parent, ast.Call) and parent.func is node):
                 unlike = bool(kinds and theirs and theirs.isdisjoint(kinds))
                 is_set = isinstance(node.ctx, ast.Store) and isinstance(node, ast.Name)
-                yield from self._all(Change.VARIABLE, node, [name], unlike or is_set)
+                if self._known.raised or not unlike or isinstance(parent, ast.stmt | ast.Call):
+                    yield from self._all(Change.VARIABLE, node, [name], unlike or is_set)
         if isinstance(node, ast.Name) and (not kinds or f"self.{own}" in variables):
             methods = [f"self.{own}"] * isinstance(
                 self._parents.get(self._scope(node)), ast.ClassDef
             )
             yield from self._all(Change.VARIABLE, node, methods)
-        if "int" in kinds and isinstance(node.ctx, ast.Load):
+        is_position = isinstance(parent, ast.Subscript | ast.Slice) or self._is_measured(node)
+        if "int" in kinds and isinstance(node.ctx, ast.Load) and not is_position:
             items = (f"{name}[{own}]" for name in self._of_kind(node, SEQUENCES))
             yield from self._all(Change.VALUE, node, items)
+
+    def _unused_parameters(self, node: ast.AST) -> list[str]:
+        """For which a global list may have been taken."""
+        parts = [] if SEQUENCES.isdisjoint(self._known.kinds(node)) else [self._scope(node)]
+        inside = [each for part in parts if hasattr(part, "args") for each in ast.walk(part)]
+        read = {each.id for each in inside if isinstance(each, ast.Name)}
+        return [each.arg for each in inside if isinstance(each, ast.arg) and each.arg not in read]
 
     def _attribute(self, node: ast.Attribute) -> Iterator[Repair]:
         if is_own_attribute(node):
@@ -94,11 +104,7 @@ class ExpressionEdits(Editor):
             return
         text, operand = self._text(node), self._operand(node)
         is_owner = isinstance(parent, ast.Attribute | ast.Subscript) and parent.value is node
-        stands_alone = isinstance(parent, (ast.stmt, ast.comprehension))
-        for kind in sorted(kinds):
-            forms = [form for form in _CONVERSIONS.get(kind, ()) if not is_owner or form[0] == "{"]
-            texts = [form.format(operand if form[0] == "{" else text) for form in forms]
-            yield from self._all(Change.CONVERSION, node, texts, not stands_alone)
+        yield from self._conversions(node, is_owner)
         # Adding 1 to a finished answer would hide a fault, and not mend it.
         is_answer = (
             isinstance(parent, ast.Return) and isinstance(node, ast.Call) and "len(" not in text[:4]
@@ -108,29 +114,10 @@ class ExpressionEdits(Editor):
             yield from self._all(
                 self._of_number(node), node, shifted, isinstance(parent, ast.BinOp)
             )
-        if not SEQUENCES.isdisjoint(kinds) and not is_owner:
-            ends = ["[1:]", "[:-1]", "[::-1]", "[0]", *["[1]"] * ("tuple" in kinds), "[-1]"]
-            for number in self._of_kind(node, ["int"]):
-                ends += [f"[:{number}]", f"[{number}:]"]
-            yield from self._all(Change.VALUE, node, [operand + end for end in ends], True)
-        is_whole = isinstance(parent, (ast.Return, ast.Assign, ast.AugAssign))
-        if kinds and (
-            is_whole or (isinstance(node, ast.BinOp) and not isinstance(parent, ast.BinOp))
-        ):
-            others = self._of_kind(node, kinds)
-            if not SEQUENCES.isdisjoint(kinds):
-                ends = [end for n in self._of_kind(node, ["int"]) for end in (f"[{n}:]", f"[:{n}]")]
-                others += [name + end for name in others for end in ends]
-            sums = [
-                text
-                for other in others
-                for text in (f"{operand} + {other}", f"{other} + {operand}")
-            ]
-            yield from self._all(Change.VALUE, node, sums, True)
-        if not is_owner and kinds:
-            yield from self._all(
-                Change.VALUE, node, [f"{name}({text})" for name in self._helpers(node)], True
-            )
+        if "list" in kinds and self._is_measured(node):  # a row, for the whole grid
+            yield from self._all(Change.VALUE, node, [f"{operand}[0]"], True)
+        elif kinds and not is_owner and not self._is_measured(node):
+            yield from self._all(Change.VALUE, node, self._extended(node), True)
         if (
             isinstance(node, ast.Name)
             and "int" in kinds
@@ -146,6 +133,43 @@ class ExpressionEdits(Editor):
         if isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not):
             yield from self._all(Change.CONDITION, parent, [f"{operand} is None"])
 
+    def _is_measured(self, node: ast.AST) -> bool:
+        return getattr(getattr(self._parents[node], "func", None), "id", "") in ("len", "range")
+
+    def _conversions(self, node: Any, is_owner: bool) -> Iterator[Repair]:
+        parent, kinds = self._parents[node], self._known.kinds(node)
+        stands_alone = isinstance(parent, (ast.stmt, ast.comprehension))
+        # A number or a list of the wrong kind, among others, would have raised an error.
+        is_in_use = isinstance(parent, ast.BinOp | ast.Subscript | ast.Slice | ast.Compare)
+        for kind in sorted(kinds):
+            forms = [form for form in _CONVERSIONS.get(kind, ()) if not is_owner or form[0] == "{"]
+            if not self._known.raised and (is_in_use or self._is_measured(node)):
+                forms = [form for form in forms if form.startswith(_QUIET_CONVERSIONS)]
+            texts = [
+                form.format(self._operand(node) if form[0] == "{" else self._text(node))
+                for form in forms
+                # What is looped over could be made to suit any loop.
+                if not isinstance(parent, ast.For) or (kind, form) not in _NOT_IN_A_HEADER
+            ]
+            yield from self._all(Change.CONVERSION, node, texts, not stands_alone)
+
+    def _extended(self, node: Any) -> Iterator[str]:
+        """A part of the value, the value with another added, or a helper's result for it."""
+        parent, kinds, operand = self._parents[node], self._known.kinds(node), self._operand(node)
+        is_result = isinstance(parent, ast.Return)
+        cuts = [end for n in self._of_kind(node, ["int"]) for end in (f"[{n}:]", f"[:{n}]")]
+        if is_sequence := not SEQUENCES.isdisjoint(kinds):
+            ends = ["[0]", *["[1]"] * ("tuple" in kinds), "[-1]"]
+            if not isinstance(parent, ast.Compare):
+                ends += ["[1:]", "[:-1]", *["[::-1]"] * isinstance(parent, ast.stmt), *cuts]
+            yield from (operand + end for end in ends)
+        if is_result or (isinstance(node, ast.BinOp) and not isinstance(parent, ast.BinOp)):
+            others = self._of_kind(node, kinds)
+            for other in (*others, *(name + end for name in others for end in cuts * is_sequence)):
+                yield from (f"{operand} + {other}", f"{other} + {operand}")[: 1 + is_sequence]
+        if is_result or (isinstance(parent, ast.Call | ast.Assign | ast.AugAssign) and is_sequence):
+            yield from (f"{name}({self._text(node)})" for name in self._helpers(node))
+
     def _of_number(self, node: ast.AST) -> Change:
         parent = self._parents[node]
         is_range = isinstance(parent, ast.Call) and self._text(parent.func) == "range"
@@ -154,62 +178,15 @@ class ExpressionEdits(Editor):
     def _grouped(self, node: ast.AST, text: str) -> str:
         return f"({text})" if isinstance(self._parents[node], ast.BinOp | ast.UnaryOp) else text
 
-    def _comparison(self, node: ast.Compare) -> Iterator[Repair]:
-        pairs = itertools.pairwise([node.left, *node.comparators])
-        for operator, (left, right) in zip(node.ops, pairs, strict=True):
-            is_search = isinstance(operator, ast.In | ast.NotIn)
-            is_sized = not {*SEQUENCES, "dict"}.isdisjoint(self._known.kinds(right))
-            others = ("==", "!=") if is_search else (*_COMPARISONS, *("in", "not in") * is_sized)
-            for edit in self._operators(left, right, others):
-                yield Repair(edit, Change.COMPARISON, node)
-        left, right = node.left, node.comparators[0]
-        if self._text(right) in ("[]", "()", "None", "''", '""', "0", "False"):
-            tests = [f"len({self._text(left)}) {sign} 0" for sign in ("==", ">")]
-            yield from self._all(Change.COMPARISON, node, tests)
-        if len(node.ops) == 1 and "int" in {*self._known.kinds(left), *self._known.kinds(right)}:
-            yield from self._all(Change.COMPARISON, node, [f"0 <= {self._text(node)}"], True)
-            limits = [
-                *self._of_kind(node, ["int"]),
-                *(f"len({n})" for n in self._of_kind(node, SEQUENCES)),
-            ]
-            if self._text(left) == "0":
-                chains = [f"{self._text(node)} < {limit}" for limit in limits]
-                yield from self._all(Change.COMPARISON, node, chains, True)
-        # The same test of another variable, such as the column as well as the row.
-        own = [each.id for each in (left, *node.comparators) if isinstance(each, ast.Name)]
-        numbers, text = self._of_kind(node, ["int"]), self._text(node)
-        for name, other in itertools.product({*own[:1]} & {*numbers}, numbers):
-            twin = re.sub(rf"\b{name}\b", other, text)
-            joined = [f"({text} {word} {twin})" for word in ("and", "or") if other not in own]
-            yield from self._all(Change.CONDITION, node, joined, True)
-        if SEQUENCES.intersection(self._known.kinds(left)) and len(node.ops) == 1:
-            sign = self._data[self._span(left)[1] : self._span(right)[0]].decode()
-            sizes = f"len({self._text(left)}){sign}len({self._text(right)})"
-            yield from self._all(Change.CONVERSION, node, [sizes])
-        between = self._data[self._span(left)[1] : self._span(right)[0]].decode()
-        for kind, ends in (
-            ("str", [".lower()"]),
-            ("tuple", ["[0]", "[1]"]),
-            ("list", ["[0]", "[1]"]),
-        ):
-            if kind in self._known.kinds(left) and len(node.ops) == 1:
-                both = (
-                    self._operand(left) + end + between + self._operand(right) + end for end in ends
-                )
-                yield from self._all(Change.VALUE, node, both)
-
     def _arithmetic(self, node: ast.BinOp) -> Iterator[Repair]:
         others = (*ARITHMETIC, *["**"] * isinstance(node.op, ast.BitXor | ast.Mult))
+        others = ("*",) if isinstance(node.op, ast.Pow) else others
         is_by_one = self._text(node.right) == "1"  # `* 1` would only be a way to drop it
         for edit in self._operators(node.left, node.right, () if is_by_one else others):
             yield Repair(edit, Change.OPERATOR, node)
         if is_by_one:
             yield Repair(self._keep_only(node, node.left), self._of_number(node), node)
         yield Repair(self._swap(node.left, node.right), Change.ORDER, node)
-        yield from (
-            Repair(self._keep_only(node, side), Change.VALUE, node)
-            for side in (node.left, node.right)
-        )
         # The brackets that were meant: `a + b / 2`, or `a / b - 1`.
         if isinstance(inner := node.right, ast.BinOp):
             start, end = self._span(node.left)[0], self._span(inner.left)[1]
@@ -225,8 +202,10 @@ class ExpressionEdits(Editor):
     def _number(self, node: ast.Constant) -> Iterator[Repair]:
         value: Any = node.value
         if type(value) in (int, float):
-            others = ["0", "1", "-1", "2", "10", f"-{value}", repr(float(f"{value / 1.1:.12g}"))]
-            yield from self._all(Change.NUMBER, node, others[: 6 + (type(value) is float)])
+            operator = getattr(self._parents[node], "op", None)
+            others = ["2", "10"] if isinstance(operator, _SCALING) else ["0", "1", "-1"]
+            others += [repr(float(f"{value / 1.1:.12g}"))] * (type(value) is float)
+            yield from self._all(Change.NUMBER, node, others)
         if isinstance(self._parents[node], (ast.Assign, ast.Return, ast.Subscript, ast.Compare)):
             targets = [*map(self._text, getattr(self._parents[node], "targets", ()))]
             variables = [name for name in self._variables(self._scope(node)) if name not in targets]
@@ -235,48 +214,6 @@ class ExpressionEdits(Editor):
             yield from self._all(
                 Change.VALUE, node, variables, isinstance(self._parents[node], ast.Compare)
             )
-
-    def _retyped(self, node: Any) -> Iterator[str]:
-        """A string as it might have been meant, given what the test expected."""
-        source = self._text(node)
-        opening = len(source) - len(source.lstrip("rbfRBFu"))
-        quote = source[opening : opening + 1]
-        if quote not in ("'", '"') or not source.endswith(quote):
-            return
-        head, body = source[: opening + 1], source[opening + 1 : -1]
-        bodies = [body[1:], body[:-1], f"{body} ", f" {body}", f"{body}\\n", "", " ", "\\n"]
-        bodies += [
-            body.lower(),
-            body.upper(),
-            body.capitalize(),
-            *"rwa" * (body in ("r", "w", "a")),
-        ]
-        expected, got = (text[:1000] for text in self._known.texts)
-        for kind, low, high, start, end in difflib.SequenceMatcher(
-            None, got, expected, False
-        ).get_opcodes()[:12]:
-            wrong, right = (repr(text)[1:-1] for text in (got[low:high], expected[start:end]))
-            before, after = got[max(0, low - 2) : low], got[high : high + 2]
-            for left, rest in (
-                (before, after),
-                (before, ""),
-                ("", after),
-                (before[-1:], ""),
-                ("", after[:1]),
-            ):
-                # A number in the text would only be this one test's answer.
-                is_wording = kind != "equal" and not any(map(str.isdigit, wrong + right))
-                if is_wording and (old := left + wrong + rest) and old in body:
-                    bodies.append(body.replace(old, left + right + rest, 1))
-        yield from (head + each + quote for each in bodies)
-        if "{" in body and not opening:
-            yield f"f{source}"
-        if (
-            body.isdigit()
-            or body in ("True", "False", "None")
-            or body in self._variables(self._scope(node))
-        ):
-            yield body
 
     def _call(self, node: ast.Call) -> Iterator[Repair]:
         function, text = node.func, self._text(node)
@@ -363,22 +300,6 @@ class ExpressionEdits(Editor):
         for step in steps if len(steps) > 2 and all(steps) else ():
             if (opposite := tuple(-each for each in step)) not in steps:
                 yield Repair(Edit(end, end, f", {opposite}"), Change.MISSING_ITEM, node)
-
-    def _guards(self, test: ast.expr) -> Iterator[Repair]:
-        """One more thing for a condition to ask."""
-        own, sequences = self._operand(test, ast.BoolOp), self._of_kind(test, SEQUENCES)
-        texts = [
-            text for name in sequences for text in (f"{name} and {own}", f"not {name} or {own}")
-        ]
-        for number in self._of_kind(test, ["int"]):
-            texts += [f"{number} < len({name}) and {own}" for name in sequences]
-            texts += [
-                f"{number} > 0 and {own}",
-                f"{number} == 0 or {own}",
-                f"{number} < 0 or {own}",
-            ]
-        yield from self._all(Change.CONDITION, test, texts, True)
-        yield from self._all(Change.CONDITION, test, [f"not ({self._text(test)})"], True)
 
 
 def _numbers(node: ast.expr) -> tuple[int, ...]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from grader.analysis.edits import Edit
+from grader.analysis.repairs.conditions import ConditionEdits
 from grader.analysis.repairs.editor import (
     SEQUENCES,
     Change,
@@ -20,7 +21,7 @@ _LOOPS = (ast.For, ast.While)
 _STOCK_ANSWERS = ("0", "[]", "None", "False", "True", '""', "1", "-1", "()", "{}")
 
 
-class StatementEdits(ExpressionEdits):
+class StatementEdits(ExpressionEdits, ConditionEdits):
     def _update(self, node: ast.AugAssign) -> Iterator[Repair]:
         for edit in self._operators(node.target, node.value, [f"{each}=" for each in ARITHMETIC]):
             yield Repair(edit, Change.OPERATOR, node)
@@ -38,7 +39,7 @@ class StatementEdits(ExpressionEdits):
             yield Repair(edit, Change.OPERATOR, node)
         if "NoneType" in self._known.kinds(value):
             yield from self._all(Change.OPERATOR, node, [self._text(value)])
-        if not isinstance(target, ast.Tuple):
+        if isinstance(target, ast.Name) and isinstance(value, ast.Name):
             yield Repair(self._swap(target, value), Change.ORDER, node)
 
     def _lone_expression(self, node: ast.Expr) -> Iterator[Repair]:
@@ -107,6 +108,7 @@ class StatementEdits(ExpressionEdits):
         for other in {"elif": ["if"], "if": ["elif", "while"], "while": ["if"]}[word]:
             yield Repair(Edit(start, start + len(word), other), Change.BRANCH, node)
         yield from self._guards(node.test)
+        yield from self._lower_bounds(node.test)
 
     def _further_steps(self, node: Any) -> Iterator[Repair]:
         """A line that may be missing after a statement, or in place of `pass`."""
@@ -167,7 +169,7 @@ class StatementEdits(ExpressionEdits):
             return
         start, indent = self._span(body[0])[0], self._indent(body[0])
         for use in ast.walk(node):
-            if isinstance(use, ast.Name) and use.id in self._known.unset:
+            if isinstance(use, ast.Name) and use.id in self._known.unset and use.id.islower():
                 for value in _STOCK_ANSWERS:
                     line = f"{use.id} = {value}\n{indent}"
                     yield Repair(Edit(start, start, line), Change.STARTING_VALUE, use)
@@ -250,13 +252,6 @@ class StatementEdits(ExpressionEdits):
         for neighbour in following:
             if self._has_own_lines(neighbour) and not isinstance(neighbour, ast.Return):
                 yield Repair(self._moved(node, neighbour, True), Change.ORDER, node)
-        if (
-            len(block) > 2
-            and position < len(block) - 2
-            and self._has_own_lines(block[-1])
-            and not isinstance(block[-1], ast.Return)
-        ):
-            yield Repair(self._moved(node, block[-1], True), Change.ORDER, node, True)
 
 
 def _last_statements(node: ast.stmt) -> Sequence[ast.stmt]:

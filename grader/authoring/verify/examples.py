@@ -50,7 +50,10 @@ def judge_example(example: Example, report: Report, specs: Sequence[Spec]) -> It
     optional = (
         {"returned-nothing"} - (example.hints or set()) if example.hints is not None else set()
     )
-    hints = sorted({cause.label for cause in causes if cause} - _NOT_HINTS - optional)
+    labels = {cause.label for cause in causes if cause}
+    if "too-slow" in labels - (example.hints or set()):  # it was part of that label at first
+        labels = labels - {"too-slow"} | {"endless-loop"}
+    hints = sorted(labels - _NOT_HINTS - optional)
     faults, true_lines = [], []
     if example.fails != frozenset([*fails, *named]):
         true_lines.append(_line("fails", [*fails, *named]))

@@ -15,7 +15,8 @@ import sys
 from operator import is_
 
 from .observe import Counted
-from .previews import ATOMS, SIZED, described, freeze, kind_of, preview
+from .previews import described, freeze, kind_of, preview
+from .records import MAX_WRITES, Entry, Frame, Node, is_unchanged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,10 +25,11 @@ if TYPE_CHECKING:
 MARK = b"\nprobe:"
 _MAX_WRITTEN = 2 << 20
 _MAX_PLAIN_ENTRIES = 20
-_MAX_STEPS_IN_DETAIL = 20_000
+_MAX_STEPS_IN_DETAIL = 10_000
+_STEPS_OF_A_REPORT = 25  # about what it costs to write one
 _MAX_TAPED = 100_000
 _MAX_INNER_CALLS = 400
-_MAX_ITEMS_GUARDED = 50
+_FARTHEST_BACK = 1 << 32  # that a position could count from the end
 _SPARE_FRAMES = 150  # for the test's own frames and the probe's
 
 _open = open  # a test may patch the built-in
@@ -46,116 +48,15 @@ def start(steps: int, modules: list[str], detailed: bool) -> Probe:
     return _probes[0]
 
 
-def _is_unchanged(old: tuple[Any, Any], new: tuple[Any, Any]) -> bool:
-    kind = type(new[0])
-    if type(old[0]) is not kind or old[1] != new[1]:
-        return False
-    if kind in ATOMS:
-        return bool(old[0] == new[0])
-    return all(map(is_, old[0], new[0])) if kind is list else old[0] is new[0]
-
-
-class _Node:
-    """What one expression was, over a whole entry."""
-
-    __slots__ = ("count", "first", "kinds", "last", "steady", "truths")
-
-    def __init__(self, frozen: tuple[Any, Any]) -> None:
-        self.count = self.truths = self.steady = 0
-        self.first = self.last = frozen
-        self.kinds: set[str] = set()
-
-    def record(self) -> list[Any]:
-        first = described(self.first)
-        last = first if self.last is self.first else described(self.last)
-        return [self.count, self.truths, self.steady, sorted(self.kinds), first, last]
-
-
-class _Frame:
-    """One run of a function, or of a statement at the top level."""
-
-    def __init__(self, probe: Probe, function: int, arguments: list[Any]) -> None:
-        self.probe = probe
-        self.function = self.statement = function
-        self.arguments = [freeze(each) for each in arguments]
-        self.counts: dict[int, int] = {}
-        self.values: dict[int, tuple[Any, Any]] = {}
-        self.unfinished: list[int] = []  # the expressions being worked out, outermost first
-        self.loops: dict[int, tuple[Any, int]] = {}  # the list that each goes over, and its length
-        self.result: Any = None
-        self.returned = False
-
-    def __enter__(self) -> None:
-        return None
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.probe.leave(self, error)
-
-    def record(self) -> dict[str, Any]:
-        return {
-            "function": self.function,
-            "arguments": [described(each) for each in self.arguments],
-            "statement": self.statement,
-            "counts": [*self.counts.items()],
-            "values": [[node, described(value)] for node, value in self.values.items()],
-            "unfinished": self.unfinished[-1:],
-            "returned": self.returned,
-        }
-
-
-class _Entry:
-    def __init__(self, module: str, name: str, arguments: list[Any], tape: str) -> None:
-        self.fields: dict[str, Any] = {"module": module, "name": name, "tape": tape}
-        self.fields["arguments"] = [preview(each) for each in arguments]
-        self.steps = 0
-        self.typed: list[str] = []
-        self.files: dict[str, str] = {}
-        self.counts: dict[int, int] = {}
-        self.nodes: dict[int, _Node] = {}
-        self.error: BaseException | None = None
-        self.failed: list[_Frame] = []  # those that `error` ended, innermost first
-        self.fell_off: dict[int, _Frame] = {}  # by function: its last run to reach no `return`
-        self.calls: list[tuple[_Frame, Any]] = []
-        self.resized: dict[int, int] = {}  # by loop: the statement that changed its list's length
-        self.comparisons: dict[int, int] = {}  # by statement
-        self.compared = Counted.comparisons
-        # The arguments that could be changed, each with its position and a copy.
-        self.guarded = [
-            (position, each, list(each))
-            for position, each in enumerate(arguments)
-            if type(each) is list and len(each) <= _MAX_ITEMS_GUARDED
-        ]
-        self.mutation: list[int] = []
-
-    def details(self, top: _Frame) -> dict[str, Any]:
-        return {
-            "counts": [*self.counts.items()],
-            "nodes": [[number, node.record()] for number, node in self.nodes.items()],
-            "top": top.record(),
-            "failed": [frame.record() for frame in self.failed[:3]],
-            "stack": [
-                [frame.function, frame.statement, [described(each) for each in frame.arguments]]
-                for frame in (self.failed[:4] + self.failed[4:][-6:])[::-1]
-            ],
-            "depth": len(self.failed),
-            "fell_off": [frame.record() for frame in self.fell_off.values()],
-            "calls": [
-                [frame.function, [preview(value) for value, _ in frame.arguments], preview(result)]
-                for frame, result in self.calls
-            ],
-            "resized": [*self.resized.items()],
-            "comparisons": [*self.comparisons.items()],
-            "mutation": self.mutation,
-        }
-
-
 class Probe:
     def __init__(self, steps: int, modules: list[str], detailed: bool) -> None:
         self._pickler = type("Taper", (_pickle.Pickler,), {"persistent_id": self._identify})
         self._limit = steps
         self._modules = modules
-        self._entry = _Entry("", "", [], "")
-        self._idle = _Frame(self, -1, [])  # for code that runs between entries, such as a generator
+        self._entry = Entry("", "", [], "")
+        self._idle = Frame(
+            self.leave, -1, []
+        )  # for code that runs between entries, such as a generator
         self._stack = [self._idle]
         self._frame = self._idle
         self._in_script = False
@@ -188,44 +89,44 @@ class Probe:
 
     def call(
         self, function: int, module: str, name: str, arguments: list[Any], keywords: dict[str, Any]
-    ) -> _Frame:
+    ) -> Frame:
         if self._frame is self._idle:
             self._begin_entry(module, name, arguments, keywords)
         if len(self._stack) > sys.getrecursionlimit() - _SPARE_FRAMES:
             raise RecursionError("maximum recursion depth exceeded")
         self.step()
-        return self._enter(_Frame(self, function, arguments if self._detailed else []))
+        return self._enter(Frame(self.leave, function, arguments if self._detailed else []))
 
     def _begin_entry(self, module: str, name: str, arguments: list[Any], keywords: Any) -> None:
-        self._steps_so_far += self._entry.steps
+        self._steps_so_far += self._entry.steps + _STEPS_OF_A_REPORT
         if self._detailed and self._steps_so_far > _MAX_STEPS_IN_DETAIL:
             os._exit(1)  # the failing call of so long a test is not worth waiting for
-        self._in_script, self._entry = False, _Entry("", "", [], "")
+        self._in_script, self._entry = False, Entry("", "", [], "")
         self._plain_entries += "." not in name
         # The judge can replay the calls of a long table from its own copy.
         if self._detailed or "." in name or self._plain_entries <= _MAX_PLAIN_ENTRIES:
-            self._enter(_Frame(self, -1, []))  # pickling may run a method of the student's
+            self._enter(Frame(self.leave, -1, []))  # pickling may run a method of the student's
             tape = self._tape(arguments, keywords)
             self._stack.pop()
             self._frame = self._idle
-            self._entry = _Entry(module, name, arguments, tape)
+            self._entry = Entry(module, name, arguments, tape)
 
-    def script(self, statement: int, module: str, first: bool, last: bool) -> _Frame:
+    def script(self, statement: int, module: str, first: bool, last: bool) -> Frame:
         """The statements at the top level of a file make one entry between them."""
         if self._frame is self._idle:
             if first or not self._in_script:
-                self._entry, self._used = _Entry(module, "", [], ""), []
+                self._entry, self._used = Entry(module, "", [], ""), []
             self._in_script, self._script_goes_on = True, not last
-        return self._enter(_Frame(self, statement, []))
+        return self._enter(Frame(self.leave, statement, []))
 
-    def _enter(self, frame: _Frame) -> _Frame:
+    def _enter(self, frame: Frame) -> Frame:
         if self._detailed:
             self._settle(self._frame)
         self._stack.append(frame)
         self._frame = frame
         return frame
 
-    def leave(self, frame: _Frame, error: BaseException | None) -> None:
+    def leave(self, frame: Frame, error: BaseException | None) -> None:
         entry = self._entry
         if self._detailed:
             self._settle(frame)
@@ -240,13 +141,14 @@ class Probe:
                 entry.calls.append((frame, freeze(frame.result)[0]))
         self._stack.pop()
         self._frame = self._stack[-1]
+        self._frame.last_call, frame.last_call = frame, None
         if self._frame is self._idle and (error or not (self._in_script and self._script_goes_on)):
             self._report(frame, error)
             if isinstance(error, OutOfSteps) and not self._in_script:
                 os._exit(1)  # as at a time limit, so that a table of endless calls pays only once
             self._in_script = False
 
-    def _report(self, top: _Frame, error: BaseException | None) -> None:
+    def _report(self, top: Frame, error: BaseException | None) -> None:
         entry = self._entry
         if self._written > _MAX_WRITTEN or trace_descriptor < 0 or not entry.fields["module"]:
             return
@@ -259,7 +161,6 @@ class Probe:
             "made": self._number(top.result) if is_object else None,
             "result": described(freeze(top.result)),
             "error": type(error).__name__ if error else "",
-            "steps": entry.steps,
             "typed": entry.typed,
             "files": entry.files,
             "details": entry.details(top) if entry.counts else None,
@@ -293,7 +194,7 @@ class Probe:
 
     # The rest is called only by code that is instrumented in detail.
 
-    def _settle(self, frame: _Frame) -> None:
+    def _settle(self, frame: Frame) -> None:
         """Put what has changed down to the statement that has just run."""
         entry = self._entry
         if (made := Counted.comparisons - entry.compared) > 0:
@@ -329,6 +230,32 @@ class Probe:
         self._settle(self._frame)
         self._frame.loops.pop(loop, None)
 
+    def handed_on(self, value: Any) -> Any:
+        """What a `return` of a call gives back."""
+        if (call := self._frame.last_call) and call.returned and call.result is value:
+            self._frame.origin = call.origin or call
+        return value
+
+    def wrote(self, statement: int, name: str, value: Any, first_of_loop: int) -> None:
+        """For an attribute, `value` is its owner. Only the outermost call's variables count."""
+        entry, attribute = self._entry, name.partition(".")[2]
+        if len(entry.writes) >= MAX_WRITES or not (attribute or self._frame is self._stack[1]):
+            return
+        owners = (type(value), value) if attribute and type(value).__dictoffset__ else ()
+        fields = {key: each for owner in owners for key, each in vars(owner).items()}
+        if attribute and attribute not in fields:
+            return
+        shown = described(freeze(fields[attribute] if attribute else value))
+        if entry.values.get(name) != shown or "..." in shown[1]:
+            entry.values[name] = shown
+            entry.writes.append([statement, name, shown, self._frame.counts.get(first_of_loop, 0)])
+
+    def printing(self, call: int, *values: Any) -> tuple[Any, ...]:
+        if len(self._entry.printed) < MAX_WRITES:
+            texts = (each[:200] if type(each) is str else preview(each) for each in values)
+            self._entry.printed.append([call, " ".join(texts).strip(), len(self._entry.writes)])
+        return values
+
     def begin(self, number: int) -> int:
         self._frame.unfinished.append(number)
         return number
@@ -337,12 +264,11 @@ class Probe:
         frame, nodes = self._frame, self._entry.nodes
         del frame.unfinished[-1:]
         frozen = frame.values[number] = freeze(value)
-        node = nodes.get(number) or nodes.setdefault(number, _Node(frozen))
+        node = nodes.get(number) or nodes.setdefault(number, Node(frozen))
         node.count += 1
-        node.steady = node.steady + 1 if _is_unchanged(node.last, frozen) else 1
+        node.steady = node.steady + 1 if is_unchanged(node.last, frozen) else 1
         node.last = frozen
         node.kinds.add(kind_of(value))
-        kind = type(value)
-        if not (kind in ATOMS or kind in SIZED or kind is Counted) or value:
-            node.truths += 1
+        if type(value) is int and -_FARTHEST_BACK < value < 0:
+            node.negative = value
         return value

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import io
+import marshal
 import os
 import re
 import shlex
@@ -19,6 +21,7 @@ from .sketch import ATOMS, Shown, sketch
 # Further calls of one test are recorded more cheaply: not announced, and without their last line.
 _CALLS_IN_FULL = 200
 _CALLS_KEPT = 60
+_CALLS_SAMPLED, _LARGEST_SAMPLE = 3, 600
 _MAX_TYPED = 3000
 _real_input = builtins.input
 
@@ -131,6 +134,14 @@ class Recorder:
             return value
 
         return record
+
+    def sample(self) -> list[RecordedCall]:
+        """A few small, plain calls of a test that passed, which diagnosis must not spoil."""
+        small = []
+        for call in [*self.calls][-min(self.count, _CALLS_SAMPLED) :] if self.count else ():
+            with contextlib.suppress(ValueError):  # it holds an object
+                small += [call] * (len(marshal.dumps([*call[:3], call.value])) < _LARGEST_SAMPLE)
+        return small
 
     def changing(self, text: str, target: str) -> None:
         """A statement of the test's that may change one of the student's objects by itself."""

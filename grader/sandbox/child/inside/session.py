@@ -214,7 +214,9 @@ class Session:
         score = None if monitor.latched else marks.marked(self._function, marks.SCORE)
         report: TestReport = {
             "ending": account and account.ending,
-            "calls": [[*call] for call in account.calls] if account else [],
+            "calls": [
+                [*call] for call in (account.calls if account else monitor.recorder.sample())
+            ],
             "own_calls": account.own_calls if account else monitor.recorder.count,
             "score": marks.plain(score),
             "leaderboard": marks.plain(marks.marked(self._function, marks.LEADERBOARD_VALUE)),

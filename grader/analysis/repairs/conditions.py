@@ -1,0 +1,91 @@
+"""Edits of comparisons, and of the tests of `if` and `while`."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Iterator
+
+from grader.analysis.repairs.editor import (
+    SEQUENCES,
+    Change,
+    Editor,
+    Repair,
+)
+
+_COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+
+
+def _names_in(node: ast.AST) -> list[ast.Name]:
+    return [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+
+
+class ConditionEdits(Editor):
+    def _comparison(self, node: ast.Compare) -> Iterator[Repair]:
+        pairs = itertools.pairwise([node.left, *node.comparators])
+        for operator, (left, right) in zip(node.ops, pairs, strict=True):
+            is_search = isinstance(operator, ast.In | ast.NotIn)
+            is_sized = not {*SEQUENCES, "dict"}.isdisjoint(self._known.kinds(right))
+            others = ("==", "!=") if is_search else (*_COMPARISONS, *("in", "not in") * is_sized)
+            for edit in self._operators(left, right, others):
+                yield Repair(edit, Change.COMPARISON, node)
+        left, right = node.left, node.comparators[0]
+        if self._text(right) in ("[]", "()", "None", "''", '""', "0", "False"):
+            tests = [f"len({self._text(left)}) {sign} 0" for sign in ("==", ">")]
+            yield from self._all(Change.COMPARISON, node, tests)
+        if len(node.ops) == 1 and "int" in {*self._known.kinds(left), *self._known.kinds(right)}:
+            yield from self._all(Change.COMPARISON, node, [f"0 <= {self._text(node)}"], True)
+            limits = [
+                *self._of_kind(node, ["int"]),
+                *(f"len({n})" for n in self._of_kind(node, SEQUENCES)),
+            ]
+            if self._text(left) == "0":
+                chains = [f"{self._text(node)} < {limit}" for limit in limits]
+                yield from self._all(Change.COMPARISON, node, chains, True)
+        if SEQUENCES.intersection(self._known.kinds(left)) and len(node.ops) == 1:
+            sign = self._data[self._span(left)[1] : self._span(right)[0]].decode()
+            sizes = f"len({self._text(left)}){sign}len({self._text(right)})"
+            yield from self._all(Change.CONVERSION, node, [sizes])
+        between = self._data[self._span(left)[1] : self._span(right)[0]].decode()
+        for kind, ends in (
+            ("str", [".lower()"]),
+            ("tuple", ["[0]", "[1]"]),
+            ("list", ["[0]", "[1]"]),
+        ):
+            if kind in self._known.kinds(left) and len(node.ops) == 1:
+                both = (
+                    self._operand(left) + end + between + self._operand(right) + end for end in ends
+                )
+                yield from self._all(Change.VALUE, node, both)
+
+    def _positions(self, node: ast.AST) -> list[ast.expr]:
+        """Those that its function works out, to pick an item by."""
+        reads = (n.slice for n in ast.walk(self._scope(node)) if isinstance(n, ast.Subscript))
+        return [each for each in reads if isinstance(each, ast.Name | ast.BinOp)]
+
+    def _guards(self, test: ast.expr) -> Iterator[Repair]:
+        """One more thing for a condition to ask."""
+        own, sequences = self._operand(test, ast.BoolOp), self._of_kind(test, SEQUENCES)
+        texts = [
+            text for name in sequences for text in (f"{name} and {own}", f"not {name} or {own}")
+        ]
+        positions = {name.id for each in self._positions(test) for name in _names_in(each)}
+        for number in filter(positions.__contains__, self._of_kind(test, ["int"])):
+            texts += [f"{number} < len({name}) and {own}" for name in sequences]
+            texts += [
+                f"{number} > 0 and {own}",
+                f"{number} == 0 or {own}",
+                f"{number} < 0 or {own}",
+            ]
+        yield from self._all(Change.CONDITION, test, texts, True)
+
+    def _lower_bounds(self, test: ast.expr) -> Iterator[Repair]:
+        """Check each position that the function reads at, one of which went below zero."""
+        positions = self._positions(test)
+        if any(each in self._known.from_the_end for each in positions):
+            parts = {ast.dump(each) for each in ast.walk(test)}
+            asked = dict.fromkeys(self._text(each) for each in positions if ast.dump(each) in parts)
+            for below, word in ("< 0", " or "), (">= 0", " and "):
+                own = self._operand(test, ast.IfExp if word == " or " else (ast.BoolOp, ast.IfExp))
+                texts = [word.join([*(f"{each} {below}" for each in asked), own])]
+                yield from self._all(Change.LOWER_BOUND, test, texts * bool(asked))

@@ -1,0 +1,42 @@
+"""Beginners' mistakes that can be recognised, on lines that the failing call ran.
+
+Each is strict: it reads the values that the code had as well as its shape, and what it says would
+be true even of a program that happened to be right.
+"""
+
+from __future__ import annotations
+
+from grader.diagnosis.clues import Clue, Sighting
+from grader.diagnosis.patterns import conditions, containers, loops, results, variables
+
+# Of two clues with the same weight, the earlier is told.
+_PATTERNS = (
+    results.not_written,
+    results.none_kept,
+    results.does_nothing,
+    results.helper_gives_nothing,
+    results.own_result_dropped,
+    results.not_called,
+    loops.loop_that_cannot_repeat,
+    loops.changed_while_looping,
+    loops.starts_again_each_turn,
+    conditions.comparisons,
+    conditions.fixed_conditions,
+    loops.never_reached,
+    variables.slips_in_assignment,
+    variables.set_and_never_read,
+    containers.shared_rows,
+    variables.kept_between_calls,
+    variables.special_methods,
+    containers.text_split_into_letters,
+    conditions.line_keeps_its_end,
+    containers.counts_from_the_end,
+    containers.position_of_first_copy,
+    containers.order_lost_in_set,
+    results.error_swallowed,
+    results.unfinished,
+)
+
+
+def recognise(sighting: Sighting) -> list[Clue]:
+    return [clue for find in _PATTERNS for clue in find(sighting)]

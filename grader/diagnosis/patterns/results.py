@@ -1,0 +1,190 @@
+"""Results that are lost, never made, or not what they were taken for."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from grader.diagnosis.clues import CALLABLES, Clue, Sighting
+from grader.diagnosis.code import Function, names, parameters, within
+from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
+
+_PURE = frozenset(
+    {"sorted", "reversed", "list", "tuple", "str", "abs", "round", "len", "sum", "max", "min"}
+)
+
+
+def none_from(sighting: Sighting, node: Any) -> Clue | None:
+    """If `node` is a call such as `items.sort()`, which has no result to use."""
+    match node:
+        case ast.Call(ast.Attribute(owner, method)) if method in CHANGERS:
+            kinds = sighting.kinds(owner) & CONTAINERS
+            if kinds and sighting.kinds(node) == {"NoneType"}:
+                text = (
+                    f"`{method}` changes the {min(kinds)} itself and gives back None, and it is "
+                    "that None which is used here."
+                )
+                return mistake("none-from-method", node, text)
+        case ast.Call(ast.Name("print")) if sighting.kinds(node) == {"NoneType"}:
+            text = (
+                "print shows a value and gives back None, and it is that None which is used here."
+            )
+            return mistake("none-from-method", node, text)
+    return None
+
+
+def none_kept(sighting: Sighting) -> Iterator[Clue]:
+    for call in sighting.ran(ast.Call):
+        user = sighting.code.parents[call]
+        reads = []
+        match user:
+            case ast.Assign([ast.Name(name)]):
+                reads = names(sighting.code.scope(user), ast.Load, name)
+                is_used = bool(reads)
+            case ast.Return():
+                is_used = sighting.expected is not None and sighting.expected.kind != "NoneType"
+                is_used = is_used and sighting.code.scope(user) is sighting.trace.top.function
+            case _:
+                is_used = isinstance(user, ast.Assign | ast.Call | ast.Compare)
+        if is_used and (clue := none_from(sighting, call)):
+            nones = (each for each in reads if "NoneType" in sighting.kinds(each))
+            yield replace(clue, also=next(nones, None))
+
+
+def _is_kept_elsewhere(sighting: Sighting, value: ast.expr) -> bool:
+    """Its function also made the same call to store or return the result."""
+    code = sighting.code
+    return any(
+        ast.unparse(call) == ast.unparse(value)
+        and code.scope(call) is code.scope(value)
+        and isinstance(code.statement(call), ast.Assign | ast.AugAssign | ast.Return)
+        for call in sighting.ran(ast.Call)
+    )
+
+
+def does_nothing(sighting: Sighting) -> Iterator[Clue]:
+    for statement in sighting.ran(ast.Expr):
+        value, kinds = statement.value, sighting.kinds(statement.value)
+        if not kinds or any(isinstance(a, ast.Try) for a in sighting.code.ancestors(statement)):
+            continue  # it may be there to see whether it raises
+        if _is_kept_elsewhere(sighting, value):
+            continue
+        unused = (
+            "This works out a new value, which is then thrown away: it is not stored or returned."
+        )
+        match value:
+            case ast.Attribute() | ast.Name() if kinds <= CALLABLES:
+                text = "This names a function without calling it, so nothing happens."
+                yield mistake("not-called", value, f"{text} A call needs round brackets.")
+            case ast.Compare(_, [ast.Eq()]):
+                text = "== only compares, so this line changes nothing."
+                yield mistake("compares-not-assigns", value, text)
+            case ast.BinOp() | ast.Compare() | ast.Subscript():
+                yield mistake("result-not-used", value, unused)
+            case ast.Call(ast.Name(name)) if name.endswith(("Error", "Exception")):
+                yield mistake(
+                    "error-not-raised", value, "This makes an error, and does not raise it."
+                )
+            case ast.Call(ast.Name(name)) if name in (*_PURE, "int", "float"):
+                if not sighting.code.functions_named(name):
+                    yield mistake("result-not-used", value, unused)
+            case ast.Call(ast.Attribute(owner, method)) if sighting.kinds(owner) == {"str"}:
+                text = (
+                    f"A string never changes: `{method}` gives back a new value, which is not kept."
+                )
+                yield mistake("result-not-used", value, text)
+
+
+def helper_gives_nothing(sighting: Sighting) -> Iterator[Clue]:
+    for function in sighting.trace.fell_off:
+        is_bare = isinstance(function, Function) and not within(function, ast.Return)
+        for call in sighting.ran(ast.Call) if is_bare else ():
+            is_used = not isinstance(sighting.code.parents[call], ast.Expr | ast.Return)
+            is_its = ast.unparse(call.func) in (function.name, f"self.{function.name}")
+            if is_used and is_its and sighting.kinds(call) == {"NoneType"}:
+                text = f"{function.name} has no `return`, so line {call.lineno} gets None from it."
+                yield mistake("returned-nothing", function.body[-1], text)
+
+
+def own_result_dropped(sighting: Sighting) -> Iterator[Clue]:
+    for statement in sighting.ran(ast.Expr):
+        call, name = statement.value, sighting.code.function_name(statement)
+        is_recursive = isinstance(call, ast.Call) and ast.unparse(call.func) in (
+            name,
+            f"self.{name}",
+        )
+        if is_recursive and sighting.kinds(call) - {"NoneType"}:
+            yield sign("result-not-used", call, f"What this call of {name} returns is thrown away.")
+
+
+def not_called(sighting: Sighting) -> Iterator[Clue]:
+    for node in sighting.ran_any(ast.Attribute, ast.Name):
+        user = sighting.code.parents[node]
+        is_tested = getattr(user, "test", None) is node or isinstance(
+            user, ast.BoolOp | ast.UnaryOp
+        )
+        is_value = isinstance(user, ast.BinOp | ast.For | ast.FormattedValue)
+        is_value |= (
+            isinstance(user, ast.Call) and ast.unparse(user.func) == "print" and node in user.args
+        )
+        # A function that was passed in or made here may well be tested, compared or returned.
+        name = getattr(node, "attr", "") or ast.unparse(node)
+        is_method = isinstance(node, ast.Attribute) and "function" not in sighting.kinds(node)
+        is_value |= is_method and isinstance(user, ast.Compare | ast.Return)
+        is_value |= (
+            isinstance(user, ast.Call)
+            and ast.unparse(user.func) in _PURE
+            and user.args[:1] == [node]
+        )
+        is_tested &= is_method or bool(sighting.code.functions_named(name))
+        if (is_tested or is_value) and sighting.kinds(node) <= CALLABLES:
+            text = f"`{name}` is named here and not called, so this is the function itself."
+            yield mistake("not-called", node, f"{text} A call needs round brackets.")
+
+
+def error_swallowed(sighting: Sighting) -> Iterator[Clue]:
+    for attempt in sighting.ran(ast.Try):
+        for handler in attempt.handlers:
+            catches_all = handler.type is None or ast.unparse(handler.type) == "Exception"
+            hid = handler.body[0] in sighting.trace.counts and not within(handler, ast.Raise)
+            if hid and (catches_all or sighting.should_raise):
+                text = "An error was raised during this call, and this `except` caught it."
+                yield sign("error-hidden", handler.body[0], text)
+
+
+def not_written(sighting: Sighting) -> Iterator[Clue]:
+    """A function that was called for its answer, and is still the template's."""
+    for statement in sighting.ran_any(ast.Pass, ast.Return):
+        function = sighting.code.parents[statement]
+        if isinstance(function, Function) and function.args.args and sighting.expected:
+            body = function.body[ast.get_docstring(function) is not None :]
+            is_empty = ast.unparse(statement) in ("pass", "return", "return None")
+            if body == [statement] and is_empty and not function.name.startswith("_"):
+                text = f"{function.name} has no code in it yet, so it gives back None."
+                yield mistake("not-written", statement, text)
+
+
+def unfinished(sighting: Sighting) -> Iterator[Clue]:
+    for statement in sighting.ran(ast.Pass):
+        parent = sighting.code.parents[statement]
+        # `if seen: pass else: ...` is meant, and so is a template's `pass` above the real code.
+        is_meant = getattr(parent, "orelse", None) and sighting.code.block(statement) == [statement]
+        is_left_over = isinstance(parent, Function) and statement is not parent.body[-1]
+        if sighting.should_raise and isinstance(parent, ast.If) and not parent.orelse:
+            text = "The call that should raise an error gets here, and `pass` does nothing."
+            yield mistake("error-not-raised", statement, text)
+        elif not (is_meant or is_left_over or isinstance(parent, ast.ExceptHandler)):
+            yield sign(
+                "does-nothing", statement, "The failing call ran this, and `pass` does nothing."
+            )
+    function = sighting.trace.top.function
+    read = {each.id for each in ast.walk(function) if isinstance(each, ast.Name)}
+    for name in parameters(function):
+        if name not in (*read, "self", "cls") and not name.startswith("_"):
+            (place,) = (
+                each for each in ast.walk(function.args) if getattr(each, "arg", "") == name
+            )
+            text = f"{function.name} never uses `{name}`, so what it does cannot depend on it."
+            yield sign("unused-parameter", place, text)

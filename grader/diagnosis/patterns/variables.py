@@ -1,0 +1,150 @@
+"""Assignments that do not do what they seem to, and values that outlive a call."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import Any
+
+from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.code import Function, names, parameters, within
+from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
+from grader.feedback.errors import closest
+
+
+def slips_in_assignment(sighting: Sighting) -> Iterator[Clue]:
+    code = sighting.code
+    for statement in sighting.ran(ast.Assign):
+        target, value, block = statement.targets[0], statement.value, code.block(statement)
+        if isinstance(value, ast.UnaryOp) and isinstance(value.op, ast.UAdd):
+            text = "=+ is not +=. It replaces the value, and does not add to it."
+            yield mistake("equals-plus", statement, text)
+        for following in block[block.index(statement) + 1 :][:1]:
+            match following:
+                case ast.Assign([back], kept) if (ast.unparse(back), ast.unparse(kept)) == (
+                    ast.unparse(value),
+                    ast.unparse(target),
+                ):
+                    text = (
+                        f"This does not swap the two: {code.quote(target)} is overwritten here "
+                        f"before line {following.lineno} reads it."
+                    )
+                    yield mistake("swap-loses-value", statement, text)
+
+
+def set_and_never_read(sighting: Sighting) -> Iterator[Clue]:
+    code = sighting.code
+    for statement in sighting.ran_any(ast.Assign, ast.AugAssign):
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        scope = code.scope(statement)
+        if not (isinstance(target, ast.Name) and isinstance(scope, Function)):
+            continue
+        loops = code.loops_round(statement)
+        is_loop_variable = any(
+            ast.unparse(getattr(each, "target", each.body[0])) == target.id for each in loops[:1]
+        )
+        start = (
+            loops[-1].lineno if loops and not is_loop_variable else (statement.end_lineno or 0) + 1
+        )
+        reads = [n for n in ast.walk(scope) if isinstance(n, ast.Name) and n.id == target.id]
+        reads = [each for each in reads if isinstance(each.ctx, ast.Load)]
+        is_declared = [*within(scope, ast.Global), *within(scope, ast.Nonlocal)]
+        inner = within(scope, ast.FunctionDef)
+        if is_declared or inner or any(n.lineno >= start for n in reads):
+            continue
+        if any(n.lineno == statement.lineno and code.statement(n) is not statement for n in reads):
+            continue
+        owner = code.parents[scope]
+        attributes = {each.attr for each in ast.walk(owner) if isinstance(each, ast.Attribute)}
+        if isinstance(owner, ast.ClassDef) and target.id in attributes:
+            text = (
+                f"This sets a variable `{target.id}` that is gone when {scope.name} ends. "
+                "It is not the object's attribute of that name."
+            )
+            yield mistake("needs-self", target, text)
+        elif is_loop_variable and isinstance(loops[0], ast.For):
+            text = (
+                f"This changes only the variable `{target.id}`, which the loop sets afresh in each "
+                f"turn. {code.quote(loops[0].iter)} stays as it was."
+            )
+            if sighting.kinds(statement.value).isdisjoint(CONTAINERS):
+                yield mistake("changes-loop-variable", target, text)
+        elif isinstance(statement, ast.Assign) and target.id in parameters(scope):
+            text = f"This gives `{target.id}` a new value that the caller never sees."
+            yield sign("value-never-used", target, text)
+        elif not reads and isinstance(statement, ast.Assign):
+            known = [*parameters(scope), *(each.id for each in names(scope, ast.Load))]
+            if close := closest(target.id, known, 0.8):
+                text = f"`{target.id}` is set here and never used. There is also a `{close}`."
+                yield sign("value-never-used", target, text)
+
+
+def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:
+    code = sighting.code
+    changed = [
+        call.func.value
+        for call in sighting.ran(ast.Call)
+        if isinstance(call.func, ast.Attribute) and call.func.attr in CHANGERS
+    ]
+    changed += [
+        each.value
+        for statement in sighting.ran_any(ast.Assign, ast.AugAssign)
+        for each in within(statement, ast.Subscript)
+        if isinstance(each.ctx, ast.Store)
+    ]
+    for node in changed:
+        seen, scope = sighting.histories.get(node), code.scope(node)
+        if (
+            seen
+            and seen.first.kind in CONTAINERS
+            and seen.first.size  # it was not empty when the call began
+            and (home := _lasting_home(sighting, node, scope))
+        ):
+            place, owner = home
+            text = f"This {seen.first.kind} is made only once, and {owner} shares it."
+            yield Clue(Weight.SIGN, "keeps-state", place, text)
+
+
+def _lasting_home(sighting: Sighting, node: Any, scope: Any) -> tuple[Any, str] | None:
+    """Where a container that outlives the call was made, and who shares it."""
+    code, owner = sighting.code, sighting.code.parents.get(scope)
+    if isinstance(node, ast.Attribute) and isinstance(owner, ast.ClassDef):
+        setters = [
+            each
+            for each in ast.walk(owner)
+            if isinstance(each, ast.Assign) and ast.unparse(each.targets[0]) == ast.unparse(node)
+        ]
+        if len(setters) == 1:
+            return _lasting_home(sighting, setters[0].value, code.scope(setters[0]))
+        made = [] if setters else names(owner, ast.Store, node.attr)
+        return (code.statement(made[0]), f"every {owner.name}") if made else None
+    if not (isinstance(node, ast.Name) and isinstance(scope, Function)):
+        return None
+    if names(scope, ast.Store, node.id):
+        return None
+    if node.id in parameters(scope):
+        defaults = dict(zip(parameters(scope)[::-1], scope.args.defaults[::-1], strict=False))
+        default = defaults.get(node.id)
+        is_container = isinstance(default, ast.List | ast.Dict | ast.Set)
+        return (default, f"every call of {scope.name} that leaves it out") if is_container else None
+    made = names(owner, ast.Store, node.id) if isinstance(owner, ast.Module) else []
+    is_one_run = not sighting.entry.name
+    return (code.statement(made[0]), "every call") if len(made) == 1 and not is_one_run else None
+
+
+def misspelt_special_methods(owner: ast.ClassDef) -> Iterator[Clue]:
+    methods = {each.name: each for each in within(owner, ast.FunctionDef)}
+    for name, method in methods.items():
+        is_meant_init = name.strip("_") == "int" and not within(method, ast.Return)
+        meant = "init" if is_meant_init else name.strip("_")
+        is_special = meant in ("init", "str", "repr", "eq", "len") and name[0] == name[-1] == "_"
+        if is_special and f"__{meant}__" not in methods:
+            text = f"Python looks for `__{meant}__`, spelt exactly so, and does not use `{name}`."
+            yield mistake("misspelt", method, text)
+
+
+def special_methods(sighting: Sighting) -> Iterator[Clue]:
+    used = {kind for seen in sighting.histories.values() for kind in seen.kinds}
+    for owner in sighting.code.all(ast.ClassDef):
+        if owner.name in used:
+            yield from misspelt_special_methods(owner)

@@ -1,0 +1,123 @@
+"""What `sandbox/child/replay.py` is sent: the student's text, and calls to try its edits on."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import pickle
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from grader.diagnosis.code import Code
+from grader.diagnosis.evidence import Attempt, Evidence
+from grader.diagnosis.lab import can_be_made_alone
+from grader.diagnosis.study import Study, is_call_of
+from grader.diagnosis.trace import Entry
+from grader.submission.model import SourceFile
+
+_SCENES_OF_A_TABLE = 10
+_LARGEST_SCENE = 600  # bytes of arguments
+
+Scene = dict[str, Any]  # see `sandbox/child/replay.py`
+
+
+def outline(source: SourceFile) -> list[Any]:
+    """Its text, and of each top-level statement: its span, whether it defines, and its methods."""
+    data = f"{source.text}\n".encode()
+    offsets = [0, *itertools.accumulate(len(line) + 1 for line in data.split(b"\n"))]
+    found: dict[int, list[Any]] = {}
+    for node in source.tree.body:
+        if not node.col_offset:
+            line = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+            is_script = isinstance(node, ast.Expr) or "__name__" in ast.dump(
+                getattr(node, "test", ast.Pass())
+            )
+            found[offsets[line - 1]] = [not is_script, [*_methods(node, offsets)]]
+    ends = [*found, len(data)][1:]
+    return [data, [[start, end, *found[start]] for start, end in zip(found, ends, strict=True)]]
+
+
+def _methods(node: ast.stmt, offsets: Sequence[int]) -> Iterator[list[Any]]:
+    """Those that can be compiled without the rest of their class: its name, and their spans."""
+    if isinstance(node, ast.ClassDef) and not getattr(node, "type_params", None):
+        methods = [each for each in node.body if isinstance(each, ast.FunctionDef)]
+        names = [each.name for each in methods]
+        for each in methods:
+            if not each.decorator_list and names.count(each.name) == 1:
+                yield [node.name, offsets[each.lineno - 1], offsets[each.end_lineno or 0]]
+
+
+def _scene(steps: list[list[Any]], attempt: Attempt | None) -> Scene:
+    attempt = attempt or Attempt("")
+    return {
+        "steps": steps,
+        "stdin": attempt.stdin or "",
+        "files": {name: text for name, text in attempt.files.items() if isinstance(text, str)},
+        "answers": [*attempt.answers],
+        "instead": [*attempt.instead],
+        "exact": attempt.exact,
+        "any_order": attempt.any_order,
+        "raises": attempt.should_raise,
+        "failed": not attempt.passed,
+        "endless": attempt.was_stopped,
+        "has_more_input": False,
+        "needed": attempt.passed,  # an edit that fails it is not even a partial repair
+        "edit": None,  # with which it failed
+    }
+
+
+def _recorded_scene(evidence: Evidence, entries: Sequence[Entry]) -> Scene:
+    steps = [[each.module, each.name, each.tape, each.made] for each in entries]
+    attempt = evidence.attempt
+    scene = _scene(steps, attempt)
+    scene["exact"] &= bool(attempt and is_call_of(entries[-1], attempt))
+    if not scene["stdin"]:
+        scene["stdin"] = "".join(f"{line}\n" for line in entries[-1].typed)
+        scene["has_more_input"] = True  # a mock may have had more lines than were asked for
+    for entry in entries:
+        scene["files"] = entry.files | scene["files"]
+    return scene | {"endless": entries[-1].ran_out}
+
+
+def _scene_alone(attempt: Attempt, code: Code) -> Iterator[Scene]:
+    if can_be_made_alone(attempt, code.submission) and (attempt.exact or attempt.error):
+        tape = pickle.dumps((attempt.args, dict(attempt.kwargs)))
+        if len(tape) < _LARGEST_SCENE:
+            yield _scene([[code.submission.main.module, attempt.name, tape, None]], attempt)
+
+
+def _spread(attempts: Sequence[Attempt], code: Code) -> list[Scene]:
+    chosen = attempts[:: -(-len(attempts) // _SCENES_OF_A_TABLE) or 1]
+    return [scene for attempt in chosen for scene in _scene_alone(attempt, code)]
+
+
+def scenes_of(evidence: Evidence, entries: Sequence[Entry], code: Code) -> list[Scene]:
+    """The failing call, and a spread of others from its table that are quick to replay."""
+    # A call with an argument such as a callback has no tape, and cannot be replayed.
+    if entries and all(entry.tape or not entry.name for entry in entries):
+        scenes = [_recorded_scene(evidence, entries)]
+    else:
+        scenes = _spread([*filter(None, [evidence.attempt])], code)
+    for passed in (False, True):
+        others = [each for each in evidence.table if each.passed is passed]
+        scenes += _spread(others[bool(scenes) and not passed :], code)
+    return scenes
+
+
+def _size(scene: Scene) -> int:
+    return len(scene["steps"][-1][2])
+
+
+def scenes_for_search(
+    studies: Sequence[Study], passed: Sequence[Evidence], code: Code
+) -> list[Scene]:
+    """Failing calls first, and the smallest of them first."""
+    found = [scenes_of(each.evidence, each.entries, code) for each in studies]
+    scenes = [each for rank in itertools.zip_longest(*found) for each in rank if each]
+    # A right answer to a large call may take more steps than a replay allows.
+    scenes = [each for each in scenes if _size(each) < _LARGEST_SCENE] or scenes
+    if not any(each["failed"] for each in scenes):
+        return []
+    ran = {function.name for each in studies for function in each.ran}
+    scenes += _spread([call for each in passed for call in each.table if call.name in ran], code)
+    return sorted(scenes, key=lambda each: (not each["failed"], _size(each)))

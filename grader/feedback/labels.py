@@ -1,0 +1,14 @@
+"""Labels of the causes that only describe a wrong answer, or say where it came from."""
+
+CHOSEN_HERE = "answer-chosen-here"
+BUILT_HERE = "answer-built-here"
+PRINTED_HERE = "answer-printed-here"
+
+# Rows of one function that differ only in these are not known to show different faults.
+DESCRIPTIVE = frozenset(
+    {
+        *(CHOSEN_HERE, BUILT_HERE, PRINTED_HERE, "wrong-for-some-inputs", "always-the-same"),
+        *("off-by-a-little", "wrong-sign", "fraction-lost", "wrong-case", "wrong-spacing"),
+        *("wrong-order", "items-missing", "extra-items", "wrong-values"),
+    }
+)
