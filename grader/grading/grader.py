@@ -12,15 +12,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from grader.checks.connection import Connection
-from grader.checks.result import TestResult
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.grading import file_rows
-from grader.grading.cell_places import with_cells_named
-from grader.grading.close_calls import close_calls
+from grader.grading.explaining import explained
 from grader.grading.memory import Memory
 from grader.grading.outcomes import Outcome, outcome_of
-from grader.grading.pictures import with_pictures
 from grader.grading.reference import open_answers, reference_submission
 from grader.grading.retrying import steadily
 from grader.grading.scoring import Evidence, score
@@ -154,17 +151,9 @@ class Grader:
                 assignment.limits_for(inside=self.suite.inside is not None),
                 self._launcher,
             )
-            deadline = evidence.deadline
             report = self._report(evidence, specs)
             if diagnose:
-                close = close_calls(
-                    self.suite, evidence.submission, specs, evidence.outcomes, deadline
-                )
-                report = replace(report, worth_a_look=(*report.worth_a_look, *close))
-            if diagnose and assignment.diagnosis != "off":
-                report = self._diagnosed(report, evidence, specs, deadline)
-            if diagnose:
-                report = with_pictures(report, self.suite, evidence.submission, specs, deadline)
+                report = explained(report, self.suite, evidence, specs)
             grading = Grading(report, evidence.outcomes)
         except UnusableSubmission as unusable:
             grading = Grading(self._unusable(unusable))
@@ -304,21 +293,6 @@ class Grader:
             checked_calls=sum(outcome.calls for outcome in outcomes),
             worth_a_look=self._worth_a_look(evidence),
         )
-
-    def _diagnosed(
-        self, report: Report, evidence: Evidence, specs: list[Spec], deadline: float
-    ) -> Report:
-        if all(evidence.outcomes[spec.id].row.passed for spec in specs):
-            return report
-        from grader.diagnosis.diagnose import diagnosed
-        from grader.diagnosis.lab import Lab
-
-        def judge(spec: Spec, result: TestResult, submission: Submission) -> Row:
-            return outcome_of(spec, result, submission, self.assignment).row
-
-        lab = Lab(self.suite, specs, judge, deadline)
-        told = diagnosed(report, evidence.submission, evidence.results, lab)
-        return with_cells_named(told, report)
 
     def _worth_a_look(self, evidence: Evidence) -> tuple[str, ...]:
         reasons = [

@@ -12,7 +12,6 @@ from dataclasses import replace
 from importlib.util import find_spec
 
 from grader.checks.result import FailedCheck, TestResult
-from grader.model.machine import MachineTrouble
 from grader.model.report import VISIBILITIES, Report, Verdict
 from grader.runners.lifetime import Pace, with_predecessors
 from grader.runners.specs import Spec
@@ -43,10 +42,7 @@ def with_pictures(
     ids = {spec.id for spec in wanted[:_MOST_ROWS]}
     results: dict[str, TestResult] = {}
     pace = Pace(deadline - _SPARE_SECONDS, patience=_PATIENCE)
-    with (
-        contextlib.suppress(MachineTrouble),
-        contextlib.closing(SuiteRun(suite, replace(submission, keeps_figures=True), pace)) as run,
-    ):
+    with contextlib.closing(SuiteRun(suite, replace(submission, keeps_figures=True), pace)) as run:
         for visibility in VISIBILITIES:
             tier = [spec for spec in specs if spec.row.visibility == visibility]
             results |= run.run(with_predecessors(suite.provided.assignment.sandbox, ids, tier))

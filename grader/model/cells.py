@@ -14,10 +14,8 @@ from grader.model.report import Location
 
 # A `__future__` import, from whichever cell, has to come first, and so shares the first heading.
 _HEADING = re.compile(r"(?:from __future__ import [\w, ]+  )?# %% cell ([1-9][0-9]{0,8})")
-_QUOTED = r"`[^`]*`|(?<!\w)'[^'\n]*'(?!\w)|\"[^\"\n]*\""
-_LINES = re.compile(
-    rf"{_QUOTED}|\b([Oo]n l|[Ll])ines? ([0-9]{{1,9}})(?: (to|and) ([0-9]{{1,9}}))?\b"
-)
+_KEPT = r"[Cc]ell \d+, lines? |`[^`]*`|(?<!\w)'[^'\n]*'(?!\w)|\"[^\"\n]*\""
+_LINES = re.compile(rf"{_KEPT}|\b([Oo]n l|[Ll])ines? ([0-9]{{1,9}})(?: (to|and) ([0-9]{{1,9}}))?\b")
 
 
 class Place(NamedTuple):

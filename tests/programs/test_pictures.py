@@ -112,7 +112,7 @@ def test_nothing_is_run_again_for_code_that_cannot_draw(tmp_path, monkeypatch):
     course = make_course(tmp_path, OUTSIDE, UNDIAGNOSED)
     with Grader(load_assignment(course / "assignments/task")) as grader:
         report = grader.grade({"work.py": b"def draw(colour, how): return 1"})
-    assert (report.grader_failed, report.rows[0].passed) == (False, False)
+    assert (report.staff_notes, report.rows[0].passed) == ((), False)
 
 
 def test_a_picture_is_made_anew_within_its_size():

@@ -1,0 +1,43 @@
+"""What is added to a scored report by running tests again. None of it changes a score."""
+
+from __future__ import annotations
+
+import traceback
+from dataclasses import replace
+
+from grader.checks.result import TestResult
+from grader.grading.cell_places import with_cells_named
+from grader.grading.close_calls import close_calls
+from grader.grading.outcomes import outcome_of
+from grader.grading.pictures import with_pictures
+from grader.grading.scoring import Evidence
+from grader.model.report import Report, Row
+from grader.runners.specs import Spec
+from grader.runners.suite import Suite
+from grader.submission import Submission
+
+
+def explained(report: Report, suite: Suite, evidence: Evidence, specs: list[Spec]) -> Report:
+    submission, deadline = evidence.submission, evidence.deadline
+    close = close_calls(suite, submission, specs, evidence.outcomes, deadline)
+    report = replace(report, worth_a_look=(*report.worth_a_look, *close))
+    if all(evidence.outcomes[spec.id].row.passed for spec in specs):
+        return report
+    if suite.provided.assignment.diagnosis != "off":
+        report = with_cells_named(_diagnosed(report, suite, evidence, specs), report)
+    try:
+        return with_pictures(report, suite, submission, specs, deadline)
+    except Exception:
+        note = f"No figures could be shown, which changes no score:\n{traceback.format_exc()}"
+        return replace(report, staff_notes=(*report.staff_notes, note))
+
+
+def _diagnosed(report: Report, suite: Suite, evidence: Evidence, specs: list[Spec]) -> Report:
+    from grader.diagnosis.diagnose import diagnosed
+    from grader.diagnosis.lab import Lab
+
+    def judge(spec: Spec, result: TestResult, submission: Submission) -> Row:
+        return outcome_of(spec, result, submission, suite.provided.assignment).row
+
+    lab = Lab(suite, specs, judge, evidence.deadline)
+    return diagnosed(report, evidence.submission, evidence.results, lab)
