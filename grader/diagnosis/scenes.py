@@ -61,6 +61,8 @@ def _scene(steps: list[list[Any]], attempt: Attempt | None) -> Scene:
         "failed": not attempt.passed,
         "endless": attempt.was_stopped,
         "has_more_input": False,
+        "seed": 0 if attempt.name else attempt.kwargs.get("seed", 0),
+        "talks": not attempt.name and "talks" in attempt.kwargs,
         "needed": attempt.passed,  # an edit that fails it is not even a partial repair
         "edit": None,  # with which it failed
     }

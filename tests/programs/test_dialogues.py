@@ -124,6 +124,18 @@ def test_a_program_that_goes_on_asking_fails_to_end(tmp_path):
     assert banned.rows[0].verdict is Verdict.RULE_BROKEN  # seen while it waits
 
 
+def test_a_program_that_is_left_waiting_is_diagnosed(tmp_path):
+    suite = """
+        def test(student):
+            Dialogue(student, seed=5).answer(11).expect("Right")
+            Dialogue(student, seed=5).answer(12).expect("Wrong")
+        """
+    with Grader(load_assignment(make_course(tmp_path, suite) / "assignments/task")) as grader:
+        report = grader.grade({"work.py": QUIZ.replace("str(a + b)", "str(a * b)").encode()})
+    place = report.rows[0].failure.cause.location
+    assert place.source[place.column : place.end_column] == "a * b"
+
+
 def test_a_plain_assertion_shows_both_terminals(grade):
     failure = grade("asserted", QUIZ.replace("→ ", "= ")).rows[0].failure
     assert failure.expected.text.startswith(f"{FIRST}1\nWrong\n")

@@ -14,6 +14,7 @@ from types import ModuleType
 
 from .previews import ATOMS
 from .probe import OutOfSteps
+from .seeded import random
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -114,7 +115,7 @@ class Run:
         self._prompts.append((self._written[""].tell(), str(prompt)))
         line: str = sys.stdin.readline()
         if not line:
-            raise EOFError
+            raise SystemExit if self._scene["talks"] else EOFError  # in a dialogue it would wait
         return line.removesuffix("\n")
 
     def _open(self, file: Any, mode: str = "r", *options: Any, **named: Any) -> Any:
@@ -157,6 +158,7 @@ class Run:
                 continue
         sys.stdin = io.StringIO(self._scene["stdin"])
         if script:
+            random.seed(self._scene["seed"])
             self._load(script, as_script=True)
         else:
             self.result = self._call(*steps[-1])

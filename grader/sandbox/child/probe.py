@@ -48,6 +48,12 @@ def start(steps: int, modules: list[str], detailed: bool) -> Probe:
     return _probes[0]
 
 
+def report_so_far() -> None:
+    """A program that waits in a dialogue may never be given an answer."""
+    for probe in _probes:
+        probe.report_so_far()
+
+
 class Probe:
     def __init__(self, steps: int, modules: list[str], detailed: bool) -> None:
         self._pickler = type("Taper", (_pickle.Pickler,), {"persistent_id": self._identify})
@@ -147,6 +153,11 @@ class Probe:
             if isinstance(error, OutOfSteps) and not self._in_script:
                 os._exit(1)  # as at a time limit, so that a table of endless calls pays only once
             self._in_script = False
+
+    def report_so_far(self) -> None:
+        """As if its input had ended, so that nothing is made of what it has yet to do."""
+        if self._frame is not self._idle:
+            self._report(self._stack[1], EOFError())
 
     def _report(self, top: Frame, error: BaseException | None) -> None:
         entry = self._entry

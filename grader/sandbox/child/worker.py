@@ -9,7 +9,7 @@ import os
 import sys
 
 from ..wire.values import Unsendable, encode_simple_reply
-from . import errors, figures, scratch
+from . import errors, figures, probe, scratch
 from .disguise import stand_in
 from .examples import Prompt
 from .keyboard import Keyboard
@@ -168,6 +168,7 @@ class Worker:
         """The judge is told that the program waits, and its next request holds what is typed."""
         if os.getpid() != self._pid:
             return None
+        probe.report_so_far()
         seen = {"waiting": True, "violations": self._loader.take_violations()}
         seen["pictures"] = figures.take()
         self._channel.send(
