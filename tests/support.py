@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import warm_start
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -19,6 +20,8 @@ from grader import *
 
 
 def run_grader(*arguments, cwd=ROOT, env=None, timeout=240):
+    if not env and sys.platform == "linux":
+        return warm_start.run([*map(str, arguments)], cwd, timeout)
     return subprocess.run(
         [sys.executable, "-m", "grader", *map(str, arguments)],
         cwd=cwd,

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import subprocess
 import sys
 import time
 import zipfile
@@ -11,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from support import write
+from support import run_grader, write
 
 from grader.sandbox.jail.protections import missing_protections
 
@@ -79,9 +78,7 @@ def command(*options, export="export", out="out"):
 
 
 def batch(folder, *options, status=0, env=None, **places):
-    run = subprocess.run(
-        command(*options, **places), cwd=folder, env=env, capture_output=True, encoding="utf-8"
-    )
+    run = run_grader(*command(*options, **places)[3:], cwd=folder, env=env)
     assert run.returncode == status, run.stdout + run.stderr
     return run
 
