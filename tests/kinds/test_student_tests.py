@@ -233,6 +233,16 @@ def test_tests_cannot_see_how_a_version_is_written(shop):
     assert (report.score, len(report.rows[0].failure.findings)) == (0, 1)
 
 
+def test_what_a_wrong_example_leaves_out_is_not_its_fault(tmp_path):
+    reference = POST + "def stamps(grams):\n    return [postage(grams)]\n"
+    files = {**EXAMPLES, "README.md": "Write postage. If you like, write stamps."}
+    tests = "from post import *\ndef test_stamps():\n    assert stamps(20) == [3]\n"
+    with Grader(course(tmp_path, files, reference)) as grader:
+        report, shown = graded(grader, {"test_post.py": tests})
+    assert "catch 0 of 2" in shown
+    assert report.rows[0].failure.findings == ()
+
+
 def test_a_text_file_of_sessions_is_a_test_file(tmp_path):
     sessions = ">>> postage(100)\n3\n\n>>> postage(1)\n4\n\n>>>postage(2)\n3\n"
     with Grader(course(tmp_path, EXAMPLES, tests="post.txt")) as grader:
@@ -264,10 +274,11 @@ def test_the_authors_mistakes_are_told_to_the_author(tmp_path):
 @pytest.mark.parametrize(
     ("witness", "told"),
     [
-        (Witness("f", ([], 5)), "Try f where items is an empty list and limit is an ordinary"),
+        (Witness("f", ([], 5)), "Try f where items is an empty list."),
         (Witness("f", ([2], 2), "", [([1], 2)]), "limit is one of the items of items"),
         (Witness("f", ([1], 2), "check this"), "Call f, and check this."),
-        (Witness("f", ("aB", -1)), "items has a capital letter and limit is negative."),
+        (Witness("f", (b"a", 7)), "Try f on more inputs, ordinary ones too."),
+        (Witness("f", ("aB", -1), "", [("ab", -1)] * 3), "Try f where items has a capital letter."),
     ],
 )
 def test_advice_names_a_kind_of_input(post, witness, told):

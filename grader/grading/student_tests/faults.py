@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from grader.analysis import equivalents
 from grader.analysis.mutation import Key, Mutant, mutate
 from grader.grading.file_rows import TESTS_TAGS
-from grader.grading.student_tests.interface import interface_of
+from grader.grading.student_tests.interface import completed, interface_of
 from grader.model.assignment import MANIFEST, Assignment, StudentTests
 from grader.model.errors import UsageError
 from grader.submission import Submission, UnusableSubmission, prepare
@@ -52,7 +52,8 @@ def faults_of(assignment: Assignment, asked: StudentTests, reference: Submission
     faults = []
     for example in wrong_examples(assignment, asked):
         try:
-            faults.append(Fault(example.name, prepare(example.files, assignment), example.advice))
+            version = completed(prepare(example.files, assignment), reference, assignment)
+            faults.append(Fault(example.name, version, example.advice))
         except UnusableSubmission as unusable:
             if asked.examples:
                 raise UsageError(f"{example.name}: {unusable.failure.summary}") from None

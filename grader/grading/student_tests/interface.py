@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from grader.analysis.mentions import parse
 from grader.model.assignment import Assignment, module_name
@@ -42,6 +42,20 @@ def interface_of(assignment: Assignment, versions: Sequence[Submission]) -> Inte
         names = first & asked | first.intersection(*others) & allowed
         public[module] = sorted(name for name in names if not name.startswith("__"))
     return Interface(public, sorted(set.union(*defined) - allowed))
+
+
+def completed(example: Submission, reference: Submission, assignment: Assignment) -> Submission:
+    """With the reference's own of what it leaves out and is not required, which is no fault."""
+    offered = interface_of(assignment, [reference]).public[reference.main.module]
+    settled = {*_top_level(example.main.tree), *(r.top_level_name for r in assignment.required)}
+    if settled.issuperset(offered):
+        return example
+    kinds = (*_DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+    nodes = (node for node in reference.main.runnable.body if isinstance(node, kinds))
+    lent = [node for node in nodes if settled.isdisjoint(_top_level(node))]
+    main = example.main
+    tree, runnable = (ast.Module([*each.body, *lent], []) for each in (main.tree, main.runnable))
+    return replace(example, main=replace(main, tree=tree, runnable=runnable))
 
 
 def _words_of_course(assignment: Assignment) -> set[str]:

@@ -56,6 +56,8 @@ class Tester(Peer):
 def _module(peer: Peer, module: str, names: Collection[str]) -> ModuleType:
     class Tested(ModuleType):
         def __getattr__(self, name: str) -> Any:
+            if name == "__all__":  # so that only a test which needs a missing name fails
+                return [each for each in names if hasattr(self, each)]
             if name not in names:
                 raise AttributeError(f"{name} is not in the handout, so a test cannot use it")
             value = peer.request("get", module, name)
@@ -84,5 +86,5 @@ def _module(peer: Peer, module: str, names: Collection[str]) -> ModuleType:
             return sorted(names)
 
     made = Tested(module)
-    vars(made).update(__all__=sorted(names), __path__=[])
+    vars(made)["__path__"] = []
     return made
