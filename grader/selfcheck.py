@@ -117,6 +117,9 @@ def _command(tools: Path, file: Path | None, only: str | None) -> None:
         report = grader.check(Path(os.path.abspath(path)), only)
     colour = terminal.wants_colour(sys.stdout)
     click.echo(terminal.render(report, student_view=True, colour=colour), color=colour)
+    if tests := grader.assignment.student_tests:
+        worth = counted(tests.points, "point")
+        click.echo(f"\nWhen it is graded, your tests earn up to {worth} by the faults they catch.")
     if hidden := sum(row.max_score for row in report.rows if not row.visible):
         click.echo(f"\nHidden tests, worth {counted(hidden, 'point')}, run when it is graded.")
     else:

@@ -29,7 +29,7 @@ from grader.authoring.kit.suite import visible_course
 from grader.authoring.scaffold import has_starter_handout
 from grader.checks import reference
 from grader.grading import Grader, Grading
-from grader.model.assignment import MANIFEST, NOTEBOOK, STAND_INS, STUDENT_TESTS, Assignment
+from grader.model.assignment import MANIFEST, NOTEBOOK, STAND_INS, Assignment
 from grader.model.errors import UsageError
 from grader.model.report import Row
 from grader.model.text import decode
@@ -149,8 +149,6 @@ def _description(assignment: Assignment, rows: Sequence[Row], specs: Sequence[Sp
     hidden: dict[tuple[str, str], float] = defaultdict(float)
     for row in (row for row in rows if not row.visible):
         hidden[row.subject, row.visibility] += row.max_score
-    for row in (row for row in rows if row.id == STUDENT_TESTS):
-        hidden[row.subject, "after_published"] += row.max_score
     description = {
         "format": selfcheck.FORMAT,
         "assignment": assignment.name,

@@ -132,10 +132,15 @@ class TestFile:
             exec(self._code, vars(module))
         collector = pytest.Module.from_parent(self._session, path=Path(self._path))
         collector.obj = module
-        doctests = doctest.DocTestFinder().find(module) if self._has_doctests else []
+        items, doctests = _items_in(collector), []
+        try:
+            doctests = doctest.DocTestFinder().find(module) if self._has_doctests else []
+        except ValueError:  # a docstring that doctest cannot read must not cost the other tests
+            if not items:
+                raise
         for test in doctests:
             test.name = f"the examples in {test.name.rpartition('.')[2]}"
-        return _items_in(collector), [test for test in doctests if test.examples]
+        return items, [test for test in doctests if test.examples]
 
     def _tests_of_sessions(self, public: Mapping[str, Any]) -> list[doctest.DocTest]:
         names = {name: getattr(sys.modules[m], name, None) for m in public for name in public[m]}
