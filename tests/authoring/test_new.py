@@ -16,8 +16,6 @@ def test_a_new_assignment_works_at_once(tmp_path):
     verified = run_grader("verify", "lab_3", "--mutants", cwd=tmp_path)
     assert verified.returncode == 0, verified.stdout
     assert "skipped" not in verified.stdout
-    kit = run_grader("kit", "lab_3", "--out", "kit.zip", cwd=tmp_path)
-    assert "the handout still sets the exercise" in kit.stdout
 
 
 def test_plain_pytest_runs_two_new_assignments_together(tmp_path):

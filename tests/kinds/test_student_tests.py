@@ -61,35 +61,35 @@ def post(tmp_path_factory):
         yield one
 
 
+PYTEST_FILE = HEAD + "def test_é():\n    while True: pass\n" + LIMIT + ZERO + "pytest.main()"
+OTHER_KINDS = '''"""
+>>> postage(100)
+3
+"""
+import unittest
+from post import *
+class Case(unittest.TestCase):
+    def test(self):
+        with self.subTest(1):
+            self.assertRaises(ValueError, postage, 0)
+unittest.main()
+'''
 CASES = {
-    "both": (HEAD + LIMIT + ZERO + "pytest.main()", 10, []),
-    "one": (HEAD + ZERO, 5, ["catch 1 of 2", "Try postage where grams is exactly on a boundary."]),
+    "pytest, saved on Windows": (
+        PYTEST_FILE.replace("    ", "\t").replace("\n", "\r\n").encode("utf-16"),
+        10,
+        ["test_é fails on a correct solution, so it catches nothing: it runs out of time"],
+    ),
+    "unittest and doctest": (OTHER_KINDS.replace(" ", "\u00a0").encode("cp1252"), 10, []),
     "wrong test": (
         HEAD + LIMIT + "def test_bad():\n    assert postage(0) == 3",
         5,
-        ["test_bad fails on a correct solution", "line 6", "zero, and check the error"],
+        ["catch 1 of 2", "test_bad fails on a correct", "line 6", "zero, and check the error"],
     ),
-    "endless test": (
-        HEAD + "def test_loop():\n    while True: pass\n" + LIMIT + ZERO,
-        10,
-        ["test_loop fails on a correct solution, so it catches nothing: it runs out of time"],
-    ),
-    "subtest": (
-        HEAD + "class T(unittest.TestCase):\n  def test(self):\n    with self.subTest(1):\n"
-        "      self.assertEqual(postage(100), 3)\nunittest.main()",
-        5,
-        [],
-    ),
-    "doctest": ('"""\n>>> from post import *\n>>> postage(100)\n3\n"""', 5, []),
     "syntax error": (HEAD + "def test(:\n", 0, ["test_post.py, line 3"]),
     "import error": ("import postage\n" + LIMIT, 0, ["No module named 'postage'", "line 1"]),
     "no tests": (HEAD, 0, ["test_post.py has no tests"]),
     "own copy": (POST + LIMIT, 0, ["Your tests never use post"]),
-    "saved on Windows": (
-        (HEAD + LIMIT + ZERO + "# é").replace("    ", "\t").replace("\n", "\r\n").encode("utf-16"),
-        10,
-        [],
-    ),
 }
 
 
@@ -106,7 +106,6 @@ def test_points_go_by_the_share_of_faults_caught(post, case):
     ("files", "scores"),
     [
         ({"post.py": POST}, [0, 1]),
-        ({"test_post.py": HEAD + LIMIT}, [5, 0]),
         ({"a/mine.py": POST, "a/post_test (1).py": HEAD + LIMIT}, [5, 1]),
     ],
 )
@@ -261,6 +260,16 @@ def test_verify_names_a_mutant_that_no_test_shows_until_it_is_declared(tmp_path)
     with Grader(course(tmp_path, {}, more="mutants = 4")) as grader:
         report, shown = graded(grader, {"post.py": POST, "test_post.py": HEAD + LIMIT})
     assert 0 < report.rows[0].score < 10 and "of 4 faulty versions" in shown
+
+
+def test_the_authors_own_tests_can_stand_for_a_suite(tmp_path):
+    task = course(tmp_path, EXAMPLES)
+    write(task.reference, {"test_post.py": HEAD + LIMIT})
+    check = check_faults(task)
+    assert check.details == (
+        "examples/early.py: Try postage where grams is exactly on a boundary.",
+    )
+    assert ["examples/free.py" in problem for problem in check.problems] == [True]
 
 
 def test_the_authors_mistakes_are_told_to_the_author(tmp_path):

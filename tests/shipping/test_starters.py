@@ -7,9 +7,11 @@ import json
 import sys
 
 import pytest
-from shipped import build, check, lay_out, run_autograder
+from shipped import check, lay_out, run_autograder
 from support import Graded, grade, run_grader, write
 
+from grader.authoring.archive import write_zip
+from grader.authoring.package import build_package
 from grader.authoring.scaffold import kinds
 from grader.model.manifest import load_assignment
 from grader.submission.examples import read_examples
@@ -25,7 +27,8 @@ def test_a_starter_works_in_every_command(tmp_path, kind, open_kit):
     for arguments in ("new", "task", "--kind", kind), ("verify", "task"):
         done = run_grader(*arguments, "--course", course)
         assert done.returncode == 0, done.stdout + done.stderr
-    examples, _ = read_examples(load_assignment(course / "assignments/task"))
+    assignment = load_assignment(course / "assignments/task")
+    examples, _ = read_examples(assignment)
     right = next(example.files for example in examples if example.correct)
     wrong = next(example.files for example in examples if not example.correct)
 
@@ -46,10 +49,13 @@ def test_a_starter_works_in_every_command(tmp_path, kind, open_kit):
     }
     assert (batch["right"].score, marks(batch["wrong"])) == (full, marks(graded))
 
-    root = lay_out(build("package", course, tmp_path / "task.zip"), tmp_path / "root", sys.prefix)
+    write_zip(tmp_path / "task.zip", build_package(assignment))  # `package`, less a second verify
+    root = lay_out(tmp_path / "task.zip", tmp_path / "root", sys.prefix)
     assert marks(run_autograder(root, wrong)) == marks(graded)
 
-    kit = open_kit(build("kit", course, tmp_path / "kit.zip"))
+    done = run_grader("kit", "task", "--out", tmp_path / "kit.zip", cwd=course)
+    assert "the handout still sets the exercise" in done.stdout, done.stdout + done.stderr
+    kit = open_kit(tmp_path / "kit.zip")
     shown = [check(write(kit, files)) for files in (wrong, right)]
     assert [done.returncode for done in shown] == [0, 0], shown
     assert ["Fix this first" in done.stdout for done in shown] == [True, False], shown

@@ -43,7 +43,7 @@ def record(staged: Assignment, original: Assignment) -> tuple[str, set[str], lis
                 opened.update(outcome.opened)
         answers = grader.answers.dump()
         for name, files in others.items():
-            grader.examine(files)
+            grader.examine(without_test_file(files, original))
             if grader.answers.dump() != answers:
                 raise UsageError(
                     f"{original.name}: for {name}, a visible test asks the reference something "

@@ -199,4 +199,4 @@ def _remarks(assignment: Assignment, course: Contents) -> list[str]:
 
 
 def _listed(names: set[str]) -> str:
-    return ", ".join(sorted(names))
+    return ", ".join(sorted(names)) or "nothing"

@@ -10,7 +10,7 @@ import ast
 import contextlib
 import hashlib
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -53,7 +53,7 @@ class Ended:
     skipped: bool = False
     error: str = ""  # its class, if the test failed
     message: str = ""
-    last_call: tuple[str, Any, Any] | None = None  # the name, arguments and keywords
+    called: tuple[str, Any] = ("", ())  # the only function that it did, and a lone call's arguments
     stopped: Stopped | None = None
 
     @property
@@ -127,12 +127,12 @@ class Bench:
     def run(
         self,
         version: Submission,
-        seconds: float,
+        seconds: Callable[[str], float],
         only: Collection[str] | None = None,
         without: Collection[str] = (),
         in_all: float = math.inf,
     ) -> Run:
-        """A test has `seconds` on each side. None is begun once `in_all` seconds have gone."""
+        """A test has its `seconds` on each side. None is begun once `in_all` seconds have gone."""
         shared, interface = [*self._provided.modules], self._interface
         # A host that outlived the run could be known again by its process id.
         hosting = Hosting(self._launcher, self._job_of(version), self._deadline)
@@ -152,7 +152,9 @@ class Bench:
 
 
 class _Relay:
-    def __init__(self, tests: Process, code: Process, seconds: float, deadline: float) -> None:
+    def __init__(
+        self, tests: Process, code: Process, seconds: Callable[[str], float], deadline: float
+    ) -> None:
         self._tests, self._code = tests, code
         self._seconds, self._deadline = seconds, deadline
         self._heard = hashlib.sha256()
@@ -163,8 +165,8 @@ class _Relay:
 
     def _begin(self, name: str, line: int) -> None:
         self._name, self._line, self._calls = name, line, 0
-        clock = 30 * self._seconds + 15
-        self._budgets = [Budget(self._seconds, clock, self._deadline) for _ in range(2)]
+        seconds = self._seconds(name)
+        self._budgets = [Budget(seconds, 30 * seconds + 15, self._deadline) for _ in range(2)]
 
     def _end(self, **fields: Any) -> None:
         seconds = max(budget.used for budget in self._budgets)
@@ -210,7 +212,7 @@ class _Relay:
                 self._end(**self._fields(*details))
             elif kind != "done":
                 raise Garbled("an unknown event")
-        except (Garbled, ValueError, TypeError):
+        except (Garbled, ValueError, TypeError, LookupError):
             raise self._tests.stop(Verdict.CRASHED, "garbled", locate=False) from None
         return bool(kind != "done")
 
@@ -219,6 +221,6 @@ class _Relay:
             return {"skipped": skipped is True}
         line, error, message = shaped(problem, int, str, str)
         fields = {"line": line or self._line, "error": error[:80] or "?", "message": message[:2000]}
-        if call and type(call[1]) is tuple and type(call[2]) is dict:
-            fields["last_call"] = of_type(str, call[0])[:80], call[1], call[2]
+        if call and type(call[1]) is tuple:
+            fields["called"] = of_type(str, call[0])[:80], call[1]
         return fields

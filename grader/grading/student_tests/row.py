@@ -129,8 +129,7 @@ class TestsRow:
         if fault not in self._witnesses:
             found = witness_in_suite(self._suite, fault.version)
             if not (found and found.name) and (trial := self.model_trial) and fault in trial.caught:
-                name, args, _ = trial.caught[fault].last_call or ("", (), {})
-                found = Witness(name, args)
+                found = Witness(*trial.caught[fault].called)
             self._witnesses[fault] = found
         return self._witnesses[fault]
 

@@ -34,15 +34,11 @@ class Trial:
     cut_short: bool  # some tests were not run, for want of time
 
 
-def seconds_for_a_test(limits: Limits) -> float:
-    return _TEST_ALLOWANCE * limits.cpu_seconds
-
-
 def run_all(bench: Bench, version: Submission, limits: Limits) -> tuple[dict[str, Ended], bool]:
     """Going on past a test that has to be stopped. Then whether some were left out even so."""
-    seconds, stopped = seconds_for_a_test(limits), dict[str, Ended]()
+    seconds, stopped = _TEST_ALLOWANCE * limits.cpu_seconds, dict[str, Ended]()
     while True:
-        run = bench.run(version, seconds, without=stopped, in_all=_FILE_ALLOWANCE * seconds)
+        run = bench.run(version, lambda name: seconds, None, stopped, _FILE_ALLOWANCE * seconds)
         last = next(reversed(run.ended))
         if run.ended[last].stopped is None or last == IMPORT or last in stopped:
             return run.ended | stopped, not run.is_whole
@@ -79,9 +75,12 @@ class _Rounds:
         self._to_run = {name for name, test in first.items() if not test.stopped}
         self.sound = {name for name, test in first.items() if test.passed and name != IMPORT}
         self.unsteady: set[str] = set()
-        slowest = max((first[name].seconds for name in self._to_run), default=0)
-        self._seconds = min(2 * seconds_for_a_test(limits), max(_LEAST_SECONDS, _MARGIN * slowest))
+        self._most_seconds = 2 * _TEST_ALLOWANCE * limits.cpu_seconds
         self._results: dict[tuple[Fault | None, str], list[Ended]] = defaultdict(list)
+
+    def _seconds(self, name: str) -> float:
+        taken = self._first[name].seconds if name in self._first else 0
+        return min(self._most_seconds, max(_LEAST_SECONDS, _MARGIN * taken))
 
     def run(self, fault: Fault | None) -> None:
         """None is the reference."""

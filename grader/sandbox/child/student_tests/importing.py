@@ -15,14 +15,20 @@ from .proxies import ProxyClass
 
 
 class Tester(Peer):
-    last_call: tuple[str, Any, Any] | None = None
+    # What the running test has called, if it is one function, and with what, if it was once.
+    called: tuple[str, Any] | None = None
 
     def request(
         self, operation: str, target: Any, name: str, args: Any = (), kwargs: Any = None
     ) -> Any:
         if name == "__call__":
-            called = target.__name__ if isinstance(target, type) else vars(target).get("__name__")
-            self.last_call = called or "", sketch(args), sketch(kwargs or {})
+            label = (
+                target.__name__ if isinstance(target, type) else vars(target).get("__name__", "")
+            )
+            if self.called is None:
+                self.called = label, sketch(args)
+            else:
+                self.called = label * (label == self.called[0]), ()
         return super().request(operation, target, name, args, kwargs)
 
     def perform(self, operation: str, target: Any, name: str, args: Any, kwargs: Any) -> Any:

@@ -155,11 +155,11 @@ class TestFile:
         self._channel.send(FOR_JUDGE + encode([*event]))
 
     def _begin(self, name: str, line: int) -> None:
-        self._problem, self._skipped, self._peer.last_call = None, False, None
+        self._problem, self._skipped, self._peer.called = None, False, None
         self._tell("begin", name, line)
 
     def _end(self) -> None:
-        self._tell("end", self._skipped, self._problem, self._problem and self._peer.last_call)
+        self._tell("end", self._skipped, self._problem, self._problem and self._peer.called)
 
     def _note(self, error: BaseException) -> None:
         frames = traceback.walk_tb(error.__traceback__)
