@@ -15,6 +15,7 @@ from grader.model.text import decode
 
 _PROMPT = re.compile(r"\s*>>>")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
+_COMMENT = re.compile(r"\s*# *[^\W\d]")  # and not a row of a picture
 _HEADING = re.compile(r"#{2,6} +(.*?)[ #]*")
 _ASSIGNED = re.compile(r"(?:\b(?:def|class|import|as) +)(\w+)|(\w+)(?=[\w, ]*=(?!=))")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -160,7 +161,7 @@ def _with_blank_lines_marked(lines: list[str]) -> list[str]:
     """Within a fence, output goes on after a blank line. Comments there lead to the next prompt."""
     lines = [line.rstrip() for line in lines]
     for at in reversed(range(len(lines))):
-        if lines[at] and not lines[at].lstrip().startswith("#"):
+        if lines[at] and not _COMMENT.match(lines[at]):
             break
         if not lines[at]:
             del lines[at:]

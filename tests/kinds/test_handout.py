@@ -44,7 +44,7 @@ Popping gives the last one:
 >>> banner('a')
 a
 
-b
+###
 >>> half(3)
 1.5
 ```
@@ -69,7 +69,7 @@ class Stack:
         return f"[ {self.items[0]} ]"
 def banner(text):
     print("debugging", file=sys.stderr)
-    print(text, "\\n\\nb")
+    print(text, "\\n\\n###")
 def half(n):
     return n / 2
 """

@@ -171,6 +171,7 @@ def test_ordinary_tests_work_as_they_do_under_pytest(shop, tmp_path):
         "test_shop.py": (DATA / "ordinary_tests.py").read_bytes(),
         "conftest.py": "import pytest\n@pytest.fixture\ndef price():\n    return 7\n",
         "stock.txt": "flour\n",
+        **{f"photo{number}.jpg": bytes(range(256)) * 2000 for number in range(4)},
         "shop.py": (DATA / "shop.py").read_bytes(),
     }
     command = [sys.executable, "-m", "pytest", "-pno:grader", "-k", "shop"]

@@ -100,7 +100,7 @@ class Bench:
     ) -> None:
         self._launcher, self._interface, self._deadline = launcher, interface, deadline
         self._provided = ProvidedFiles(replace(assignment, forbidden=None))
-        self._has_data = any(not name.endswith(".py") for name in tests.beside)
+        self._data = [name for name in tests.beside if not name.endswith(".py")]
         self._jobs: dict[int, Job] = {}
         roomy = replace(assignment.inside_limits, load_seconds=60)  # only our own code loads
         given = ProvidedFiles(
@@ -141,7 +141,7 @@ class Bench:
             for fault in self._tests.loading.faults.values():
                 raise MachineTrouble(f"pytest could not be set up: {fault.problem}")
             chosen = None if only is None else {*only}, {*without}
-            _start(tests, "run", _CHANNEL, shared, interface.public, self._has_data, *chosen)
+            _start(tests, "run", _CHANNEL, shared, interface.public, self._data, *chosen)
             try:
                 code = hosting.worker()
                 own = [source.module for source in version.sources]

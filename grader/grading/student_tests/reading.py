@@ -47,6 +47,14 @@ def read_test_file(files: Files, assignment: Assignment, wanted: str) -> TestFil
         if path.startswith(folder) and path != name
         if not (says_python(path) and any(resembles(path, own) for own in assignment.student_files))
     }
+    # As for a solution, a data file is there only if the code names it.
+    code = [files[name], *(data for path, data in beside.items() if path.endswith(".py"))]
+    words = " ".join(map(decode, code))
+    beside = {
+        path: data
+        for path, data in beside.items()
+        if path.endswith(".py") or any(part.partition(".")[0] in words for part in path.split("/"))
+    }
     if wanted.endswith(".py") or says_python(name):
         parsed = parse_file(name, files[name], wanted, python2_allowed=False)
         return TestFile(name, parsed.text, None, as_tree(beside), (*notes, *parsed.notes))

@@ -84,12 +84,12 @@ class TestFile:
         channel: Channel,
         provided: Collection[str],
         public: Mapping[str, Collection[str]],
-        has_data: bool,
+        data: Collection[str],
         only: Collection[str] | None,
         without: Collection[str],
     ) -> None:
         self._channel, self._only, self._without = channel, only, without
-        self._peer = Tester(channel, Folder(has_data), provided)
+        self._peer = Tester(channel, Folder(data), provided)
         self._peer.offer_modules(public)
         self._peer.share_seeds()
         # Whatever runs the tests at the end of the file has nothing to do.

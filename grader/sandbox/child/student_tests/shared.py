@@ -7,12 +7,14 @@ import os
 import sys
 import time
 from collections import deque
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from ...wire.values import SHAREABLE
 from .. import scratch
 
-_MAX_FILE_BYTES = 1 << 19
+_MAX_BYTES = 1 << 19
 _MAX_FILES = 500
 _CLOCK_TICK_NS = 50_000_000  # a file changed within this of a look may change unseen
 
@@ -68,11 +70,13 @@ def _is_same(target: Any, items: Any) -> bool:
 class Folder:
     """Kept alike at both ends. It is looked at only once its process has written something."""
 
-    def __init__(self, in_use: bool = False) -> None:
+    def __init__(self, unsent: Collection[str] = ()) -> None:
+        """Of the files that it starts with, the other end lacks and needs only `unsent`."""
         self.root = os.getcwd()
-        self._in_use = in_use
-        self._stamps: dict[str, Any] = {}
-        self._contents: dict[str, bytes] = {}
+        self._in_use = bool(unsent)
+        found = scratch.listing(self.root, _MAX_FILES)
+        self._stamps: dict[str, Any] = {name: found[name] for name in found if name not in unsent}
+        self._contents: dict[str, bytes | None] = dict.fromkeys(self._stamps)
         self._cwd = self.root
         sys.addaudithook(self._notice)
 
@@ -88,13 +92,15 @@ class Folder:
             return {}
         listing, recent = scratch.listing(self.root, _MAX_FILES), time.time_ns() - _CLOCK_TICK_NS
         changed: dict[str, Any] = dict.fromkeys(sorted(self._contents.keys() - listing.keys()))
+        room = _MAX_BYTES  # what does not fit goes with the next message
         for name, stamp in sorted(listing.items()):
             path = os.path.join(self.root, name)
-            if self._stamps.get(name) != stamp and not os.path.islink(path):
+            if self._stamps.get(name) != stamp and stamp[0] <= room and not os.path.islink(path):
                 self._stamps[name] = stamp if stamp[1] < recent else None
                 with contextlib.suppress(OSError):
-                    data = b"" if name.endswith("/") else _read(path, stamp[0])
-                    changed |= {name: data} if data != self._contents.get(name) else {}
+                    data = b"" if name.endswith("/") else Path(path).read_bytes()
+                    if data != self._contents.get(name):
+                        changed[name], room = data, room - len(data)
         self._note(changed)
         if self._cwd != (cwd := os.getcwd()):
             changed[""] = self._cwd = cwd
@@ -126,10 +132,3 @@ class Folder:
                 self._stamps.pop(name, None)
             else:
                 self._contents[name] = data
-
-
-def _read(path: str, size: int) -> bytes:
-    if size > _MAX_FILE_BYTES:
-        raise OSError("too large to send")
-    with open(path, "rb") as file:
-        return file.read()
