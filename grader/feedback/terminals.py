@@ -26,13 +26,16 @@ def as_in_a_terminal(failure: Failure, call: Call, submission: Submission) -> Fa
         command += ", " if has_cells(main.text) else "  # "
         command += f"after random.seed({call.kwargs.get('seed', 0)})"
     failure = replace(failure, call=command)
-    if call.kwargs.get("talks") and call.stdin:  # the transcript has all of its input
-        failure = replace(failure, inputs=failure.inputs[1:])
-    is_compared = failure.got is not None and failure.got_label in ("printed", "yours")
-    if is_compared or not any(read.typed for read in call.reads):
+    if not (typed := "".join(read.typed for read in call.reads)):
         return failure
-    screen = shorten_lines(Transcript(call.printed, call.reads).screen, _LINES_BEFORE)
-    return replace(failure, printed="", transcript=screen)
+    screen = Transcript(call.printed, call.reads).screen
+    if typed.removesuffix("\n") == (call.stdin or "").removesuffix("\n") and (
+        screen.count("\n") < _LINES_BEFORE
+    ):
+        failure = replace(failure, inputs=failure.inputs[1:])  # all of it is in the transcript
+    if failure.got_label == "yours":
+        return failure
+    return replace(failure, printed="", transcript=shorten_lines(screen, _LINES_BEFORE))
 
 
 def mismatch_fields(call: Call, mismatch: Mismatch, message: str) -> dict[str, Any]:

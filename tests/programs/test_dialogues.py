@@ -142,6 +142,8 @@ def test_a_plain_assertion_shows_both_terminals(grade):
     assert failure.got.text.startswith("5 + 6 = 1\nWrong\n")
     assert failure.got.text.endswith("= 2\nWrong\n")
     assert failure.got.text[failure.got.start : failure.got.end] == "="
+    assert failure.inputs == ()
+    assert grade("asserted", "input()").rows[0].failure.inputs == (("input", "1\n2"),)
     assert failure.call == "python3 work.py  # after random.seed(5)"
 
 
