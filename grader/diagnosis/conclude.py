@@ -25,7 +25,7 @@ _GUESSES = frozenset(
 # What a guess becomes when less than it says was seen.
 _MILDER = {"endless-loop": "long-loop", "too-slow": "long-loop"}
 _MOST_OBSERVATIONS = 3
-_PART_IS_RIGHT = "this call and others come out right, though something else is wrong too."
+_PART_IS_RIGHT = "this call and others come out right, though some are still wrong."
 
 
 @dataclass(frozen=True)

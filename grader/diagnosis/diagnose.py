@@ -27,6 +27,7 @@ from grader.diagnosis.lab import Lab, Screen
 from grader.diagnosis.mending import NO_EDIT_HELPS, Mending
 from grader.diagnosis.repair import Search
 from grader.diagnosis.study import Study, calls_to_watch, join_trails, watch
+from grader.feedback.labels import ALSO_RAN
 from grader.model.report import (
     NOT_STARTED,
     USES_FAULTY,
@@ -45,7 +46,7 @@ from grader.submission.model import Submission
 _LAST_RESORT_SECONDS = 60
 _SPARE_SECONDS = 2  # of the submission's time, for finishing the report
 _ROWS_WATCHED = 60
-_FIRST_ROWS = 2  # of one function
+_FIRST_ROWS, _FIRST_TAPED = 2, 4  # of one function
 _OF_THE_CODE = frozenset({Verdict.WRONG, Verdict.RAISED, *STOPPED})
 # These say all there is to say, or are about something that running the code again cannot show.
 _COMPLETE = frozenset(
@@ -157,17 +158,19 @@ class _Diagnosis:
         """Most rows wait, since the edit that mends others of its function may mend it too."""
         chosen: list[Study] = []
         waiting: dict[Study, Study] = {}
+        has_calls = any(map(_called, (*self._studies, *studies)))
         for each in studies:
-            alike = [
-                other for other in (*self._studies, *chosen) if _called(other) == _called(each)
-            ]
             evidence = each.evidence
+            alike = [e for e in (*self._studies, *chosen) if _called(e) == _called(each)]
             is_stopped = evidence.row.verdict in STOPPED
+            # The others are replayed from their tapes, so a search needs more of them.
             is_replayable = is_stopped or evidence.table or calls_to_watch(evidence, self._code)
-            can_wait = is_replayable and len(alike) >= _FIRST_ROWS
-            if (
-                can_wait or (alike and self._mending.found)
-            ) and evidence.label not in NO_EDIT_HELPS:
+            wanted = 1 if self._mending.found else _FIRST_ROWS if is_replayable else _FIRST_TAPED
+            if evidence.label in NO_EDIT_HELPS or not self._searches:
+                chosen.append(each)
+            elif _called(each) == "" and has_calls:  # a whole program, which is long to watch
+                each.function, each.ran = "", {*self._code.all(ast.FunctionDef)}
+            elif len(alike) >= wanted:
                 waiting[each] = alike[0]
             else:
                 chosen.append(each)
@@ -227,9 +230,7 @@ class _Diagnosis:
         failure = concluded(each, found, behaviours, code, self._shows_edit, lucky)
         if found and found.clue and found.clue.weight is Weight.TRAIL:
             suspects = sorted(self._places.keys() & {f.name for f in each.ran} - {each.function})
-            said = (
-                Finding(f"This call also ran {n}, which fails its own tests.") for n in suspects
-            )
+            said = (Finding(f"{ALSO_RAN} {n}, which fails its own tests.") for n in suspects)
             failure = replace(failure, observations=(*failure.observations, *said))
         if each.function and self._is_tested_alone(each):
             self._places.setdefault(

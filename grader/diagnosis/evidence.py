@@ -24,17 +24,21 @@ _LABELS_OF_OPTIONS = {
 }
 REQUIREMENTS = frozenset(_LABELS_OF_OPTIONS.values())
 STOPPED = frozenset({Verdict.OUT_OF_TIME, Verdict.OUT_OF_MEMORY, Verdict.TOO_MUCH_OUTPUT})
+_MOST_BITS, _NEVER_TOO_LONG = 14_000, ATOMS - {int}
 # As `runners/assertions.py` words it, for pytest and for unittest.
 _NOT_RAISED = re.compile(r"This should raise (\w+)|^(\w+) not raised")
 
 
 def is_plain(value: Any) -> bool:
-    """Made of built-in values alone, with no stand-in for an object."""
+    """Made of built-in values alone, with no stand-in for an object and no number beyond `repr`."""
     if type(value) is dict:
         return all(map(is_plain, value.items()))
     if type(value) in (list, tuple, set, frozenset):
-        return ATOMS.issuperset(map(type, value)) or all(map(is_plain, value))
-    return type(value) in ATOMS
+        kinds = {*map(type, value)}
+        if kinds == {int}:
+            return is_plain(min(value)) and is_plain(max(value))
+        return kinds <= _NEVER_TOO_LONG or all(map(is_plain, value))
+    return value.bit_length() < _MOST_BITS if type(value) is int else type(value) in ATOMS
 
 
 @dataclass(frozen=True)

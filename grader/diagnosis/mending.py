@@ -38,7 +38,7 @@ class Mending:
         self._studies += everything
         self._try_known_fixes(everything)
         # One edit that mends every row is better evidence than an edit for each function.
-        seen = [each for each in self._pending(everything) if each.function is not None]
+        seen = [each for each in self._pending(everything) if each.function or each.sighting]
         shared = set.intersection(*(each.ran for each in seen)) if seen else set()
         if shared and len({each.function for each in seen}) > 1 and not self.found:
             self._keep(self._search.find(Goal(seen, passed, only_in=shared, is_brief=True)), seen)

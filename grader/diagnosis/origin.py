@@ -23,7 +23,7 @@ from grader.diagnosis.code import (
     variables_in,
     within,
 )
-from grader.diagnosis.trace import Frame, Printed, Value, Write
+from grader.diagnosis.trace import Frame, Printed, Value, Write, value_of
 from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, PRINTED_HERE
 
 _STEPS_TOLD, _VALUES_TOLD, _LONGEST_VALUE = 5, 4, 70
@@ -45,7 +45,7 @@ def origin_of(sighting: Sighting, expected: Any, got: Any) -> Clue | None:
         return _Answer(sighting, frame).origin()
     # The test looked at an attribute.
     last = {write.name: write for write in sighting.writes if "." in write.name}
-    found = [each for each in last.values() if got is not None and each.value.text == repr(got)]
+    found = [each for each in last.values() if got is not None and each.value == value_of(got)]
     return _last_change(found[0]) if len(found) == 1 else None
 
 

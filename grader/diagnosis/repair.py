@@ -26,7 +26,7 @@ from grader.sandbox.child.replay import LIKELY, PARTIAL, REJECTED
 
 # The budget for one submission. None of it is time.
 _EDITS_IN_ALL = 1400
-_STEPS_IN_ALL = 300_000
+_STEPS_IN_ALL = 600_000
 _REAL_RUNS_A_SEARCH = 4
 _BATCHES = (20, 40, 60, 80, 100, 150, 150)  # the likeliest edits come first
 _BATCHES_IF_BRIEF, _BATCHES_IF_SECOND = 4, 3

@@ -16,6 +16,7 @@ from grader.diagnosis.trace import Entry
 from grader.submission.model import SourceFile
 
 _SCENES_OF_A_TABLE = 10
+_MOST_SCENES = 16  # that fail, and again that pass. The real tests see to the rest
 _LARGEST_SCENE = 600  # bytes of arguments
 
 Scene = dict[str, Any]  # see `sandbox/child/replay.py`
@@ -120,6 +121,8 @@ def scenes_for_search(
     scenes = [each for each in scenes if _size(each) < _LARGEST_SCENE] or scenes
     if not any(each["failed"] for each in scenes):
         return []
+    wrong, right = ([e for e in scenes if e["failed"] is failed] for failed in (True, False))
+    scenes = wrong[:_MOST_SCENES] + right[:_MOST_SCENES]
     ran = {function.name for each in studies for function in each.ran}
     scenes += _spread([call for each in passed for call in each.table if call.name in ran], code)
     return sorted(scenes, key=lambda each: (not each["failed"], _size(each)))

@@ -61,6 +61,11 @@ class Unknown:
             return self._clue("needs-self", f"{unknown} {advice}", certain=True)
         known = [*parameters(scope), *(each.id for each in names(scope, ast.Store))]
         known += [each.id for each in names(module, ast.Store)]
+        if isinstance(
+            loop := self._code.statement(node), ast.For
+        ):  # it cannot go over its own item
+            items = {each.id for each in names(loop.target, ast.Store)}
+            known = [each for each in known if each not in items]
         is_called = getattr(self._code.parents[node], "func", None) is node
         if is_called:
             known += [

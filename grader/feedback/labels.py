@@ -4,6 +4,9 @@ CHOSEN_HERE = "answer-chosen-here"
 BUILT_HERE = "answer-built-here"
 PRINTED_HERE = "answer-printed-here"
 
+# How an observation begins, when such a row ran a function that fails its own tests.
+ALSO_RAN = "This call also ran"
+
 # Rows of one function that differ only in these are not known to show different faults.
 DESCRIPTIVE = frozenset(
     {

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from grader.feedback.labels import DESCRIPTIVE
+from grader.feedback.labels import ALSO_RAN, DESCRIPTIVE
 from grader.formats.text import counted
 from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Location, Row, Verdict
 
@@ -121,9 +121,11 @@ def _is_unexplained(row: Row) -> bool:
 
 
 def _blamed(row: Row) -> list[str]:
-    """A cause that blames another function names it, among other words."""
-    cause = row.failure.cause if row.failure else None
-    words = re.findall(r"\w+", cause.text) if cause and cause.label == USES_FAULTY else []
+    """A cause that blames another function names it, among other words. So does a suspicion."""
+    failure = row.failure or Failure()
+    texts = [each.message for each in failure.observations if each.message.startswith(ALSO_RAN)]
+    texts += [failure.cause.text] if failure.cause and cause_label(row) == USES_FAULTY else []
+    words = re.findall(r"\w+", " ".join(texts))
     return [word.strip("_") for word in words if word.strip("_") != row.subject]
 
 

@@ -95,7 +95,7 @@ def test_an_edit_that_mends_part_of_a_table_says_that_more_is_wrong(tutor_for):
     tutor = tutor_for(ONE_TABLE.replace("cases = ", "cases = [([5, 1], 1)] + "))
     told = tutor(SLIP_AND_FLAW)
     assert told.causes == {("check-comparison", *told.marked)}
-    assert "something else is wrong too" in told.words
+    assert "though some are still wrong" in told.words
     assert "the tests that fail in this way pass" not in told.words
 
 
@@ -142,6 +142,9 @@ ODDS_AND_ENDS = """
 
     def test_slow():
         assert work.total(10**10) == 1
+
+    def test_huge():
+        assert work.huge() == [10**6000]
     """
 
 
@@ -171,6 +174,8 @@ def odds_and_ends(tutor_for):
             for i in range(n):
                 n = i
             return n
+        def huge():
+            return [10**6000 + 7]
         """
     )
 
@@ -202,6 +207,10 @@ def test_methods_that_read_one_wrong_attribute_share_a_block(odds_and_ends):
     rows = [row for row in odds_and_ends.report.rows if "jar" in row.name]
     (fault,) = find_faults(rows)
     assert [fault.failure.cause.location.line] == odds_and_ends.marked
+
+
+def test_a_number_too_long_to_write_is_traced_like_any_other(odds_and_ends):
+    assert odds_and_ends.of("test_huge").cause.location.function == "huge"
 
 
 def test_a_slow_for_loop_is_not_called_endless(odds_and_ends, tutor_for):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from grader.analysis.repairs.expressions import ARITHMETIC, ExpressionEdits
 
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.Expr, ast.Return, ast.Break, ast.Continue, ast.Pass)
 _LOOPS = (ast.For, ast.While)
+_READS_A_LINE = re.compile(r"\binput\(\)|[\w.]+\.readline\(\)")
 _STOCK_ANSWERS = ("0", "[]", "None", "False", "True", '""', "1", "-1", "()", "{}")
 
 
@@ -114,6 +116,7 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
         """A line that may be missing after a statement, or in place of `pass`."""
         parent, block = self._parents[node], self._block(node)
         is_pass, is_last = isinstance(node, ast.Pass), node is block[-1]
+        yield from self._skipped_input(node)
         if not (is_pass or is_last) or isinstance(
             node, (ast.Return, ast.Break, ast.Continue, ast.Raise)
         ):
@@ -162,6 +165,13 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
                     else change
                 )
                 yield from (Repair(self._after(node, text), change, node, far) for text in texts)
+
+    def _skipped_input(self, node: ast.stmt) -> Iterator[Repair]:
+        """A line of input, such as a blank one, that has to be read and is of no use."""
+        if isinstance(node, ast.Pass) and b"input()" in self._data:
+            yield from self._all(Change.VALUE, node, ["input()"])
+        elif self._has_own_lines(node) and (read := _READS_A_LINE.search(self._text(node))):
+            yield Repair(self._after(node, read[0]), Change.MISSING_STEP, node)
 
     def _function(self, node: ast.FunctionDef) -> Iterator[Repair]:
         body = node.body[ast.get_docstring(node) is not None :]
