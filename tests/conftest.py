@@ -1,4 +1,3 @@
-import collections
 import contextlib
 import os
 import signal
@@ -10,6 +9,8 @@ import pytest
 from confined import Setting, install_python
 
 from grader.sandbox.jail.layers import available_layers
+
+pytest_plugins = ["installs"]
 
 
 def pytest_configure(config):
@@ -51,22 +52,3 @@ def setting(request):
         for pid in made.students():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-
-
-# Each case of their tables is a whole grading. CI runs every third case, and `-m slow` the rest.
-SAMPLED = {
-    *("test_accidents.py", "test_existing_suites.py", "test_inside.py", "test_checks.py"),
-    *("test_kit.py", "test_verify.py", "test_command.py", "test_course_idioms.py"),
-    *("test_machine_trouble.py", "test_fairness.py", "test_gradescope_run.py", "test_package.py"),
-    *("test_command_line.py", "test_running.py", "test_differential.py", "test_moving_in.py"),
-}
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    seen = collections.Counter()
-    for item in items:
-        if item.path.name in SAMPLED:
-            if seen[item.path, item.originalname] % 3:
-                item.add_marker(pytest.mark.slow)
-            seen[item.path, item.originalname] += 1

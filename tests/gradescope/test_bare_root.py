@@ -1,7 +1,7 @@
 """A package built and run as Gradescope does it, in a minimal Debian that has no Python.
 
 Outside CI, since it needs root and debootstrap, and takes minutes:
-    GRADER_TEST_BARE_ROOT=1 ./run_tests tests/shipping/test_bare_root.py
+    GRADER_TEST_BARE_ROOT=1 ./run_tests tests/gradescope/test_bare_root.py
 """
 
 import ast
