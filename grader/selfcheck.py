@@ -54,7 +54,7 @@ class KitGrader(Grader):
             )
             for spec in sorted(self.specs, key=lambda spec: place[spec.id])
         ]
-        self._test_is_sound = dict.fromkeys(kit["sound"], True)
+        self._gatherer.test_is_sound = dict.fromkeys(kit["sound"], True)
 
     def check(self, path: Path, only: str | None) -> Report:
         """The report, with blank rows that stand for the hidden points."""

@@ -1,0 +1,137 @@
+"""Running the tests on one submission, until what came of them can be trusted."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import time
+from dataclasses import replace
+
+from grader.feedback import errors
+from grader.feedback.explain import NOT_YOUR_FAULT
+from grader.grading import file_rows
+from grader.grading.memory import Memory
+from grader.grading.outcomes import Outcome, outcome_of
+from grader.grading.reference import reference_submission
+from grader.grading.retrying import steadily
+from grader.grading.scoring import Evidence
+from grader.model.machine import signs
+from grader.model.report import VISIBILITIES, VISIBLE, Failure, Verdict
+from grader.runners.lifetime import Pace
+from grader.runners.specs import Spec
+from grader.runners.suite import Suite, SuiteRun
+from grader.sandbox.loading import Loading
+from grader.sandbox.wire.replies import Raised, Stopped
+from grader.submission import Files, Submission, prepare
+
+_LEAST_SHARE_OF_TIME = 0.1
+
+
+class Gatherer:
+    def __init__(self, suite: Suite, memory: Memory) -> None:
+        self.suite, self.assignment, self._memory = suite, suite.provided.assignment, memory
+        self.test_is_sound: dict[str, bool] = {}  # whether its own code runs for the reference
+
+    def evidence(self, files: Files, specs: list[Spec], latest: float, early: bool) -> Evidence:
+        """Raises UnusableSubmission, or MachineTrouble."""
+        return steadily(
+            lambda: self._gather(files, specs, latest, early),
+            self._forget_reference,
+            files,
+            self.assignment.limits_for(inside=self.suite.inside is not None),
+            self.suite.launcher,
+        )
+
+    def _gather(self, files: Files, specs: list[Spec], latest: float, early: bool) -> Evidence:
+        began = time.monotonic()
+        deadline = min(latest, began + self.assignment.limits.total_seconds)
+        submission = prepare(files, self.assignment)
+        evidence = self._run(submission, specs, deadline, early)
+        if evidence is None:
+            evidence = self._run(
+                prepare(files, self.assignment, python2=True), specs, deadline, early
+            )
+        assert evidence is not None
+        evidence.deadline, now = deadline, time.monotonic()
+        charged = evidence.load_seconds + sum(each.seconds for each in evidence.outcomes.values())
+        if now > deadline and charged <= max(now - began, 1) * _LEAST_SHARE_OF_TIME:
+            signs().certain = "time ran out, and little of it went on the student's code"
+        for spec in specs:
+            if evidence.outcomes[spec.id].test_code_raised:
+                evidence.outcomes[spec.id] = self._settle_doubt(spec, evidence.outcomes[spec.id])
+        return evidence
+
+    def _forget_reference(self) -> None:
+        """What it said while the machine was in trouble may be as wrong as the student's rows."""
+        if self.assignment.has_reference:
+            self._memory.forget()
+            self.test_is_sound.clear()
+
+    def _run(
+        self, submission: Submission, specs: list[Spec], deadline: float, stop_early: bool
+    ) -> Evidence | None:
+        """None when the file turns out to need Python 2's division."""
+        evidence = Evidence(submission)
+        undecided = submission.may_be_python2 and not submission.python2
+        with contextlib.closing(
+            SuiteRun(self.suite, submission, Pace(deadline, stop_early))
+        ) as run:
+            run.load()
+            # Less secret tests go first, so that no input can be carried into a row shown sooner.
+            for visibility in VISIBILITIES:
+                tier = [spec for spec in specs if spec.row.visibility == visibility]
+                evidence.results |= run.run(tier)
+                for spec in tier:
+                    result = evidence.results[spec.id]
+                    evidence.outcomes[spec.id] = outcome_of(
+                        spec, result, submission, self.assignment
+                    )
+                if visibility == VISIBLE:
+                    problems = self._note_loading(run.loading, evidence)
+                    if undecided and _met_float_index(problems, evidence):
+                        return None
+            evidence.tampering = run.tampering
+        return evidence
+
+    def _note_loading(self, loading: Loading | None, evidence: Evidence) -> list[Raised | Stopped]:
+        if loading is None:
+            return []
+        faults = [loading.faults[key] for key in sorted(loading.faults, key=lambda key: key[1])]
+        evidence.load_seconds = loading.seconds
+        evidence.load_violations = list(loading.violations)
+        evidence.load_faults = [
+            file_rows.explain_load_fault(fault, evidence.submission, loading.job.limits)
+            for fault in faults[:20]
+        ]
+        if loading.hopeless and not faults:
+            summary, _ = errors.explain_stop(loading.hopeless, self.assignment.limits, 0)
+            evidence.load_faults = [(loading.hopeless.verdict, Failure(summary))]
+        return [fault.problem for fault in faults]
+
+    def _settle_doubt(self, spec: Spec, outcome: Outcome) -> Outcome:
+        """A test whose own code fails is at fault only if it fails for the reference too."""
+        if self.assignment.has_reference and spec.id not in self.test_is_sound:
+            peers = [
+                peer for peer in self.suite.specs if peer.group == spec.group and "::" in peer.group
+            ]
+            reference = replace(reference_submission(self.assignment), may_be_python2=False)
+            evidence = self._run(reference, peers or [spec], math.inf, stop_early=False)
+            assert evidence is not None
+            self.test_is_sound |= {
+                id: not each.test_code_raised for id, each in evidence.outcomes.items()
+            }
+        row = outcome.row
+        blames_student = row.verdict is not Verdict.GRADER_FAULT
+        if not self.test_is_sound.get(spec.id, blames_student):
+            return replace(outcome, row=row.failing(Verdict.GRADER_FAULT, NOT_YOUR_FAULT))
+        if blames_student:
+            return outcome
+        failure = row.failure
+        if failure is NOT_YOUR_FAULT:
+            failure = Failure("The test could not use what your code gave it.")
+        return replace(outcome, row=replace(row, verdict=Verdict.WRONG, failure=failure))
+
+
+def _met_float_index(load_problems: list[Raised | Stopped], evidence: Evidence) -> bool:
+    at_import = (isinstance(each, Raised) and errors.is_float_index(each) for each in load_problems)
+    return any(at_import) or any(outcome.float_index for outcome in evidence.outcomes.values())
