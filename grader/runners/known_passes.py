@@ -13,7 +13,8 @@ from typing import Any
 
 from grader.checks.connection import Description
 from grader.checks.result import TestResult
-from grader.sandbox.sandbox import Heard, Sandbox
+from grader.sandbox.lookahead import Heard
+from grader.sandbox.sandbox import Sandbox
 
 _MOST_STEPS = 5_000
 _MOST_BYTES = 16 << 20

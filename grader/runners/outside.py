@@ -145,16 +145,16 @@ class OutsideSuite:
         start = self._start_of(spec, sandbox)
         if self.passes and start and (known := self.passes.follow(start, sandbox)):
             return known
-        result = self._run_code(spec, following, shared)
-        if self.passes and (sandbox.asked_in_vain or not self._state.is_untouched()):
+        result, ahead = self._run_code(spec, following, shared), sandbox.lookahead
+        if self.passes and (ahead.was_in_vain or not self._state.is_untouched()):
             self.passes = None
-        if sandbox.asked_in_vain:
+        if ahead.was_in_vain:
             self.end_process()
             return self.run_test(spec, following, shared)
         # Only the names that the suite mentions are part of `start`.
         words = self._surroundings.unshared.words
-        if self.passes and start and sandbox.heard is not None and result.touched <= words:
-            self.passes.learn(start, sandbox.heard, result)
+        if self.passes and start and ahead.heard is not None and result.touched <= words:
+            self.passes.learn(start, ahead.heard, result)
         return result
 
     def _start_of(self, spec: Spec, sandbox: Sandbox) -> bytes | None:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget
 from grader.sandbox.interpreter import switched_off
 from grader.sandbox.job import Job, ProvidedFiles
 from grader.sandbox.loading import Loading
+from grader.sandbox.lookahead import Lookahead
 from grader.sandbox.process import Process
 from grader.sandbox.wire.decoding import Garbled
 from grader.sandbox.wire.replies import Reply, Stopped, parse_reply
@@ -28,16 +27,6 @@ if TYPE_CHECKING:
     Launcher = ForkingLauncher | PlainLauncher
 
 Decode = Callable[[bytes], Any]
-Heard = tuple[bytes, int, bytes]  # a request, its count of cases, and a hash of the replies
-_MOST_BYTES_AHEAD = 1 << 20
-
-
-class _Ahead(NamedTuple):
-    """A request that was sent before the test made it, and what has come back so far."""
-
-    request: bytes
-    worker: Process
-    messages: deque[bytes | Stopped]
 
 
 def start_launcher(
@@ -125,36 +114,15 @@ class Sandbox:
 
     def start_test(self) -> None:
         self.budget = Budget.for_test(self._limits, self._deadline, self.patience)
-        self.heard: list[Heard] | None = []  # None once the test has had more than plain answers
-        self._ahead: deque[_Ahead] = deque()
-        self._strayed = False
-
-    @property
-    def asked_in_vain(self) -> bool:
-        """Whether the test did not go on to make the requests that were sent ahead of it."""
-        return self._strayed or bool(self._ahead)
+        self.lookahead = Lookahead()
 
     def ask_ahead(self, request: bytes, count: int) -> bytes | None:
-        """The hash of the replies, or None at one that is not plain. `exchange` gets them later."""
-        messages: deque[bytes | Stopped] = deque()
+        """Send what the test is expected to. Its own `exchange` then gets the same replies."""
         try:
             worker = self._hosting(False).worker()
         except Stopped:
             return None
-        self._ahead.append(_Ahead(request, worker, messages))
-        worker.send(request)
-        plain, size = [], 0
-        for to_come in reversed(range(count)):
-            try:
-                message = worker.receive(self.budget, to_come)
-            except Stopped as stopped:
-                messages.append(stopped)
-                return None
-            messages.append(message)
-            if (size := size + len(message)) > _MOST_BYTES_AHEAD or not _is_plain(message):
-                return None
-            plain.append(message)
-        return _hash_of(plain)
+        return self.lookahead.send(worker, self.budget, request, count)
 
     @property
     def loading(self) -> Loading | None:
@@ -186,10 +154,8 @@ class Sandbox:
         """A reply for each of the request's `count` cases, or fewer if the last is "stopped"."""
         replies: list[Reply] = []
         worker, messages = None, list[bytes]()
-        ahead = self._ahead.popleft() if self._ahead else None
-        if ahead and (ahead.request != request or program):
+        if not (ahead := self.lookahead.take(request)) and self.lookahead.was_in_vain:
             self.end_worker()
-            self._strayed, ahead = True, None
         try:
             worker = ahead.worker if ahead else self._hosting(program).worker()
             if not ahead:
@@ -207,11 +173,7 @@ class Sandbox:
         finally:
             if worker and (program or len(replies) < count):
                 worker.close()
-        is_whole = len(messages) == count and not (program or ask)
-        if self.heard is not None and is_whole and all(map(_is_plain, messages)):
-            self.heard.append((request, count, _hash_of(messages)))
-        else:
-            self.heard = None
+        self.lookahead.record(request, count, [] if program or ask else messages)
         return replies
 
     def _replies(
@@ -250,26 +212,10 @@ class Sandbox:
 
     def end_worker(self) -> None:
         self.end_program()
-        self._strayed |= bool(self._ahead)
-        self._ahead.clear()
-        self.heard = None
+        self.lookahead.give_up()
         if False in self._hostings:
             self._hostings[False].end_worker()
 
     def close(self) -> None:
         for hosting in self._hostings.values():
             hosting.close()
-
-
-def _is_plain(message: bytes) -> bool:
-    """A value was returned, and the process has printed nothing: the message is all there is."""
-    if not message.startswith(b'["returned",'):
-        return False
-    try:
-        return message.endswith(b",0,null]") or json.loads(message)[2] == 0
-    except (ValueError, IndexError, RecursionError):
-        return False
-
-
-def _hash_of(messages: Sequence[bytes]) -> bytes:
-    return sha256(ascii([*map(len, messages)]).encode() + b"".join(messages)).digest()
