@@ -1,4 +1,4 @@
-"""Lines from which code can never get out of its loop, so that waiting for it is of no use.
+"""Loops that can never end once they are entered, so that waiting for them is of no use.
 
 This is a proof and not a guess: a loop is left out if anything at all might end it.
 """
@@ -6,12 +6,16 @@ This is a proof and not a guess: a loop is left out if anything at all might end
 from __future__ import annotations
 
 import ast
+import copy
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from grader.submission.model import SourceFile
 
-Place = tuple[str, int]  # a file and a line
+# A built-in of the sandbox. It ends the process, unless the stack has one of the lines given to it.
+GIVE_UP = "__endless__"
+_TURNS = 200_000  # before that, so that a loop which soon raises an error still does
 
 # With these, other code may run in the middle of a loop that calls nothing.
 _ACTS_BEHIND_THE_SCENES = re.compile(
@@ -25,52 +29,52 @@ _INERT = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Subscript, ast.Slice),
     *(ast.List, ast.Tuple, ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
 )
-_MOST_FRAMES_SHOWN = 100  # by faulthandler
 _CATCHES = ("Try", "TryStar", "With")
 
 
-class EndlessLoops:
-    def __init__(self, sources: Sequence[SourceFile]) -> None:
-        self._endless: set[Place] = set()
-        self._guarded: set[Place] = set()  # an error there, such as an IndexError, may be caught
-        self._files = {source.name for source in sources}
-        looping = any("while" in source.text for source in sources)
-        if not looping or any(_ACTS_BEHIND_THE_SCENES.search(each.text) for each in sources):
-            return
-        for source in sources:
-            for scope, node in _statements(source.tree, source.tree):
-                if type(node).__name__ in _CATCHES:
-                    self._guarded |= {(source.name, line) for line in _lines(node)}
-                elif isinstance(node, ast.While) and _cannot_end(node, scope):
-                    # At a test that may be false, the loop may not have been entered.
-                    at_test = range(node.lineno, _lines(node.test).stop)
-                    lines = {*at_test, *(line for each in node.body for line in _lines(each))}
-                    lines -= set() if _is_true(node.test) else {*at_test}
-                    self._endless |= {(source.name, line) for line in lines}
-
-    def __bool__(self) -> bool:
-        return bool(self._endless)
-
-    def hold(self, stack: Sequence[Place]) -> bool:
-        """Whether code with this stack, innermost last, is caught in one."""
-        own = [place for place in stack if place[0] in self._files]
-        is_whole = 0 < len(stack) < _MOST_FRAMES_SHOWN
-        return is_whole and stack[-1] in self._endless and self._guarded.isdisjoint(own)
+def cut_short(sources: Sequence[SourceFile]) -> list[ast.Module]:
+    """What to run for each file: its own tree, or a copy whose endless loops call `GIVE_UP`."""
+    trees = [source.runnable for source in sources]
+    if not any(map(_endless_loops, trees)):
+        return trees
+    if any(_ACTS_BEHIND_THE_SCENES.search(source.text) for source in sources):
+        return trees
+    # An error in the loop, such as an IndexError, may be how the code means it to end.
+    catching = tuple(
+        (source.name, node.lineno, node.end_lineno)
+        for source in sources
+        for _, node in _statements(source.runnable, source.runnable)
+        if type(node).__name__ in _CATCHES
+    )
+    trees = copy.deepcopy(trees)
+    for loop in (loop for tree in trees for loop in _endless_loops(tree)):
+        _count_turns(loop, catching)
+    return trees
 
 
-def _statements(node: ast.AST, scope: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
+def _endless_loops(tree: ast.Module) -> list[ast.While]:
+    return [
+        node
+        for scope, node in _statements(tree, tree)
+        if isinstance(node, ast.While) and _cannot_end(node, scope)
+    ]
+
+
+def _count_turns(loop: ast.While, catching: Any) -> None:
+    """Its test stays true, so its body may be repeated without it."""
+    code = f"for _turn_ in ' ' * {_TURNS}: pass\n{GIVE_UP}({catching!r})"
+    added = ast.parse(code)
+    for node in ast.walk(added):
+        ast.copy_location(node, loop.test)
+    vars(added.body[0])["body"] = loop.body
+    loop.body = added.body
+
+
+def _statements(node: ast.AST, scope: ast.AST) -> Iterator[tuple[ast.AST, ast.stmt]]:
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):
         for inner in getattr(node, field, ()):
             yield scope, inner
             yield from _statements(inner, inner if isinstance(inner, ast.FunctionDef) else scope)
-
-
-def _lines(node: ast.AST) -> range:
-    return range(vars(node)["lineno"], vars(node)["end_lineno"] + 1)
-
-
-def _is_true(test: ast.expr) -> bool:
-    return isinstance(test, ast.Constant) and bool(test.value)
 
 
 def _cannot_end(loop: ast.While, scope: ast.AST) -> bool:

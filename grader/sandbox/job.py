@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from types import CodeType
 
-from grader.analysis.endless import EndlessLoops
+from grader.analysis.endless import cut_short
 from grader.model.assignment import STAND_INS, Assignment, Limits, module_name
 from grader.sandbox.process import FILE_LIMIT_FACTOR
 from grader.sandbox.slow_imports import libraries_for
@@ -131,7 +131,10 @@ class ProvidedFiles:
 
 
 class Job:
-    """With `as_program`, the file is left unloaded, to be run as `__main__`."""
+    """With `as_program`, the file is left unloaded, to be run as `__main__`.
+
+    `cuts_loops` ends those that cannot end. A test in the same process might have a way to.
+    """
 
     def __init__(
         self,
@@ -140,17 +143,22 @@ class Job:
         *,
         as_program: bool = False,
         trusted: bool = False,
+        cuts_loops: bool = False,
     ) -> None:
         assignment = provided.assignment
         self.limits = assignment.limits
         self.statements: dict[StatementKey, Statement] = {}
         self.suite_statements: frozenset[StatementKey] = frozenset()
         self._trusted = trusted
-        self.endless_loops: EndlessLoops | None = EndlessLoops(submission.sources)
         names = [source.module for source in submission.sources]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            modules = {s.module: self._module(s, names, as_program) for s in submission.sources}
+            sources = submission.sources
+            trees = cut_short(sources) if cuts_loops else [each.runnable for each in sources]
+            modules = {
+                source.module: self._module(source, tree, names, as_program)
+                for source, tree in zip(sources, trees, strict=True)
+            }
         for name in names:  # a folder of modules needs no __init__.py
             while name := name.rpartition(".")[0]:
                 empty = _compile([], name)
@@ -176,16 +184,18 @@ class Job:
             "suite": None,
         }
 
-    def _module(self, source: SourceFile, names: list[str], as_program: bool) -> ModuleCode:
-        flags = _future_flags(source.runnable)
-        nodes = [] if as_program else list(_split(source.runnable))
+    def _module(
+        self, source: SourceFile, tree: ast.Module, names: list[str], as_program: bool
+    ) -> ModuleCode:
+        flags = _future_flags(tree)
+        nodes = [] if as_program else list(_split(tree))
         for index, node in enumerate(nodes):
             self.statements[source.module, index] = Statement(source, node)
         return {
             "file": source.name,
             "package": _is_package(source.name, source.module, names),
             "statements": [_compile([node], source.name, flags) for node in nodes],
-            "whole": _compile(source.runnable.body, source.name),
+            "whole": _compile(tree.body, source.name),
         }
 
     def add_suite(
@@ -198,7 +208,6 @@ class Job:
     ) -> None:
         """The host then runs these tests, which import the student's code, unless `load` does."""
         self.suite_statements, self.limits = statements, limits
-        self.endless_loops = None  # a test in the same process may have a way to end one
         self._fields["suite"], self._fields["files"] = suite, files
         self._fields["load"] = self._fields["load"] if load else []
 

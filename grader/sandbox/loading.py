@@ -127,8 +127,6 @@ class Loading:
                     return
                 key = self._key(details[0])
                 if kind == "running":
-                    # Not sooner: asking for the stack would kill an interpreter that is starting.
-                    host.endless_loops = self.job.endless_loops
                     self._finished.update(filter(None, [self._current]))
                     self.seconds += budget.used
                     self._current, budget = key, self._budget(key)

@@ -10,17 +10,15 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from grader.analysis.endless import EndlessLoops
 from grader.model.machine import signs
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
 from grader.sandbox.wire.replies import Frame, Raised, Stopped
-from grader.sandbox.wire.values import MAX_MESSAGE_BYTES, SET_UP_FAILED
+from grader.sandbox.wire.values import ENDLESS, MAX_MESSAGE_BYTES, SET_UP_FAILED
 
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
 _WORTH_A_NAP, _NAP_SECONDS = 10, 0.0007
-_LOOK_FOR_LOOP_AFTER_SECONDS, _MOST_LOOKS = 0.05, 8
 _STACK_LINE = re.compile(r'File "(.*)", line (\d{1,9}) in (.*)')
 _CRASHES = ("SIGSEGV", "SIGBUS", "SIGABRT", "SIGILL", "SIGFPE")
 
@@ -79,7 +77,6 @@ class Process(ABC):
     """Its stdout, stderr and stack dumps go to files, which the judge reads only when it must."""
 
     pid: int
-    endless_loops: EndlessLoops | None = None
 
     def __init__(self, captures: Sequence[int], file_bytes: int) -> None:
         self._output, self._errors, self._trace = captures
@@ -88,7 +85,6 @@ class Process(ABC):
         self._received = b""
         self._position = 0
         self._cpu = 0.0
-        self._looks = self._trace_start = 0
         self.alive = True
         for tap in _taps:
             tap.follow(self, self._trace)
@@ -163,21 +159,8 @@ class Process(ABC):
                 raise self._died()
             if flooding:
                 raise self.stop(Verdict.TOO_MUCH_OUTPUT, "output")
-            if budget.computed > _LOOK_FOR_LOOP_AFTER_SECONDS and self._is_caught_in_loop():
-                raise self.stop(Verdict.OUT_OF_TIME, "endless", ask=False)
             if asleep:
                 budget.slept += max(0, min(waited, 2 * TICK_SECONDS) - (computed or 0))
-
-    def _is_caught_in_loop(self) -> bool:
-        """Not while it is traced, since stacks go to the same file."""
-        if not self.endless_loops or _taps or self._looks == _MOST_LOOKS:
-            return False
-        self._looks += 1
-        self._ask_for_stack()
-        if self.endless_loops.hold([frame[:2] for frame in self._stack()]):
-            return True
-        self._trace_start = os.fstat(self._trace).st_size
-        return False
 
     def _is_asleep(self) -> bool:
         return is_asleep(self.pid)
@@ -235,11 +218,11 @@ class Process(ABC):
         for _ in range(100):
             time.sleep(0.005)
             size, before = os.fstat(self._trace).st_size, size
-            if size == before and b"line" in read_at(self._trace, self._trace_start, 200):
+            if size == before and b"line" in read_at(self._trace, 0, 200):
                 return
 
     def _stack(self) -> tuple[Frame, ...]:
-        dump = read_at(self._trace, self._trace_start, 1 << 16).decode("ascii", "replace")
+        dump = read_at(self._trace, 0, 1 << 16).decode("ascii", "replace")
         frames = [
             Frame(_unescaped(file), int(line), _unescaped(function.strip()))
             for file, line, function in _STACK_LINE.findall(dump)
@@ -252,6 +235,8 @@ class Process(ABC):
             return self.stop(Verdict.OUT_OF_MEMORY if code == "memory" else Verdict.CRASHED, code)
         if self._is_flood(os.fstat(self._output).st_size):
             return self.stop(Verdict.TOO_MUCH_OUTPUT, "output", locate=False)
+        if code == ENDLESS:
+            return self.stop(Verdict.OUT_OF_TIME, "endless", ask=False)
         if code == SET_UP_FAILED:
             signs().refused = "a process of the sandbox could not be set up"
         crashed = any(-code == getattr(signal, name, None) for name in _CRASHES) or code > 255

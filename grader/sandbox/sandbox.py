@@ -64,7 +64,6 @@ class Hosting:
     def _new_worker(self) -> Process:
         self.load()
         worker: Process = self._host.start_worker() if self.loading.forks else self._host
-        worker.endless_loops = self.loading.job.endless_loops
         if worker is self._host:
             worker.forget_printed()
         return worker
@@ -131,7 +130,13 @@ class Sandbox:
 
     def _hosting(self, as_program: bool) -> Hosting:
         if as_program not in self._hostings:
-            job = Job(self.submission, self._provided, as_program=as_program, trusted=self._trusted)
+            job = Job(
+                self.submission,
+                self._provided,
+                as_program=as_program,
+                trusted=self._trusted,
+                cuts_loops=True,
+            )
             self._hostings[as_program] = Hosting(self._launcher, job, self._deadline)
         return self._hostings[as_program]
 

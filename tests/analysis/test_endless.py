@@ -7,6 +7,7 @@ from support import UNDIAGNOSED, grade, make_course
 
 ENDLESS = {
     "passes": "while True: pass",
+    "is_stuck_on_one_line": "while items: continue",
     "counts": "n = 0\nwhile 1:\n    n += 1",
     "forgets_its_step": "out = []\ni = 0\nwhile i < len(items):\n    if i: out.append(items[i])\n    i2 = i\nreturn out",
     "adds_for_ever": "total = 0\nwhile items:\n    total += items[0]\nreturn total",

@@ -9,7 +9,7 @@ import marshal
 import os
 import signal
 import sys
-from os import getpid
+from os import _exit, getpid
 
 from ..wire import values
 from . import figures, probe, scratch
@@ -60,6 +60,18 @@ class Host:
         elif self._job["suite"] is None or event[0] in ("loaded", "done"):
             os._exit(0)  # a copy that student code forked
 
+    def _give_up(self, catching: Sequence[tuple[str, int, int]]) -> None:
+        """See `analysis/endless.py`."""
+        frame: Any = sys._getframe(1)
+        while frame:
+            for file, first, last in catching:
+                if frame.f_code.co_filename == file and first <= (frame.f_lineno or 0) <= last:
+                    return
+            frame = frame.f_back
+        self._streams.position()
+        faulthandler.dump_traceback(self._trace, all_threads=False)
+        _exit(values.ENDLESS)
+
     def run(
         self, serve: Callable[[Callable[[], None]], None] | None, confine: Callable[[], None]
     ) -> None:
@@ -72,6 +84,7 @@ class Host:
         random.seed(0)
         loader = Loader(job, self._streams)
         loader.announce = self._announce
+        loader.builtins["__endless__"] = self._give_up
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
             if job["figures"]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:  # importing typing would slow every fork
 
 MAX_MESSAGE_BYTES = 4 << 20
 SET_UP_FAILED = 213  # the exit status of a process in which our own code raised
+ENDLESS = 214  # and of one that found itself in a loop that cannot end
 MAX_ITEMS = 500_000
 MAX_DEPTH = 150
 _ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})
