@@ -22,6 +22,8 @@ _GUESSES = frozenset(
         *("too-slow", "endless-printing", "runaway-memory", "misspelt", "parameters"),
     }
 )
+# Their advice is for another mistake, if one small edit puts them right.
+_ONLY_SYMPTOMS = frozenset({"file-not-there", "reads-too-much"})
 # What a guess becomes when less than it says was seen.
 _MILDER = {"endless-loop": "long-loop", "too-slow": "long-loop"}
 _MOST_OBSERVATIONS = 3
@@ -143,6 +145,8 @@ def concluded(
     assert failure
     cause, used, said = failure.cause, None, []
     is_guess = cause is None or (cause.label in _GUESSES and not study.evidence.has_hint)
+    if found and found.fix and study.evidence.label in _ONLY_SYMPTOMS:
+        is_guess = not study.evidence.has_hint
     agreeing = (cause.label, _MILDER.get(cause.label)) if cause else ()
     is_placed = study.evidence.has_hint  # whatever was seen is the best line that a hint can gain
     if found and (cause is None or found.is_firm or is_placed or found.cause.label in agreeing):

@@ -28,7 +28,7 @@ from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, PRINTED_HERE
 
 _STEPS_TOLD, _VALUES_TOLD, _LONGEST_VALUE = 5, 4, 70
 _ONLY_RESHAPE = frozenset({"list", "tuple", "str", "join", "sorted"})
-_CHOSEN = "Start here: this test decides what goes into the answer."
+_CHOSEN = "Start here: this condition decides what goes into the answer."
 _BUILT = "Start here: the wrong answer is worked out on this line."
 
 
