@@ -48,7 +48,10 @@ def _of_clue(clue: Clue, code: Code, fix: Fix | None = None) -> Explanation:
 
 
 def explain_by_clues(study: Study, code: Code) -> Explanation | None:
-    clue = next((clue for clue in study.clues if clue.weight > Weight.ASIDE), None)
+    """The first or, of mere signs, one that agrees with the cause that the row has already."""
+    clues = [clue for clue in study.clues if clue.weight > Weight.ASIDE]
+    agreeing = [clue for clue in clues if clue.label == study.evidence.label]
+    clue = next(iter(clues if study.has_firm_clue else agreeing or clues), None)
     return _of_clue(clue, code) if clue else None
 
 

@@ -62,14 +62,20 @@ def _is_hard_to_hit(answer: Any, attempt: Attempt) -> bool:
 
 
 def _sets_going(fix: Fix, test: ast.expr, code: Code) -> bool:
-    """With the edit the loop has the same test, and something in it changes what that reads."""
+    """With the edit, something in the loop changes what its test reads."""
     edited = Code(with_edits(code.submission, fix.candidates))
-    read = variables_in(test)
-    for loop in edited.all(ast.While):
-        is_at_home = edited.function_name(loop) == code.function_name(test)
-        if is_at_home and ast.dump(loop.test) == ast.dump(test):
-            methods = (call.func for call in within(loop, ast.Call))
-            owners = {ast.unparse(m.value) for m in methods if isinstance(m, ast.Attribute)}
-            if assigns(loop, read) or not owners.isdisjoint(map(ast.unparse, read)):
-                return True
+    loops = [
+        loop
+        for loop in edited.all(ast.While)
+        if edited.function_name(loop) == code.function_name(test)
+    ]
+    same = [loop for loop in loops if ast.dump(loop.test) == ast.dump(test)]
+    for loop in same or [each for each in loops if each.test.lineno == test.lineno]:
+        read = variables_in(loop.test)
+        methods = (call.func for call in within(loop, ast.Call))
+        owners = {ast.unparse(m.value) for m in methods if isinstance(m, ast.Attribute)}
+        # A test that was only made false from the start reads nothing new.
+        is_new = same or {*map(ast.unparse, read)} != {*map(ast.unparse, variables_in(test))}
+        if is_new and (assigns(loop, read) or not owners.isdisjoint(map(ast.unparse, read))):
+            return True
     return False

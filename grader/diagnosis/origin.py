@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -29,7 +30,7 @@ from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, PRINTED_HERE
 _STEPS_TOLD, _VALUES_TOLD, _LONGEST_VALUE = 5, 4, 70
 _ONLY_RESHAPE = frozenset({"list", "tuple", "str", "join", "sorted"})
 _CHOSEN = "Start here: this condition decides what goes into the answer."
-_BUILT = "Start here: the wrong answer is worked out on this line."
+_BUILT = "Start here: what this line works out goes into the answer."
 
 
 def origin_of(sighting: Sighting, expected: Any, got: Any) -> Clue | None:
@@ -40,10 +41,18 @@ def origin_of(sighting: Sighting, expected: Any, got: Any) -> Clue | None:
         ]
         if clue := _printed(sighting.code, written, _as_text(expected), _as_text(got)):
             return clue
-    frame, result = sighting.trace.origin, sighting.entry.result
+    trace, result = sighting.trace, sighting.entry.result
+    # A `return` that cuts a loop short is of more interest than the call that it hands on.
+    frame = trace.top if sighting.code.loops_round(trace.top.statement) else trace.origin
     if frame.returned and result.kind != "NoneType" and isinstance(frame.function, Function):
-        return _Answer(sighting, frame).origin()
-    # The test looked at an attribute.
+        clue = _Answer(sighting, frame).origin()
+        if clue is None or frame is trace.top:
+            return clue
+        call = f"{frame.function.name}({', '.join(each.text for each in frame.arguments)})"
+        return replace(clue, seen=f"The answer was handed on from {call}. {clue.seen}".strip())
+    # The test looked at an attribute, or at several.
+    if type(got) is type(expected) is tuple:
+        got = next((one for one, other in zip(got, expected, strict=False) if one != other), None)
     last = {write.name: write for write in sighting.writes if "." in write.name}
     found = [each for each in last.values() if got is not None and each.value == value_of(got)]
     return _last_change(found[0]) if len(found) == 1 else None
@@ -124,9 +133,6 @@ class _Answer:
         read = [each for each in variables_in(value) if ast.unparse(each) not in passing]
         told = self._tell([*read, *[value] * isinstance(statement, ast.Assign)])
         seen = f"Here {told}." if told else ""
-        if told and self._frame is not self._sighting.trace.top:
-            given = ", ".join(each.text for each in self._frame.arguments)
-            seen = f"In the call {self._frame.function.name}({given}), {told}."
         attributes = [ast.unparse(each) for each in read if isinstance(each, ast.Attribute)]
         last = next((each for each in self._sighting.writes[::-1] if each.name in attributes), None)
         if last:

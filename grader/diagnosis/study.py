@@ -16,6 +16,7 @@ from grader.diagnosis.code import Code, Function, within
 from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Attempt, Evidence, is_plain
 from grader.diagnosis.lab import Lab, can_be_made_alone
 from grader.diagnosis.origin import origin_of
+from grader.diagnosis.patterns.results import never_called
 from grader.diagnosis.patterns.variables import misspelt_special_methods
 from grader.diagnosis.trace import Entry, value_of
 from grader.model.report import Verdict
@@ -30,6 +31,7 @@ _LEAD_TO_ERRORS = frozenset(
         "needs-self",
         "error-not-raised",
         "fixed-condition",
+        "class-is-not-text",
         "or-without-comparison",
         "returned-nothing",
     }
@@ -148,6 +150,7 @@ def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
         owners = [each for each in code.all(ast.ClassDef) if attempt and each.name == attempt.name]
         clues = (clue for owner in owners for clue in misspelt_special_methods(owner))
         study.clues = [clue for clue in clues if "__init__" in clue.text]
+        study.clues += never_called(code) if attempt and not attempt.name else ()
         return
     is_about_it = attempt is not None and is_call_of(entries[-1], attempt)
     study.sighting = sighting = Sighting(

@@ -64,9 +64,13 @@ APPROACHES = {
     ),
     "a call that is only handed on": (
         "if k > 1:\n  return top(items, k - 1)\nreturn items[k:]  # here",
-        "In the call top([9, 4, 9, 1], 1), `items` is [9, 4, 9, 1] and `k` is 1.",
+        "handed on from top([9, 4, 9, 1], 1). Here `items` is [9, 4, 9, 1] and `k` is 1.",
     ),
     "a function with nothing in it": ("return  # here", "top has no code in it yet"),
+    "a class compared with its name": (
+        "if type(items) == 'list':  # here\n  return []\nreturn items + k",
+        "never equals a string",
+    ),
     "a position below zero": (
         "return [items[i - 1] for i in range(k)]  # here",
         "`i - 1` was -1 here.",
@@ -220,3 +224,21 @@ def test_a_slow_for_loop_is_not_called_endless(odds_and_ends, tutor_for):
         "def total(n):\n  for i in range(n):\n    n = i\ndef other(n):\n  while n:\n    n -= 1"
     )
     assert told.causes == {("too-slow", None)}
+
+
+SCRIPT_AND_DICT = """
+    from grader import check, run_program
+
+    def test_program(student):
+        assert run_program(student, "").stdout == "1\\n"
+
+    def test_copy(student):
+        check(student.more, [({"a": 1},)], like=lambda stock: {"a": 2}, unchanged=True)
+    """
+
+
+def test_a_main_that_is_never_called_and_a_dict_that_is_changed(tutor_for):
+    told = tutor_for(SCRIPT_AND_DICT)(
+        "def more(stock):\n  stock['a'] += 1\n  return stock\ndef main():\n  print(1)"
+    )
+    assert told.causes == {("mutates-input", 2), ("never-called", 4)}

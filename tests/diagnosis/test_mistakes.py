@@ -203,6 +203,7 @@ ONE_CALL = """
     [
         ("while n > 0:\n  n.real\nreturn n", "endless-loop"),
         ("i = 0\nwhile i < n:\n  i += 0\nreturn i", "check-number"),
+        ("i = 0\nwhile n < 6:\n  i += 1\nreturn i - 1", "check-variable"),
         ("s = 'a'\ns.upper()\ns = s.upper()\nreturn len(s * 77) ** 2 + 900", None),
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from grader.diagnosis.clues import NUMBERS, Clue, Sighting, kind_in_words
@@ -22,6 +23,9 @@ def comparisons(sighting: Sighting) -> Iterator[Clue]:
         ):
             text = f"This asks whether {quote(left)} is the class {quote(right)} itself."
             yield mistake("never-equal", node, text)
+        if isinstance(operator, ast.Eq) and (ours, theirs) == ({"type"}, {"str"}):
+            text = f"{quote(left)} is a class here, which never equals a string, even its own name."
+            yield mistake("class-is-not-text", node, text)
         if len(node.ops) > 1 or len(ours) != 1 or len(theirs) != 1:
             continue
         one, other = min(ours), min(theirs)
@@ -105,6 +109,6 @@ def line_keeps_its_end(sighting: Sighting) -> Iterator[Clue]:
         sides = [sighting.histories.get(each) for each in (node.left, *node.comparators)]
         ended = [seen.first.text for seen in sides if seen and seen.first.text.endswith("\\n'")]
         is_equality = isinstance(node.ops[0], ast.Eq | ast.NotEq)
-        if is_equality and len(ended) == 1 and "\\n" not in ast.unparse(node):
+        if is_equality and len(ended) == 1 and not re.search(r"\\n|''", ast.unparse(node)):
             text = "One side of this comparison still has the newline that ends its line."
             yield sign("keeps-newline", node, text, f"It was {ended[0]}.")

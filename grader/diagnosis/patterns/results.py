@@ -8,9 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from grader.diagnosis.clues import CALLABLES, Clue, Sighting
-from grader.diagnosis.code import Function, names, parameters, within
+from grader.diagnosis.code import Code, Function, names, parameters, within
 from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
 
+_DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _PURE = frozenset(
     {"sorted", "reversed", "list", "tuple", "str", "abs", "round", "len", "sum", "max", "min"}
 )
@@ -164,6 +165,17 @@ def not_written(sighting: Sighting) -> Iterator[Clue]:
             if body == [statement] and is_empty and not function.name.startswith("_"):
                 text = f"{function.name} has no code in it yet, so it gives back None."
                 yield mistake("not-written", statement, text)
+
+
+def never_called(code: Code) -> Iterator[Clue]:
+    """For a file that was run as a program, and has nothing but definitions in it."""
+    body = code.submission.main.runnable.body
+    body = [each for each in body if not isinstance(getattr(each, "value", None), ast.Constant)]
+    functions = [each for each in body if isinstance(each, ast.FunctionDef)]
+    if functions and all(isinstance(each, _DEFINITIONS) for each in body):
+        start = next((each for each in functions if each.name == "main"), functions[-1])
+        text = f"Running this file only defines {start.name}. Nothing at the top level calls it."
+        yield mistake("never-called", start, text)
 
 
 def unfinished(sighting: Sighting) -> Iterator[Clue]:

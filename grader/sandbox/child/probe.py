@@ -16,7 +16,7 @@ from operator import is_
 
 from .observe import Counted
 from .previews import described, freeze, kind_of, preview
-from .records import MAX_WRITES, Entry, Frame, Node, is_unchanged
+from .records import MAX_WRITES, Entry, Frame, Node, contents, is_unchanged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -211,7 +211,8 @@ class Probe:
         if (made := Counted.comparisons - entry.compared) > 0:
             entry.comparisons[frame.statement] = entry.comparisons.get(frame.statement, 0) + made
         entry.compared = Counted.comparisons
-        for position, items, copy in entry.guarded:
+        for position, container, copy in entry.guarded:
+            items = container if type(container) is list else contents(container)
             if len(items) != len(copy) or not all(map(is_, items, copy)):
                 entry.mutation, entry.guarded = [position, frame.statement], []
         for loop, (items, size) in frame.loops.items():

@@ -25,6 +25,10 @@ def is_unchanged(old: tuple[Any, Any], new: tuple[Any, Any]) -> bool:
     return all(map(is_, old[0], new[0])) if kind is list else old[0] is new[0]
 
 
+def contents(container: Any) -> list[Any]:
+    return [*container, *container.values()] if type(container) is dict else [*container]
+
+
 class Node:
     """What one expression was, over a whole entry."""
 
@@ -93,9 +97,9 @@ class Entry:
         self.compared = Counted.comparisons
         # The arguments that could be changed, each with its position and a copy.
         self.guarded = [
-            (position, each, list(each))
+            (position, each, contents(each))
             for position, each in enumerate(arguments)
-            if type(each) is list and len(each) <= _MAX_ITEMS_GUARDED
+            if type(each) in (list, dict, set) and len(each) <= _MAX_ITEMS_GUARDED
         ]
         self.mutation: list[int] = []
         self.writes: list[list[Any]] = []  # the statement, the variable, its value, and the turn
