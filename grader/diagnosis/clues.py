@@ -79,7 +79,12 @@ class Sighting:
     def writes(self) -> list[Write]:
         """In order: those to attributes in the earlier calls, and all of this one's."""
         earlier = (each for trace in self.earlier for each in trace.writes if "." in each.name)
-        return [*earlier, *self.trace.writes]
+        changes, last = [], dict[str, Value]()
+        for write in (*earlier, *self.trace.writes):
+            if last.get(write.name) != write.value or not write.value.is_whole:
+                changes.append(write)
+            last[write.name] = write.value
+        return changes
 
     def ran(self, kind: type[_Node]) -> list[_Node]:
         """The nodes of this kind that ran, in the order of the source."""

@@ -23,7 +23,7 @@ def comparisons(sighting: Sighting) -> Iterator[Clue]:
         ):
             text = f"This asks whether {quote(left)} is the class {quote(right)} itself."
             yield mistake("never-equal", node, text)
-        if isinstance(operator, ast.Eq) and (ours, theirs) == ({"type"}, {"str"}):
+        if isinstance(operator, ast.Eq) and ours == {"type"} and theirs == {"str"}:
             text = f"{quote(left)} is a class here, which never equals a string, even its own name."
             yield mistake("class-is-not-text", node, text)
         if len(node.ops) > 1 or len(ours) != 1 or len(theirs) != 1:
