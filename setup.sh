@@ -35,11 +35,12 @@ if [ ! -x .venv/bin/python ] || [ ! -f .venv/home ] || [ "$(<.venv/home)" != "$P
     echo "$PWD" >.venv/home
 fi
 
-if ! .venv/bin/python -m pip install --constraint grader/requirements.txt --editable "$target" \
+if ! .venv/bin/python -m pip install --no-compile --constraint grader/requirements.txt --editable "$target" \
     >.venv/setup.log 2>&1; then
     tail -n 20 .venv/setup.log >&2
     echo "Installing the dependencies failed. The whole log is in .venv/setup.log" >&2
     exit 1
 fi
-.venv/bin/python -m compileall -q grader >/dev/null || true
+# pip would use one core for this, and spend half of the time on the libraries' own tests.
+.venv/bin/python -m compileall -qq -j 0 -x '/tests?/|/mypy' grader .venv/lib || true
 echo "$wanted" | tee .venv/ready >"$stamp"
