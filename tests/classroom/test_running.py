@@ -98,7 +98,6 @@ def test_a_hung_worker_is_replaced(tmp_path):
     assert scores(tmp_path / "out") == {"hangs": "10", "zed": "10"}
 
 
-@pytest.mark.slow
 def test_only_what_changed_is_graded_again(small_class):
     package = Path(grader.__file__).parent
     shutil.copytree(package, small_class / "grader")  # `python -m` finds this copy first

@@ -259,7 +259,7 @@ def test_shared_objects_are_made_again_after_a_crash(run, tmp_path, place):
 )
 def test_student_code_cannot_slip_past_an_assertion(run, tmp_path, body):
     source = CALCULATOR + (
-        "def spin():\n    while True: pass\n"
+        "def spin():\n    while True: abs(0)\n"
         "def skip():\n    import unittest\n    raise unittest.SkipTest\n"
         "class Any:\n    __eq__ = __lt__ = lambda *_: True\n    __sub__ = __rsub__ = lambda *_: 0\n"
     )
