@@ -89,6 +89,19 @@ CASES = {
     "syntax error": (HEAD + "def test(:\n", 0, ["test_post.py, line 3"]),
     "import error": ("import postage\n" + LIMIT, 0, ["No module named 'postage'", "line 1"]),
     "no tests": (HEAD, 0, ["test_post.py has no tests"]),
+    "lines outside the tests that fail": (
+        "from IPython import display\nfrom .post import own_helper, postage\n"
+        + LIMIT
+        + "assert postage(1) == 4\nimport unittest\nprint(unittest.main(exit=False).result)",
+        5,
+        ["line 1: Code outside any test fails on a correct solution"],
+    ),
+    "one wrong example": (
+        '"""\n>>> from post import *\n>>> postage(1)\n4\n>>> print(postage(100), 1)\n3   1\n"""\n'
+        "import doctest\ndoctest.testmod(optionflags=doctest.NORMALIZE_WHITESPACE)",
+        5,
+        ["line 3: the example `postage(1)` fails"],
+    ),
     "own copy": (POST + LIMIT, 0, ["Your tests never use post"]),
 }
 
@@ -107,6 +120,15 @@ def test_points_go_by_the_share_of_faults_caught(post, case):
     [
         ({"post.py": POST}, [0, 1]),
         ({"a/mine.py": POST, "a/post_test (1).py": HEAD + LIMIT}, [5, 1]),
+        (
+            {
+                "hw/src/Post.py": POST,
+                "hw/conftest.py": "import pytest\n@pytest.fixture\ndef most(): return 100",
+                "hw/tests/test_post.py": "import src.Post\n"
+                "def test(most): assert src.Post.postage(most) == 3",
+            },
+            [5, 1],
+        ),
     ],
 )
 def test_each_file_is_found_and_costs_only_its_own_rows(post, files, scores):
@@ -248,7 +270,7 @@ def test_a_text_file_of_sessions_is_a_test_file(tmp_path):
     with Grader(course(tmp_path, EXAMPLES, tests="post.txt")) as grader:
         report, shown = graded(grader, {"post.py": POST, "post.txt": sessions})
     assert (report.score, report.file) == (5, "post.py")
-    assert "the session at line 4 fails" in shown and "post.txt, line 7" in shown
+    assert "line 4: the example `postage(1)` fails" in shown and "post.txt, line 7" in shown
 
 
 def test_verify_names_a_mutant_that_no_test_shows_until_it_is_declared(tmp_path):

@@ -108,7 +108,7 @@ class Bench:
         )
         name = Path(assignment.student_tests.file if assignment.student_tests else "").name
         given.files = {**tests.beside, **given.files, name: tests.text.encode(errors="replace")}
-        settings = name, tests.text, tests.sessions, explain
+        settings = name, tests.text, tests.examples, tests.aliases, explain
         code = f"from {_PACKAGE}.running import TestFile\nrun = TestFile(*{settings!a}).run"
         self._tests = Hosting(launcher, Job(Submission(_driver(code)), given), deadline)
 

@@ -75,7 +75,7 @@ class TestsRow:
             return report
         blank = replace(row, score=0, failure=None)
         try:
-            tests = read_test_file(files, self.assignment, self._asked.file)
+            tests = read_test_file(files, self.assignment, self._asked.file, report.file)
             sources = (*report.sources, (tests.name, tests.text))
             report = replace(report, file=report.file or tests.name, sources=sources)
             grade = self._run_on_own_code if self.on_own_code else self._graded

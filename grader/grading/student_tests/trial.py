@@ -100,7 +100,7 @@ class _Rounds:
         for _ in range(_MOST_STOPS):
             ended = self._bench.run(version, self._seconds, only).ended
             last = next(reversed(ended))
-            if ended[IMPORT].failed:
+            if ended[IMPORT].stopped or (ended[IMPORT].failed and self._first[IMPORT].passed):
                 return dict.fromkeys(self.sound, ended[IMPORT])
             if ended[last].stopped is None or last in self.sound:
                 break

@@ -34,7 +34,10 @@ def _failing(
     tests: TestFile, ended: Mapping[str, Ended], on: str, is_own_code: bool = False
 ) -> list[Finding]:
     return [
-        Finding(f"{name} fails on {on}: {_why(test, is_own_code)}.", tests.location(test.line))
+        Finding(
+            f"{name or 'Code outside any test'} fails on {on}: {_why(test, is_own_code)}.",
+            tests.location(test.line),
+        )
         for name, test in ended.items()
         if test.failed
     ]
@@ -47,15 +50,17 @@ def _a_few(findings: Sequence[Finding]) -> tuple[Finding, ...]:
 
 def unusable(tests: TestFile, ended: Mapping[str, Ended], module: str) -> Failure | None:
     """Why the file as a whole can catch nothing."""
-    if (start := ended[IMPORT]).failed:
+    if (start := ended[IMPORT]).failed and not any(
+        test.passed and test.calls for test in ended.values()
+    ):
         text = "Keep checks inside test functions, and import only what the handout names."
         return Failure(
-            f"{tests.name} stops before any test is run: {_why(start, False)}.",
+            f"{tests.name} goes wrong before any test is run: {_why(start, False)}.",
             cause=Cause("tests-do-not-load", text, tests.location(start.line)),
         )
     if len(ended) == 1:
         text = "Write functions whose names start with test, a unittest.TestCase, or >>> examples."
-        text = text if tests.sessions is None else "Start each example's line with >>>."
+        text = text if tests.examples is None else "Start each example's line with >>>."
         return Failure(f"{tests.name} has no tests.", cause=Cause("no-tests", text))
     if not any(test.calls or test.failed for test in ended.values()):
         text = f"Import what you test from {module}, and call it in each test."

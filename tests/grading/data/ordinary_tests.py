@@ -145,3 +145,18 @@ class BasketCase(unittest.TestCase):
 
 if "shop" not in sys.argv:
     sys.exit(pytest.main([__file__]))
+
+
+def test_patches_of_print_open_and_random():
+    with mock.patch("builtins.print") as printed, mock.patch("shop.input", return_value="Ann"):
+        greet()
+    printed.assert_any_call("Hello,", "Ann")
+    with mock.patch("builtins.open", mock.mock_open(read_data="a\nb")) as opened:
+        assert first_line("absent.txt") == "a\n"
+        save("absent.txt", "c")
+    opened().write.assert_called_once_with("c")
+    with mock.patch("shop.random.randint", side_effect=[7, 8]):
+        assert (die(), die()) == (7, 8)
+    assert die() < 7
+    with pytest.raises(FileNotFoundError):
+        first_line("absent.txt")

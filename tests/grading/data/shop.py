@@ -101,6 +101,10 @@ def roll():
     return random.random()
 
 
+def die():
+    return random.randint(1, 6)
+
+
 def field(thing, name):
     return getattr(thing, name)
 

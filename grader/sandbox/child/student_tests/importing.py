@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import os
 import sys
 from collections.abc import Collection, Mapping
 from types import ModuleType
@@ -13,10 +14,17 @@ from ..seeded import random
 from .peer import Peer
 from .proxies import ProxyClass
 
+_BUILTINS = ("input", "print", "open")  # which `patch("post.input")` and the like may replace
+_DRAWS = ("random", "randint", "randrange", "uniform", "choice", "choices", "sample", "shuffle")
+
 
 class Tester(Peer):
     # What the running test has called, if it is one function, and with what, if it was once.
     called: tuple[str, Any] | None = None
+
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
+        self._real = self._patched = _patchable()
 
     def request(
         self, operation: str, target: Any, name: str, args: Any = (), kwargs: Any = None
@@ -29,6 +37,10 @@ class Tester(Peer):
                 self.called = label, sketch(args)
             else:
                 self.called = label * (label == self.called[0]), ()
+        if (now := _patchable()) != self._patched:
+            self._patched = now
+            mocks = {key: value for key, value in now.items() if value != self._real[key]}
+            super().request("patch", None, "", (), mocks)
         return super().request(operation, target, name, args, kwargs)
 
     def perform(self, operation: str, target: Any, name: str, args: Any, kwargs: Any) -> Any:
@@ -46,17 +58,26 @@ class Tester(Peer):
 
         vars(random)["seed"] = seed
 
-    def offer_modules(self, public: Mapping[str, Collection[str]]) -> None:
-        for name in sorted(public):
-            parts = name.split(".")
-            for depth in range(1, len(parts) + 1):
-                dotted = ".".join(parts[:depth])
-                if dotted == name or dotted not in sys.modules:
-                    sys.modules[dotted] = _module(self, dotted, public.get(dotted, ()))
-                if depth > 1:
-                    vars(sys.modules[dotted.rpartition(".")[0]])[parts[depth - 1]] = sys.modules[
-                        dotted
-                    ]
+    def offer_modules(
+        self, public: Mapping[str, Collection[str]], aliases: Mapping[str, str]
+    ) -> None:
+        modules = {name: _module(self, name, names) for name, names in public.items()}
+        modules |= {alias: modules[name] for alias, name in aliases.items()}
+        for name in sorted(modules):
+            sys.modules[name] = modules[name]
+            while "." in name:
+                child, (name, _, last) = sys.modules[name], name.rpartition(".")
+                if name not in sys.modules:
+                    sys.modules[name] = package = ModuleType(name)
+                    package.__path__ = [os.path.abspath(name.replace(".", "/"))]
+                if last not in public.get(name, ()):
+                    vars(sys.modules[name])[last] = child
+
+
+def _patchable() -> dict[str, Any]:
+    """What tests replace in order to control the code's surroundings, or to watch them."""
+    chance = {name: getattr(random, name) for name in _DRAWS}
+    return {"print": builtins.print, "open": builtins.open, **chance}
 
 
 def _module(peer: Peer, module: str, names: Collection[str]) -> ModuleType:
@@ -64,6 +85,8 @@ def _module(peer: Peer, module: str, names: Collection[str]) -> ModuleType:
         def __getattr__(self, name: str) -> Any:
             if name == "__all__":  # so that only a test which needs a missing name fails
                 return [each for each in names if hasattr(self, each)]
+            if name in sys.stdlib_module_names and name not in names:  # as in "post.random.choice"
+                return __import__(name)
             if name not in names:
                 raise AttributeError(f"{name} is not in the handout, so a test cannot use it")
             value = peer.request("get", module, name)
@@ -74,7 +97,7 @@ def _module(peer: Peer, module: str, names: Collection[str]) -> ModuleType:
         def __setattr__(self, name: str, value: Any) -> None:
             if name in names:
                 peer.request("set", module, name, (value,))
-            elif name == "input":  # as `patch("post.input")` does
+            elif name in _BUILTINS:
                 vars(self)[name] = getattr(builtins, name)
                 setattr(builtins, name, value)
             else:
@@ -83,7 +106,7 @@ def _module(peer: Peer, module: str, names: Collection[str]) -> ModuleType:
         def __delattr__(self, name: str) -> None:
             if name in names:
                 peer.request("delete", module, name)
-            elif name == "input":
+            elif name in _BUILTINS:
                 setattr(builtins, name, vars(self).pop(name))
             else:
                 super().__delattr__(name)

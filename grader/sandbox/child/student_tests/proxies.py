@@ -17,6 +17,7 @@ SPECIAL = tuple(
         *("call", "repr", "str", "format", "bool", "hash", "eq", "ne", "lt", "le", "gt", "ge"),
         *("len", "iter", "next", "reversed", "contains", "getitem", "setitem", "delitem"),
         *("neg", "pos", "abs", "invert", "int", "float", "index", "round", "enter", "exit"),
+        "fspath",
         *(prefix + name for name in _OPERATORS for prefix in ("", "r", "i")),
     )
 )

@@ -7,13 +7,13 @@ imports the file afresh.
 from __future__ import annotations
 
 import ast
-import contextlib
 import doctest
 import importlib
 import os
 import sys
 import traceback
 import unittest
+from collections import Counter
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -25,8 +25,10 @@ from _pytest.config import _prepareconfig
 
 from ..errors import safe_text
 from ..inside.session import encode
+from . import doctests
 from .importing import Tester
 from .shared import Folder
+from .statements import compiled_apart
 
 if TYPE_CHECKING:
     from ..channel import Channel
@@ -39,34 +41,27 @@ _UNUSED_PLUGINS = (
 )
 
 
-class _DoctestRunner(doctest.DocTestRunner):
-    """Keeps the first failure's place, and writes nothing."""
-
-    failure: list[Any] | None = None
-
-    def report_failure(self, out: Any, test: Any, example: Any, got: str) -> None:
-        self._note(test, example, "AssertionError", f"It showed {got.strip() or 'nothing'}")
-
-    def report_unexpected_exception(self, out: Any, test: Any, example: Any, exc_info: Any) -> None:
-        self._note(test, example, exc_info[0].__name__, safe_text(str, exc_info[1]) or "")
-
-    def _note(self, test: Any, example: Any, kind: str, message: str) -> None:
-        self.failure = self.failure or [(test.lineno or 0) + example.lineno + 1, kind, message]
-
-
 class TestFile:
-    """`sessions` is for a text file: each one's first line, and its examples' fields."""
+    """`examples` is for a text file. `aliases` has the student's own names for their modules."""
 
-    def __init__(self, name: str, text: str, sessions: list[Any] | None, explain: bool) -> None:
-        self._path, self._sessions = os.path.abspath(name), sessions
+    def __init__(
+        self,
+        name: str,
+        text: str,
+        examples: list[Any] | None,
+        aliases: Mapping[str, str],
+        explain: bool,
+    ) -> None:
+        self._path, self._examples, self._aliases = os.path.abspath(name), examples, aliases
+        self._flags = doctests.flags_for(text)
         self._problem: list[Any] | None = None
         self._skipped = False
-        if sessions is not None:
+        if examples is not None:
             return
         tree = ast.parse(text)
         if explain:
             rewrite_asserts(tree, text.encode())
-        self._code = compile(tree, self._path, "exec", dont_inherit=True)
+        self._statements = compiled_apart(tree, self._path)
         self._has_doctests = ">>>" in text
         options = [
             *("-c", os.devnull, f"--rootdir={os.getcwd()}", "--noconftest", "--assert=plain"),
@@ -90,17 +85,18 @@ class TestFile:
     ) -> None:
         self._channel, self._only, self._without = channel, only, without
         self._peer = Tester(channel, Folder(data), provided)
-        self._peer.offer_modules(public)
+        self._peer.offer_modules(public, self._aliases)
         self._peer.share_seeds()
+        vars(importlib)["reload"] = lambda module: module
         # Whatever runs the tests at the end of the file has nothing to do.
         vars(pytest)["main"] = vars(unittest)["main"] = lambda *args, **kwargs: 0
         vars(doctest)["testmod"] = lambda *args, **kwargs: doctest.TestResults(0, 0)
         self._begin("", 0)
         try:
-            items, doctests = self._collect(public)
+            items, examples = self._collect(public)
         except BaseException as error:
             self._note(error)
-            items, doctests = [], []
+            items, examples = [], []
         self._end()
         items = [item for item in items if self._is_wanted(_name_of(item))]
         for item, following in zip(items, [*items[1:], None], strict=False):
@@ -110,46 +106,46 @@ class TestFile:
             except BaseException as error:  # such as KeyboardInterrupt, which pytest lets through
                 self._note(error)
             self._end()
-        for test in (each for each in doctests if self._is_wanted(each.name)):
-            self._begin(test.name, (test.lineno or 0) + test.examples[0].lineno + 1)
-            runner = _DoctestRunner(verbose=False)
-            runner.run(test, clear_globs=False)
-            self._problem = runner.failure
-            self._end()
+        named = Counter[str]()
+        for test in examples:
+            named[test.name] += 1
+            name = test.name + f" (again, {named[test.name]})" * (named[test.name] > 1)
+            if self._is_wanted(name):
+                self._begin(name, test.line)
+                if failure := test.failure(self._flags):
+                    self._problem = [test.line, *failure]
+                self._end()
         self._tell("done")
 
     def _is_wanted(self, name: str) -> bool:
         return (self._only is None or name in self._only) and name not in self._without
 
-    def _collect(self, public: Mapping[str, Any]) -> tuple[list[Any], list[doctest.DocTest]]:
-        if self._sessions is not None:
-            return [], self._tests_of_sessions(public)
+    def _collect(self, public: Mapping[str, Any]) -> tuple[list[Any], list[doctests.ExampleTest]]:
+        if self._examples is not None:
+            names = {n: getattr(sys.modules[m], n, None) for m in public for n in public[m]}
+            return [], [*doctests.in_text(self._examples, names)]
         if os.path.isfile("conftest.py"):
-            self._config.pluginmanager.register(importlib.import_module("conftest"), "shared")
+            try:
+                self._config.pluginmanager.register(importlib.import_module("conftest"), "shared")
+            except Exception as error:
+                self._note(error)
         module = sys.modules[Path(self._path).stem] = ModuleType(Path(self._path).stem)
         module.__file__ = self._path
-        with contextlib.suppress(SystemExit):  # as after `sys.exit(pytest.main())`
-            exec(self._code, vars(module))
+        for code in self._statements:
+            try:
+                exec(code, vars(module))
+            except SystemExit:  # as after `sys.exit(pytest.main())`
+                continue
+            except (Exception, pytest.fail.Exception) as error:
+                self._note(error)
         collector = pytest.Module.from_parent(self._session, path=Path(self._path))
         collector.obj = module
-        items, doctests = _items_in(collector), []
+        items, examples = _items_in(collector), []
         try:
-            doctests = doctest.DocTestFinder().find(module) if self._has_doctests else []
-        except ValueError:  # a docstring that doctest cannot read must not cost the other tests
-            if not items:
-                raise
-        for test in doctests:
-            test.name = f"the examples in {test.name.rpartition('.')[2]}"
-        return items, [test for test in doctests if test.examples]
-
-    def _tests_of_sessions(self, public: Mapping[str, Any]) -> list[doctest.DocTest]:
-        names = {name: getattr(sys.modules[m], name, None) for m in public for name in public[m]}
-        tests = []
-        for line, fields in self._sessions or ():
-            examples = [doctest.Example(*each) for each in fields]
-            tests.append(doctest.DocTest(examples, {}, f"the session at line {line}", "", 0, ""))
-            tests[-1].globs = names  # shared, and not copied
-        return tests
+            examples = [*doctests.in_docstrings(module)] if self._has_doctests else []
+        except ValueError as error:  # a docstring that doctest cannot read
+            self._note(error)
+        return items, examples
 
     def _tell(self, *event: Any) -> None:
         self._channel.send(FOR_JUDGE + encode([*event]))

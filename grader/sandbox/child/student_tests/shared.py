@@ -121,7 +121,8 @@ class Folder:
                 elif name.endswith("/"):
                     os.makedirs(path, exist_ok=True)
                 else:
-                    scratch.write_files(self.root, {name: data})
+                    os.makedirs(os.path.dirname(path), exist_ok=True)
+                    Path(path).write_bytes(data)  # not by `open`, which a test may have replaced
         self._note({name: data for name, data in changed.items() if name})
         self._in_use = in_use
 

@@ -9,6 +9,7 @@ import re
 import sys
 import types
 from collections.abc import Collection, Mapping
+from functools import partial
 from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +59,8 @@ class Version(Peer):
         super().__init__(channel, Folder(), provided)
         self._own, self._public, self._hidden = {*own, *provided}, public, {*hidden}
         self._originals: dict[tuple[str, str], Any] = {}
+        self._shadowed: list[tuple[dict[str, Any], str]] = []
+        self._draws = {name: getattr(random, name) for name in random.__all__}
         self._streams = sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
         sys.stdin = keyboard = _Keyboard(self)
         builtins.input = keyboard.input
@@ -105,6 +108,8 @@ class Version(Peer):
     def perform(self, operation: str, target: Any, name: str, args: Any, kwargs: Any) -> Any:
         if operation == "seed":
             return random.setstate(args[0])
+        if operation == "patch":
+            return self._patch(kwargs)
         if type(target) is str:
             if name not in self._public[target]:
                 raise AttributeError(f"{name} is not in the handout, so a test cannot use it")
@@ -117,6 +122,30 @@ class Version(Peer):
         result = super().perform(operation, target, name, args, kwargs)
         is_text = operation == "special" and name in ("__repr__", "__str__", "__format__")
         return _WITH_ADDRESS.sub("<object>", result) if is_text else result
+
+    def _patch(self, mocks: Mapping[str, Any]) -> None:
+        """`mocks` has all that the tests have replaced just now."""
+        vars(random).update({name: mocks.get(name, real) for name, real in self._draws.items()})
+        replaced = {"print": mocks["print"]} if "print" in mocks else {}
+        if "open" in mocks:
+            replaced["open"] = partial(_mock_file, mocks["open"])
+        while self._shadowed:
+            names, name = self._shadowed.pop()
+            del names[name]
+        # In the modules and not among the built-ins, which this end needs itself.
+        for names in (vars(sys.modules[name]) for name in self._own & sys.modules.keys()):
+            for name in replaced.keys() - names.keys():
+                names[name] = replaced[name]
+                self._shadowed.append((names, name))
+
+
+def _mock_file(mock_open: Any, file: Any, mode: str = "r", *more: Any, **options: Any) -> Any:
+    """How a version opens and reads a file is no part of its behaviour, so the mock is not told."""
+    opened = mock_open(file, mode)
+    if "r" not in mode:
+        return opened
+    data = opened.read()
+    return io.BytesIO(data) if isinstance(data, bytes) else io.StringIO(data)
 
 
 def serve(channel: Channel, *settings: Any) -> None:
