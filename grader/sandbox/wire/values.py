@@ -55,6 +55,13 @@ def _instance_of(kind: type, module: str, name: str) -> bool:
     return isinstance(loaded, type) and issubclass(kind, loaded)
 
 
+def _is_numpy_number(kind: type) -> bool:
+    """Such as the sum of an array. Its float64 is a float already."""
+    names = ("bool_", "integer", "float32", "float16")
+    is_numpys = kind.__module__ == "numpy" and kind.__name__ != "timedelta64"
+    return is_numpys and any(_instance_of(kind, "numpy", name) for name in names)
+
+
 class _Tagger:
     def __init__(self, other: Callable[[Any], Any], atoms: frozenset[type], apart: int) -> None:
         self.other = other
@@ -156,6 +163,8 @@ class _Tagger:
             return str.__str__(value)
         if issubclass(kind, deque):
             return {"deque": self.items(value, list(value))}
+        if _is_numpy_number(kind):
+            return self.tag(value.item())
         if _instance_of(kind, "fractions", "Fraction"):
             return {"fraction": [self.tag(value.numerator), self.tag(value.denominator)]}
         if _instance_of(kind, "datetime", "timedelta"):
@@ -171,8 +180,10 @@ class _Tagger:
 def is_plain(kind: type) -> bool:
     """Whether instances of `kind` can travel by value."""
     library = [("fractions", "Fraction"), ("datetime", "timedelta")]
-    return issubclass(kind, (tuple, list, dict, set, frozenset, deque, int, float, str)) or any(
-        _instance_of(kind, *place) for place in (*library, *_TEXTUAL.values())
+    return (
+        issubclass(kind, (tuple, list, dict, set, frozenset, deque, int, float, str))
+        or _is_numpy_number(kind)
+        or any(_instance_of(kind, *place) for place in (*library, *_TEXTUAL.values()))
     )
 
 
