@@ -7,11 +7,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 Span = tuple[int, int]
 
 _WORD = re.compile(r"\d+|[^\W\d]+|\S")
+_COLOUR = re.compile(r"\x1b\[[\d;?]{0,40}[A-Za-z]")  # or any other order to a terminal
 _NUMBER = re.compile(
     r"(?:(?<![\w)])-)?(?<!\w)"
     r"(?:(?:\d{1,3}(?:,\d{3}){1,20}(?!\d)|\d{1,300})(?:\.\d{1,300})?|(?<!\.)\.\d{1,300})"
@@ -51,13 +53,14 @@ class Transcript:
     def without_prompts(self) -> Iterator[tuple[Span, bool]]:
         """The stretches of output, each with whether it may be a prompt after all.
 
-        A prompt is the unfinished line before a read. With none, the line above may be one.
+        A prompt is the unfinished line before a read. With no words there, as in "> ", the line
+        above may be one.
         """
         start = 0
         for at, _ in self.reads:
             end = max(start, self.printed.rfind("\n", start, at) + 1)
             above = end
-            if not self.printed[end:at].strip():
+            if not any(map(str.isalnum, _uncoloured(self.printed[end:at]))):
                 above = start + self.printed[start:end].rstrip().rfind("\n") + 1
             yield from (((start, above), False), ((above, end), True))
             start = at
@@ -74,12 +77,20 @@ class Mismatch:
     wanted_span: Span | None = None
 
 
+@lru_cache(maxsize=4)
+def _uncoloured(text: str) -> str:
+    """With everything still in its place."""
+    return _COLOUR.sub(lambda found: " " * len(found[0]), text)
+
+
 def words_in(text: str, span: Span) -> list[Token]:
-    return [Token(word[0].casefold(), word.span()) for word in _WORD.finditer(text, *span)]
+    found = _WORD.finditer(_uncoloured(text), *span)
+    return [Token(word[0].casefold(), word.span()) for word in found]
 
 
 def numbers_in(text: str, span: Span) -> list[Token]:
-    found = ((each[0].replace(",", ""), each.span()) for each in _NUMBER.finditer(text, *span))
+    numbers = _NUMBER.finditer(_uncoloured(text), *span)
+    found = ((each[0].replace(",", ""), each.span()) for each in numbers)
     return [Token(int(n) if n.lstrip("-").isdigit() else float(n), span) for n, span in found]
 
 
@@ -138,7 +149,7 @@ def find(wanted: str, text: str, lenient: bool) -> int | None:
     body = re.escape(wanted)
     if lenient:  # but two numbers stay apart
         words = (re.escape(word) + r"(?!\d)" * word.isdigit() for word in _WORD.findall(wanted))
-        body = r"\s*".join(words)
+        body, text = r"\s*".join(words), _uncoloured(text)
     first, last = wanted.strip()[:1], wanted.strip()[-1:]
     before = r"(?<!\d)(?<!\d\.)(?<!\W-)(?<!^-)" if first.isdigit() else r"(?<![^\W\d])"
     after = r"(?!\.?\d)" if last.isdigit() else r"(?![^\W\d])"

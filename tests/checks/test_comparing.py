@@ -30,6 +30,9 @@ WANTED = transcript("Side? <3>Area: 9 cm\nAgain? <no>Bye\n")
     [
         ("Give 1 side:<3>AREA :9cm\n\n:<no>  bye", False, None),
         ("Enter a side\n<3>Area: 9 cm\nMore?\n<no>Bye\n", False, None),
+        ("Side 1:\n> <3>Area: 9 cm\nMore?\n>>> <no>Bye\n", False, None),
+        ("Side? <3>\x1b[1;32mArea: 9\x1b[0m cm\nAgain? <no>Bye\n", False, None),
+        ("Side? <3>\x1b[32m9\x1b[0m\n> <no>", True, None),
         ("<3>Area: 9 cm\n<no>Bye\n", False, None),
         ("Side? <3>Area: 90 cm\nAgain? <no>Bye\n", False, "90"),
         ("Hello\nSide? <3>Area: 9 cm\nAgain? <no>Bye\n", False, "Hello"),
