@@ -9,7 +9,16 @@ from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT
 from grader.model.assignment import STUDENT_TESTS, Assignment, Limits
 from grader.model.cells import place_of
-from grader.model.report import NOT_EARNED_YET, Cause, Excerpt, Failure, Finding, Row, Verdict
+from grader.model.report import (
+    NOT_EARNED_YET,
+    NOT_STARTED,
+    Cause,
+    Excerpt,
+    Failure,
+    Finding,
+    Row,
+    Verdict,
+)
 from grader.sandbox.loading import LoadFault
 from grader.sandbox.wire.replies import Stopped
 from grader.submission import SourceFile, Submission
@@ -110,6 +119,8 @@ def judge_loads(row: Row, faults: list[tuple[Verdict, Failure]]) -> Row:
     if not faults:
         return row.passing()
     (verdict, first), *others = faults
+    if first.cause and first.cause.label == NOT_STARTED:  # true of a stub, and not of the file
+        first = replace(first, cause=Cause("calls-a-stub", "This calls code that is not written."))
     findings = tuple(as_finding(replace(failure, cause=None)) for _, failure in others[:8])
     return row.failing(verdict, replace(first, findings=findings))
 

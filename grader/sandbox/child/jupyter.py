@@ -29,6 +29,9 @@ class _Nothing:
     def __getitem__(self, key: object) -> _Nothing:
         return self
 
+    def __setitem__(self, key: object, value: object) -> None:
+        return None
+
     def __iter__(self) -> Iterator[Any]:
         return iter(())
 

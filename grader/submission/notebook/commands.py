@@ -23,6 +23,11 @@ _PROMPT = re.compile(r"^(?:>>>|\.\.\.)(?: |$)", re.MULTILINE)
 _TOKEN = re.compile(rf"{STRING_OR_COMMENT.pattern}|\\\n|[][(){{}}\n]", re.DOTALL)
 # Allowed outside a function in a cell, and not in a file.
 _ONLY_IN_A_CELL = re.compile(r"global [\w, ]+#*$|(?:\w[\w., ]{0,200}= *)?await\b")
+# Colab exports a cell magic's whole cell as comments, and any line that starts with %.
+_COLAB_NOTE = "# Commented out IPython magic to ensure Python compatibility."
+_COLAB_CELL = re.compile(rf"^# %%(?:{'|'.join(_RUNS_ITS_CELL)})\b.*\n(?:#.*\n)*", re.MULTILINE)
+_COLAB_LINE = re.compile(r"^# (?= +%)", re.MULTILINE)
+CELL_IN_A_STRING = "  # get_ipython().run_cell_magic"
 
 
 def commented(text: str) -> str:
@@ -41,11 +46,17 @@ def cell_as_python(source: str) -> str:
         source = "\n".join(line.removeprefix(margin) for line in source.split("\n"))
     if source.lstrip().startswith(">>>"):
         source = _PROMPT.sub("", source)
-    return as_python(source)
+    return _as_python(source)
 
 
-def as_python(text: str) -> str:
-    """`text` is a cell, or a whole script that was exported from a notebook."""
+def export_as_python(text: str) -> str:
+    if _COLAB_NOTE in text:
+        text = _COLAB_CELL.sub(lambda found: re.sub("(?m)^# ?", "", found[0]), text)
+        text = _COLAB_LINE.sub("", text)
+    return _as_python(text)
+
+
+def _as_python(text: str) -> str:
     return "\n".join(_statements(text))
 
 
@@ -94,5 +105,5 @@ def _code_inside(call: re.Match[str]) -> str:
         if call["method"] == "run_line_magic" and name == "time" and "\n" not in code:
             return str(code).strip()
         if call["method"] == "run_cell_magic" and name in _RUNS_ITS_CELL:
-            return f"exec({cell_as_python(code)!r})  # get_ipython().run_cell_magic({name!r})"
+            return f"exec({cell_as_python(code)!r}){CELL_IN_A_STRING}({name!r})"
     return ""

@@ -21,6 +21,7 @@ _START = re.compile(
 )
 _JSON_STRING = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?')
 _FUTURE = re.compile(r"^from __future__ import ([\w, ]+)(?:#.*)?$", re.MULTILINE)
+_PROSE = ("markdown", "raw", "heading")  # a cell of an unknown type may hold the work
 _NO_LANGUAGE = ("", "none", "plaintext")
 _SAVE_AGAIN = "Open it in Jupyter or Colab, save or download it as .ipynb, and hand that in."
 
@@ -61,7 +62,7 @@ def _cells(name: str, text: str) -> list[tuple[int, str]]:
         cells = [
             (number, cell)
             for number, cell in enumerate(notebook.cells, 1)
-            if cell.cell_type == "code" and cell.source.strip()
+            if cell.cell_type.lower() not in _PROSE and cell.source.strip()
         ]
         if len(cells) > MAX_CELLS or sum(len(cell.source) for _, cell in cells) > MAX_SOURCE_BYTES:
             summary = f"{name} holds far more code than an assignment needs."

@@ -16,10 +16,11 @@ from grader.model.text import decode
 from grader.submission import limits
 from grader.submission.find.foreign import foreign_by_content
 from grader.submission.model import SetAside, SourceFile, UnusableSubmission
-from grader.submission.notebook.commands import as_python
+from grader.submission.notebook.commands import export_as_python
 from grader.submission.notebook.reading import is_notebook, notebook_code
 from grader.submission.notebook.surroundings import is_export
 from grader.submission.parse.compiling import TooComplex, check_compiles, nodes_of, parse
+from grader.submission.parse.timed_cells import with_cells_unquoted
 from grader.submission.parse.whitespace import (
     mixes_tabs_and_spaces,
     with_plain_spaces,
@@ -105,7 +106,7 @@ def parse_file(
     if len(code) > limits.MAX_SOURCE_BYTES:
         raise too_complex(name)
     text = with_plain_spaces(decode(code))
-    text = as_python(text) if is_export(text) else text
+    text = export_as_python(text) if is_export(text) else text
     try:
         if has_cells(text):
             outcome = _read_cells(name, text, python2_allowed, skip_errors)
@@ -183,7 +184,7 @@ def _compiled(name: str, text: str, tree: ast.Module) -> Parsed:
 
 def _attempt(name: str, text: str, python2_allowed: bool) -> Parsed | _Refused:
     try:
-        return _compiled(name, text, parse(text))
+        return _compiled(name, text, with_cells_unquoted(parse(text), text))
     except SyntaxError as error:
         return _attempt_python2(name, _Refused(text, error), python2_allowed)
 

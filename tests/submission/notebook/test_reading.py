@@ -79,6 +79,7 @@ CLEAN = notebook("MD # Title", HALF)
         ("work.ipynb", CLEAN.replace(b"\n", b"\r\n").replace(b"\\n", b"\\r\\n")),
         ("work.ipynb", notebook("MD # Title", HALF, as_lines=False)),
         ("work.ipynb", notebook("MD # Title", HALF, outputs=[{"text": ["[1]\n" * 900_000]}, 7])),
+        ("work.ipynb", CLEAN.replace(b'"code"', b'"Cod"')),
         ("Copy of Work (1).IPYNB", CLEAN),
         ("work.ipynb.json", CLEAN),
         ("work.ipynb.txt", CLEAN),
