@@ -87,6 +87,8 @@ class Mending:
         # Where much is known already, or a helper is past mending, a long search adds little.
         is_named = any(clue.weight is Weight.MISTAKE for clue in pending[0].clues)
         is_hampered = any(function.name in self._given_up for function in pending[0].ran)
+        if is_hampered and not name:
+            return
         # Rows that show an error of their own may hide one plain slip that is behind the rest.
         silent = [each for each in pending if each.is_silent]
         goal = Goal(

@@ -92,7 +92,7 @@ def _sentences(text: str) -> list[str]:
 def find_faults(rows: Sequence[Row]) -> list[Fault]:
     """In the order to fix them in. Hidden rows change nothing about how visible ones are sorted."""
     failing = [index for index, row in enumerate(rows) if not row.passed]
-    failing.sort(key=lambda index: (not rows[index].visible, _urgency(rows[index])))
+    failing.sort(key=lambda index: _order(rows[index]))
     groups: list[list[int]] = []
     group_with: dict[Hashable, list[int]] = {}
     for index in failing:
@@ -146,6 +146,11 @@ def _signs(row: Row) -> list[Hashable]:
     if row.kind and row.failure.call:
         signs.append((row.subject, row.verdict, cause_label(row), function))
     return signs
+
+
+def _order(row: Row) -> tuple[bool, int, bool]:
+    """A row that names a mistake stands for those that only describe its effects."""
+    return not row.visible, _urgency(row), bool(row.kind) and cause_label(row) in DESCRIPTIVE
 
 
 def _urgency(row: Row) -> int:

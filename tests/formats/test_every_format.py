@@ -137,6 +137,12 @@ def test_what_rows_add_to_one_hint_is_kept(make):
     assert fault.failure.cause.text == "No word runs up. There are eight ways.\nNo word runs left."
 
 
+def test_a_row_that_only_describes_its_answer_joins_one_that_names_the_mistake(make):
+    traced = make.row("1", call="f(1)", cause=Cause("items-missing", "It lacks an item."))
+    named = make.row("2", call="f(2)", cause=Cause("ties", "Ties are lost."))
+    assert faults_among(make, traced, named) == ["2 1"]
+
+
 def test_a_hint_in_other_words_is_not_repeated(make):
     texts = "AF only appears if it wraps. Mind -1.", "The word only starts there if it wraps."
     rows = [make.row(str(n), call=f"f({n})", cause=Cause("wraps", t)) for n, t in enumerate(texts)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 
 from grader.analysis.repairs.editor import (
@@ -42,6 +43,15 @@ class ConditionEdits(Editor):
             if self._text(left) == "0":
                 chains = [f"{self._text(node)} < {limit}" for limit in limits]
                 yield from self._all(Change.COMPARISON, node, chains, True)
+        # A position that went astray may lack the very check that another one has.
+        checked = [each.id for each in (left, *node.comparators) if isinstance(each, ast.Name)]
+        is_astray = self._known.raised or self._known.from_the_end
+        positions = {getattr(each, "id", "") for each in self._positions(node) if is_astray} - {""}
+        for name, other in itertools.product({*checked[:1]} & positions, sorted(positions)):
+            text = self._text(node)
+            twin = re.sub(rf"\b{name}\b", other, text)
+            joined = [f"({text} {word} {twin})" for word in ("and", "or") if other not in checked]
+            yield from self._all(Change.POSITIONS, node, joined)
         if SEQUENCES.intersection(self._known.kinds(left)) and len(node.ops) == 1:
             sign = self._data[self._span(left)[1] : self._span(right)[0]].decode()
             sizes = f"len({self._text(left)}){sign}len({self._text(right)})"
@@ -88,4 +98,4 @@ class ConditionEdits(Editor):
             for below, word in ("< 0", " or "), (">= 0", " and "):
                 own = self._operand(test, ast.IfExp if word == " or " else (ast.BoolOp, ast.IfExp))
                 texts = [word.join([*(f"{each} {below}" for each in asked), own])]
-                yield from self._all(Change.LOWER_BOUND, test, texts * bool(asked))
+                yield from self._all(Change.POSITIONS, test, texts * bool(asked))

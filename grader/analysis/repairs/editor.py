@@ -19,7 +19,7 @@ class Change(Enum):
     COMPARISON = "Look at this comparison. With a different one here"
     INDENTATION = "Look at which block this line belongs to. With it moved in or out of a block"
     RETURN = "Look at what is returned here, and whether anything is. With that changed"
-    LOWER_BOUND = "Look at which positions this condition lets through. With one more check here"
+    POSITIONS = "Look at which positions this condition lets through. With one more check here"
     MISSING_ITEM = "Look at whether anything is missing from this. With one more item"
     BRACKETS = "Look at what is worked out first here. With one more pair of brackets"
     OPERATOR = "Look at the operator here. With a different one"

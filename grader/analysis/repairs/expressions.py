@@ -140,6 +140,9 @@ class ExpressionEdits(FormEdits):
             others = ["2", "10"] if isinstance(operator, _SCALING) else ["0", "1", "-1"]
             others += [repr(float(f"{value / 1.1:.12g}"))] * (type(value) is float)
             yield from self._all(Change.NUMBER, node, others)
+        if isinstance(self._parents[node], ast.Tuple) and type(value) is int:
+            counts = (f"{name} + {value}" for name in self._of_kind(node, ["int"]))
+            yield from self._all(Change.VALUE, node, counts)
         if isinstance(self._parents[node], (ast.Assign, ast.Return, ast.Subscript, ast.Compare)):
             targets = [*map(self._text, getattr(self._parents[node], "targets", ()))]
             variables = [name for name in self._variables(self._scope(node)) if name not in targets]
