@@ -5,6 +5,8 @@ import shutil
 import pytest
 from support import ROOT, grade
 
+from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, PRINTED_HERE
+
 
 def source(name, example):
     return (ROOT / "assignments" / name / "examples" / f"{example}.py").read_text()
@@ -124,7 +126,8 @@ def test_a_word_wrangler_with_the_game_left_on_loses_nothing(tmp_path):
 
 
 def causes(graded):
-    return {row["extra_data"]["cause"] for row in failing(graded)} - {None, "uses-faulty"}
+    labels = {row["extra_data"]["cause"] for row in failing(graded)}
+    return labels - {None, "uses-faulty", BUILT_HERE, CHOSEN_HERE, PRINTED_HERE}
 
 
 def test_a_search_that_skips_the_first_row_is_told_of_the_edge_and_not_of_a_direction(tmp_path):
