@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import builtins
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from grader.analysis.sessions import Example, Session, read_sessions
 from grader.checks.result import AuthorMistake, NotRun, TestResult
@@ -96,6 +97,18 @@ def _tags(session: Session, assignment: Assignment, own_names: set[str]) -> tupl
     return (names.pop().strip("_"), "correct") if len(names) == 1 else ()
 
 
+def _as_one(results: Sequence[TestResult], examples: Sequence[Example]) -> TestResult:
+    failed = [each for each in results if each.ending]
+    failed.sort(key=lambda each: not isinstance(each.ending, AuthorMistake))
+    return replace(
+        failed[0] if failed else TestResult(None),
+        violations=tuple(violation for each in results for violation in each.violations),
+        touched=frozenset(_mentioned(examples)),
+        call_count=len(results),
+        seconds=max(each.seconds for each in results),
+    )
+
+
 class HandoutRun:
     """One submission. The sessions of a handout share a process, as they share their names."""
 
@@ -118,38 +131,40 @@ class HandoutRun:
                 if self._pace.stopping or time.monotonic() > self._pace.deadline:
                     results[part.spec.id] = TestResult(NotRun(not self._pace.stopping))
                     continue
-                results[part.spec.id] = result = self._run_session(part, part is parts[last])
-                if spec := wanted.get(part.spec.id):
-                    self._pace.stopping = self._pace.stop_early and result.ending is not None
-                    self._pace.after_test(spec, result)
+                tell = partial(self._tell, wanted.get(part.spec.id))
+                results[part.spec.id] = self._run_session(part, part is parts[last], tell)
             self._sandbox.end_worker()
         return {id: results[id] for id in wanted}
 
-    def _run_session(self, part: _Part, is_last: bool) -> TestResult:
+    def _tell(self, spec: Spec | None, result: TestResult) -> TestResult:
+        if spec:
+            self._pace.stopping = self._pace.stop_early and result.ending is not None
+            self._pace.after_test(spec, result)
+        return result
+
+    def _run_session(
+        self, part: _Part, is_last: bool, tell: Callable[[TestResult], TestResult]
+    ) -> TestResult:
+        """`tell` is called at the first failure, or diagnosis would study a later call instead."""
         if part.problem:
-            return TestResult(AuthorMistake(part.problem))
+            return tell(TestResult(AuthorMistake(part.problem)))
         examples, stdin = part.session.examples, part.session.stdin
         results: list[TestResult] = []
         for example in examples:
+            has_failed = any(each.ending for each in results)
             if example.problem:
                 place = Location(part.spec.file, example.line, example.source.partition("\n")[0])
                 advice = f"This example cannot be run: {example.problem}."
                 results.append(self._traced(example, TestResult(AuthorMistake(advice, place))))
-            elif not (is_last and any(each.ending for each in results)):
+            elif not (is_last and has_failed):
                 earlier = [each for each, _ in self._done]
                 reply = self._attempt(example, stdin)
                 result = result_of_example(example, reply, earlier, examples[0].line, stdin)
                 results.append(self._traced(example, result))
                 stdin = stdin and stdin[len(stdin) - reply.seen.get("unread", 0) :]
-        failed = [each for each in results if each.ending]
-        failed.sort(key=lambda each: not isinstance(each.ending, AuthorMistake))
-        return replace(
-            failed[0] if failed else TestResult(None),
-            violations=tuple(violation for each in results for violation in each.violations),
-            touched=frozenset(_mentioned(examples)),
-            call_count=len(results),
-            seconds=max(each.seconds for each in results),
-        )
+            if not has_failed and (results[-1].ending or example is examples[-1]):
+                tell(_as_one(results, examples))
+        return _as_one(results, examples)
 
     def _traced(self, example: Example, result: TestResult) -> TestResult:
         """One that fails for want of a name is told by the failure of the one that makes it."""

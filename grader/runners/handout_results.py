@@ -43,6 +43,23 @@ def _matches(want: str, got: str, flags: int) -> bool:
     return any(_CHECKER.check_output(want, each, flags) for each in (got, seen))
 
 
+def _is_value_shown(example: Example, shown: Any, got: str) -> bool:
+    """Though its text differs in a way that no student can help. Nothing else may be printed."""
+    is_alone = type(shown) is list and len(shown) == 2 and got == f"{shown[1]}\n"
+    return is_alone and _is_alike(_literal(example.want), shown[0])
+
+
+def _is_alike(want: Any, got: Any) -> bool:
+    """But for the order of a set, the last digits of a float, and numpy's way with numbers."""
+    if type(want) is not type(got) or isinstance(want, Shown):
+        return False
+    if type(want) is dict:  # whose order may be the exercise
+        return _is_alike([*want.items()], [*got.items()])
+    if type(want) in (list, tuple):
+        return len(want) == len(got) and all(map(_is_alike, want, got))
+    return same(want, got)
+
+
 def _raised_as_shown(example: Example, raised: Raised) -> bool:
     """The student's own class may be written with its module or without."""
     want, module = example.error or "", raised.ancestry[0][0]
@@ -66,7 +83,9 @@ def result_of_example(
         reply = reply._replace(outcome="returned", value=[None, ""])
     got = reply.printed + "\n" * (reply.printed[-1:] not in ("", "\n"))
     if example.error is None:
-        passed = reply.outcome == "returned" and _matches(example.want, got, example.flags)
+        passed = reply.outcome == "returned" and (
+            _matches(example.want, got, example.flags) or _is_value_shown(example, reply.value, got)
+        )
     else:
         passed = reply.outcome == "raised" and _raised_as_shown(example, reply.value)
     if passed:

@@ -220,3 +220,27 @@ def test_a_readme_that_is_not_graded_is_verified_and_changes_no_row(tmp_path):
     assert "Found 1 problem" in done.stdout
     assert "README.md, line 6" in done.stdout
     assert "not checked: README.md, line 3" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("shown", "value", "row"),
+    [
+        ("{3, 1, 2}", "{1, 2, 3}", "+"),
+        ("[0.3, {'a': 0.6}]", "[0.1 + 0.2, {'a': 0.1 + 0.2 + 0.3}]", "+"),
+        ("0.3", "0.3001", "-"),
+        ("2.0", "2", "-"),
+        ("{'b': 1, 'a': 2}", "{'a': 2, 'b': 1}", "-"),
+        ("{2, 1}", "print('noise') or {1, 2}", "-"),
+    ],
+)
+def test_a_sets_order_and_a_floats_last_digits_do_not_count(tmp_path, shown, value, row):
+    task = assignment(tmp_path, f">>> f()\n{shown}\n")
+    assert passes(graded(task, f"def f():\n    return {value}")) == row
+
+
+def test_diagnosis_speaks_of_the_example_that_failed(tmp_path):
+    handout = ">>> print(f(11))\nb\n>>> print(f(22))\n22\n\n>>> print(f(33))\nc\n"
+    with Grader(assignment(tmp_path, handout)) as grader:
+        report = grader.grade({"work.py": b"def f(n):\n    return str(n)"})
+    shown = terminal.render(report, student_view=True, colour=False)
+    assert "`n` is 11" in shown and "`n` is 22" not in shown, shown
