@@ -106,6 +106,16 @@ def watch(student_files: Container[str]) -> None:
     _watchers.append(watcher)
 
 
+def close_all() -> int:
+    """Returns how many were open."""
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if not (pyplot and hasattr(pyplot, "get_fignums")):  # which a course's stand-in may lack
+        return 0
+    count = len(pyplot.get_fignums() or ())
+    pyplot.close("all")
+    return count
+
+
 def take() -> list[list[Any]]:
     """The width, height and compressed pixels of what was drawn since this was last called."""
     return _watchers[0].take() if _watchers else []

@@ -73,9 +73,3 @@ def install(packages: list[str], builtins: dict[str, Any]) -> None:
     sys.meta_path.insert(0, _Finder(packages))
     if "google.colab" in packages:  # last, since other libraries share the name
         sys.meta_path.append(_Finder(["google"]))
-
-
-def close_figures() -> None:
-    """As Jupyter does after a cell, or a function would draw on top of what the cells drew."""
-    if pyplot := sys.modules.get("matplotlib.pyplot"):
-        pyplot.close("all")

@@ -9,7 +9,7 @@ import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import ModuleType
 
-from . import errors, guards, jupyter, python2
+from . import errors, figures, guards, jupyter, python2
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Loader:
             if exited:
                 before_exit = dict(namespace)
         if self.job["jupyter"] is not None:
-            jupyter.close_figures()
+            figures.close_all()  # as Jupyter does, or a function would draw on top of them
 
     def begin_outer(self, statement: StatementKey) -> bool:
         """Whether a top-level statement of the suite's may run, which it is then taken to do."""

@@ -6,6 +6,8 @@ import reprlib
 from collections import deque
 from itertools import islice
 
+from ..wire.values import is_numpy_number
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -30,6 +32,11 @@ def without_scratch(text: str) -> str:
     return re.sub(_SCRATCH, lambda found: "" if found[1] else ".", text)
 
 
+def _as_sent(value: Any) -> Any:
+    """The judge gets one of numpy's numbers as Python's own."""
+    return value.item() if is_numpy_number(type(value)) else value
+
+
 class _Previewer(reprlib.Repr):
     def __init__(self) -> None:
         super().__init__()
@@ -37,7 +44,7 @@ class _Previewer(reprlib.Repr):
         self.maxlevel, self.maxstring = 3, 60
 
     def repr1(self, value: Any, level: int) -> str:
-        kind = type(value)
+        kind = type(value := _as_sent(value))
         if kind is not bool and issubclass(kind, int):
             return int.__repr__(value) if value.bit_length() < 200 else "<a huge number>"
         if kind in SIZED:
@@ -51,7 +58,7 @@ preview = _Previewer().repr
 
 def freeze(value: Any) -> tuple[Any, int | None]:
     """As much of a value as a preview shows, safe from later changes, and its length."""
-    kind = type(value)
+    kind = type(value := _as_sent(value))
     if kind is list:
         return value[: ITEMS_SHOWN + 1], len(value)
     if kind is dict:

@@ -11,6 +11,7 @@ import time
 from functools import lru_cache
 from types import CodeType
 
+from . import figures
 from .playback import Run, is_close
 
 TYPE_CHECKING = False
@@ -33,6 +34,7 @@ _HEADER = re.compile(
 )
 _LEAST_STEPS, _STEPS_IF_UNKNOWN, _MOST_STEPS = 100, 400, 50_000
 _MISSES = 4  # failing calls that an edit may leave failing before it has mended one
+_STEPS_A_FIGURE = 10_000  # drawing counts no steps of its own, and takes as long as these
 _STEPS_A_BYTE = 8  # of the arguments
 _compile = compile  # a guard may replace the built-in
 
@@ -191,6 +193,6 @@ def screen(
             grade, mended, steps = _grade(trials.program(edit), scenes, part_will_do)
         except Exception:  # it does not compile, or its result cannot be compared
             grade, mended, steps = REJECTED, 0, 0
-        used += steps
+        used += steps + _STEPS_A_FIGURE * figures.close_all()
         grades.append([grade, mended])
     return [grades, used]

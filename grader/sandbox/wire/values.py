@@ -55,9 +55,9 @@ def _instance_of(kind: type, module: str, name: str) -> bool:
     return isinstance(loaded, type) and issubclass(kind, loaded)
 
 
-def _is_numpy_number(kind: type) -> bool:
-    """Such as the sum of an array. Its float64 is a float already."""
-    names = ("bool_", "integer", "float32", "float16")
+def is_numpy_number(kind: type) -> bool:
+    """Such as the sum of an array."""
+    names = ("bool_", "integer", "float64", "float32", "float16")
     is_numpys = kind.__module__ == "numpy" and kind.__name__ != "timedelta64"
     return is_numpys and any(_instance_of(kind, "numpy", name) for name in names)
 
@@ -163,7 +163,7 @@ class _Tagger:
             return str.__str__(value)
         if issubclass(kind, deque):
             return {"deque": self.items(value, list(value))}
-        if _is_numpy_number(kind):
+        if is_numpy_number(kind):
             return self.tag(value.item())
         if _instance_of(kind, "fractions", "Fraction"):
             return {"fraction": [self.tag(value.numerator), self.tag(value.denominator)]}
@@ -182,7 +182,7 @@ def is_plain(kind: type) -> bool:
     library = [("fractions", "Fraction"), ("datetime", "timedelta")]
     return (
         issubclass(kind, (tuple, list, dict, set, frozenset, deque, int, float, str))
-        or _is_numpy_number(kind)
+        or is_numpy_number(kind)
         or any(_instance_of(kind, *place) for place in (*library, *_TEXTUAL.values()))
     )
 
