@@ -71,7 +71,7 @@ SWALLOWING_LOOP = "while True:\n    try:\n        while True: pass\n    except: 
 DEEP = "sys.setrecursionlimit(10**8)\ndef deep(k): return deep(k + 1) + 1\ndeep(0)"
 # The code, the verdicts that are right for it, and the cause.
 NEVER_ENDING = {
-    "loop": ("while True: abs(0)", ["out of time"], "endless-loop"),
+    "loop": ("while True: zero = abs(0)", ["out of time"], "endless-loop"),
     "loop-in-bare-except": (SWALLOWING_LOOP, ["out of time"], "endless-loop"),
     "loop-in-c": ("sum(range(10**13))", ["out of time"], "too-slow"),
     "sleep": ("time.sleep(1000)", ["out of time"], "waits"),
