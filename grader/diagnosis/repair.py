@@ -96,7 +96,7 @@ class Search:
             for each in edits
             if not any(map(each.overlaps, goal.settled))
             if not (goal.partner and goal.partner.repair.node.lineno == each.repair.node.lineno)
-            if goal.only_in or not (goal.is_brief and each.repair.far_fetched)
+            if not (goal.is_brief and each.repair.far_fetched)
         )
         # Only a real run can tell what such tests want.
         is_blind = not any(each["answers"] or each["raises"] for each in scenes if each["failed"])

@@ -213,7 +213,7 @@ BROKEN_REPR = "class Odd:\n    def __repr__(self): return 1 / 0\nreturn Odd()"
         ("yield n\nyield n // 2", "generator", "generator"),
         ("return list(range(10**6))", "unusable-value", "far too large"),
         ("return ['x' * 10**5] * 10**5", "unusable-value", "far too large"),
-        ("return 10**10**5", None, "returned  1000000"),
+        ("return 10**10**5", "unused-parameter", "returned  1000000"),
         ("x = [n]\nx.append(x)\nreturn x", "unusable-value", "contains itself"),
         (BROKEN_REPR, "wrong-type", "__repr__ raises"),
         ("print((n, n // 2))", "printed-not-returned", "instead of returning"),
