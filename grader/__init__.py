@@ -1,7 +1,7 @@
 """An autograder for Python assignments.
 
 The names in `__all__` are for writing suites, and are the whole public interface: see
-docs/authors.md. Every submodule is internal.
+docs/reference/suite-api.md. Every submodule is internal.
 """
 
 from __future__ import annotations

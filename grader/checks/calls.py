@@ -79,7 +79,7 @@ class ProgramRun:
     def check(
         self, like: ProgramRun | str, *, lenient: bool = False, numbers: bool = False
     ) -> None:
-        """Fail the test unless this printed what `like` did: see docs/guides/dialogues.md."""
+        """Fail the test unless this printed what `like` did: see docs/reference/programs.md."""
         from grader.checks.programs import check_run
 
         check_run(self, like, lenient, numbers)
@@ -87,7 +87,7 @@ class ProgramRun:
 
 @dataclass(eq=False)
 class Call:
-    """One call to student code, as a hint sees it. Its documented fields are in docs/authors.md."""
+    """One call to student code, as a hint sees it. See docs/reference/suite-api.md."""
 
     name: str  # as it would be typed: "merge", "square.letter"
     args: tuple[Any, ...]

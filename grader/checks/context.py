@@ -106,7 +106,7 @@ def needs_one_process(what: str, instead: str = "") -> str:
     return (
         f"{what}. That cannot work in this file, which runs outside the sandbox. "
         f"{f'{instead}, or put' if instead else 'Put'} the test in a file that runs "
-        "inside: one that uses neither `student` nor `grader`. See docs/authors.md."
+        "inside: one that uses neither `student` nor `grader`. See docs/reference/outside.md."
     )
 
 

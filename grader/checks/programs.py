@@ -131,7 +131,7 @@ def check_run(run: ProgramRun, like: ProgramRun | str, lenient: bool, numbers: b
 
 
 class Dialogue:
-    """The file, run as `__main__` until it waits for input or ends. See docs/guides/dialogues.md.
+    """The file, run as `__main__` until it wants input or ends. See docs/reference/programs.md.
 
     The student's process lives on between answers. The reference is run afresh with all the
     answers so far, so that each of its replies can be remembered by itself.

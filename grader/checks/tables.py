@@ -45,7 +45,7 @@ def check(
     calls: str | None = None,
     max_comparisons: int | Callable[..., float] | None = None,
 ) -> list[Call]:
-    """Call `function` on each case, and fail on the first that is wrong. See docs/authors.md."""
+    """Call `function` on each case, and fail on a wrong one. See docs/reference/suite-api.md."""
     table = Table(map(_as_case, cases))
     if not table:
         refuse("check() was given no cases, so it could never fail.")

@@ -1,4 +1,4 @@
-"""A class of 40, from Canvas and back, as docs/batch.md tells it. Through the real commands."""
+"""A class of 40, from Canvas and back, with all that can go wrong. Through the real commands."""
 
 import os
 import re

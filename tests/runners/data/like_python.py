@@ -87,7 +87,7 @@ PROBES = {
     "settings": lambda: [__debug__, sys.getswitchinterval(), sys.flags.optimize, sys.flags.dev_mode],
     "a temporary file": lambda: __import__("tempfile").NamedTemporaryFile().write(b"a"),
     "asyncio": lambda: __import__("asyncio").run(__import__("asyncio").sleep(0, 1)),
-    # These differ, and docs/sandbox.md says why.
+    # These differ, and docs/reference/sandbox.md says why.
     "flags": lambda: [sys.flags.no_site, sys.flags.hash_randomization],
     "random": lambda: __import__("random").random(),
     "environment": lambda: "COURSE_SECRET" in os.environ,
