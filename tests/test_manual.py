@@ -12,8 +12,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import click
 import pytest
@@ -47,10 +45,8 @@ def run_command(words, folder):
     program, *arguments = words
     if program == "./run_autograder":
         return run_grader("grade", *arguments)
-    if program == "grader":
-        return run_grader(*arguments, cwd=folder)
-    command = [sys.executable, "-m", *words]
-    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+    assert program == "grader"
+    return run_grader(*arguments, cwd=folder)
 
 
 def follow(page, folder, run=run_command):
@@ -177,7 +173,7 @@ def test_every_page_that_the_source_names_exists():
         for name in re.findall(rb"docs/[\w/-]+\.md", path.read_bytes())
     }
     assert named
-    assert [name for name in named if not Path(ROOT, name.decode()).is_file()] == []
+    assert [name for name in named if not (ROOT / name.decode()).is_file()] == []
 
 
 def code_in_the_reference():
