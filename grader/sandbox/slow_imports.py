@@ -1,6 +1,6 @@
 """Libraries that are imported for student code, before any time is charged, for tests outside.
 
-Importing pyplot takes about as long as a whole file may take to load.
+Importing pyplot or pandas takes about as long as a whole file may take to load.
 """
 
 from __future__ import annotations
@@ -13,13 +13,23 @@ from grader.submission.find.imports import is_ours
 from grader.submission.model import Submission
 
 _PYPLOT = ["matplotlib.pyplot", "matplotlib.backends.backend_agg"]
-_DRAWS = re.compile(r"(?:import|from) +(?:matplotlib|seaborn)\b")
+_NEEDS = {
+    "numpy": ["numpy"],
+    "pandas": ["pandas"],
+    "matplotlib": _PYPLOT,
+    "seaborn": [*_PYPLOT, "seaborn"],
+}
+_IMPORTED = re.compile(rf"(?:import|from) +({'|'.join(_NEEDS)})\b")
+
+
+def _imported_by(text: str) -> list[str]:
+    return [name for library in _IMPORTED.findall(text) for name in _NEEDS[library]]
 
 
 def libraries_for(submission: Submission, assignment: Assignment) -> list[str]:
     text = "\n".join(source.text for source in submission.sources)
     names = ["numpy.random"] * ("numpy" in text and "random" in text)  # so that it can be seeded
-    names += _PYPLOT * bool(submission.keeps_figures or _DRAWS.search(text))
+    names += _PYPLOT * submission.keeps_figures + _imported_by(text)
     return _usable(names, assignment)
 
 
@@ -27,10 +37,11 @@ def libraries_for_all(assignment: Assignment) -> list[str]:
     """Those that the reference or the template shows that every submission will need."""
     paths = map(assignment.file_in, (assignment.reference, assignment.template))
     texts = (path.read_text("latin-1") for path in filter(Path.is_file, paths))
-    return _usable(_PYPLOT * any(map(_DRAWS.search, texts)), assignment)
+    return _usable(_imported_by("\n".join(texts)), assignment)
 
 
 def _usable(names: list[str], assignment: Assignment) -> list[str]:
     if assignment.limits.memory_mb < Limits.memory_mb:  # running out is for the student to hear of
         return []
-    return [name for name in names if not is_ours(f"{name.partition('.')[0]}.py", assignment)]
+    once = dict.fromkeys(names)
+    return [name for name in once if not is_ours(f"{name.partition('.')[0]}.py", assignment)]
