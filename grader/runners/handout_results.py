@@ -61,11 +61,12 @@ def _is_alike(want: Any, got: Any) -> bool:
 
 
 def _raised_as_shown(example: Example, raised: Raised) -> bool:
-    """The student's own class may be written with its module or without."""
-    want, module = example.error or "", raised.ancestry[0][0]
+    """A subclass will do, as for `except`. A class may be written with its module or without."""
     if example.flags & doctest.IGNORE_EXCEPTION_DETAIL:
-        return _error_of(example).name == raised.name
-    return any(_matches(want, f"{at}{raised}\n", example.flags) for at in ("", f"{module}."))
+        return any(name == _error_of(example).name for _, name in raised.ancestry)
+    message = str(raised).removeprefix(raised.name)
+    names = (each for module, name in raised.ancestry for each in (name, f"{module}.{name}"))
+    return any(_matches(example.error or "", f"{n}{message}\n", example.flags) for n in names)
 
 
 def _error_of(example: Example) -> Raised:

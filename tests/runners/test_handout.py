@@ -244,3 +244,8 @@ def test_diagnosis_speaks_of_the_example_that_failed(tmp_path):
         report = grader.grade({"work.py": b"def f(n):\n    return str(n)"})
     shown = terminal.render(report, student_view=True, colour=False)
     assert "`n` is 11" in shown and "`n` is 22" not in shown, shown
+
+
+def test_a_subclass_passes_for_the_error_that_is_shown(grader):
+    source = RIGHT.replace("raise Empty", "raise Bare") + "class Bare(Empty):\n    pass\n"
+    assert passes(grader.examine({"work.py": source.encode()}).report) == "++++"
