@@ -295,6 +295,12 @@ def test_the_authors_own_tests_can_stand_for_a_suite(tmp_path):
     assert ["examples/free.py" in problem for problem in check.problems] == [True]
 
 
+def test_a_fault_that_only_changes_the_type_is_said_to(tmp_path):
+    floats = {"examples/floats.py": WRONG + POST.replace("return 3", "return 3.0")}
+    (detail,) = check_faults(course(tmp_path, {"test_it.py": SUITE, **floats})).details
+    assert detail.endswith("Call postage, and check the type of what it returns.")
+
+
 def test_the_authors_mistakes_are_told_to_the_author(tmp_path):
     task = course(tmp_path, {"test_it.py": SUITE}, more='examples = ["gone.py"]')
     assert "there is no examples/gone.py" in check_faults(task).problems[0]

@@ -46,19 +46,19 @@ class Witness:
 
 
 def witness_in_suite(suite: Suite, version: Submission) -> Witness | None:
-    """From the first of the author's tests that sees it misbehave."""
+    """From the first of the author's tests that sees it misbehave, and if it can, in a call."""
     found: list[Witness] = []
 
     def note(spec: Spec, result: TestResult) -> None:
         found.extend(filter(None, [_witness(result)]))
-        pace.stopping = bool(found)
+        pace.stopping = any(each.name for each in found)
 
     pace = Pace(math.inf, after_test=note)
     with contextlib.closing(SuiteRun(suite, version, pace)) as run:
         for visibility in VISIBILITIES:
-            if not found:
+            if not any(each.name for each in found):
                 run.run([spec for spec in suite.specs if spec.row.visibility == visibility])
-    return found[0] if found else None
+    return max(found, key=lambda each: bool(each.name), default=None)
 
 
 def _witness(result: TestResult) -> Witness | None:
@@ -75,6 +75,8 @@ def _witness(result: TestResult) -> Witness | None:
         return Witness()
     if is_exception(call.expected) or "should raise" in getattr(ending, "message", ""):
         check = _CHECK_ERROR
+    elif _is_only_of_another_type(call.returned, call.expected) and not check:
+        return Witness(call.name.rpartition(".")[2], check="check the type of what it returns")
     name, earlier = call.name.rpartition(".")[2], [c for c in result.history if c is not call]
     passing = [each.args for each in call.table if each.passed]
     passing = passing or [each.args for each in earlier if each.name == call.name]
@@ -88,6 +90,11 @@ def _witness(result: TestResult) -> Witness | None:
         is_older = call.name.partition(".")[0] in made[:-1] and made[-1] not in call.uses
         setting = "on one object after making another" if is_older else _ON_OBJECTS
     return Witness(name, call.args, check, passing, setting)
+
+
+def _is_only_of_another_type(got: Any, expected: Any) -> bool:
+    kinds = {type(got), type(expected)}
+    return len(kinds) == 2 and kinds < {bool, int, float} and got == expected
 
 
 def sentence(witness: Witness, reference: Submission) -> str:
