@@ -160,3 +160,10 @@ def test_patches_of_print_open_and_random():
     assert die() < 7
     with pytest.raises(FileNotFoundError):
         first_line("absent.txt")
+
+
+def test_a_file_that_is_written_to_long_after_it_was_opened(tmp_path):
+    with open(tmp_path / "late.txt", "w") as file:
+        assert [cost(1), cost(1), first_line(file.name)] == [2, 2, ""]
+        print("late", file=file, flush=True)
+        assert first_line(file.name) == "late\n"

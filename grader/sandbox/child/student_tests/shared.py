@@ -16,6 +16,7 @@ from .. import scratch
 
 _MAX_BYTES = 1 << 19
 _MAX_FILES = 500
+_MAX_DESCRIPTORS = 48
 _CLOCK_TICK_NS = 50_000_000  # a file changed within this of a look may change unseen
 
 
@@ -67,8 +68,20 @@ def _is_same(target: Any, items: Any) -> bool:
     return bool(next(sides) == next(sides))
 
 
+def _open_descriptors() -> set[int]:
+    """A file that is still open can be written to with no sign."""
+    found = set()
+    for number in range(_MAX_DESCRIPTORS):
+        try:
+            os.fstat(number)
+        except OSError:
+            continue
+        found.add(number)
+    return found
+
+
 class Folder:
-    """Kept alike at both ends. It is looked at only once its process has written something."""
+    """Kept alike at both ends. It is looked at only while its process may have written to it."""
 
     def __init__(self, unsent: Collection[str] = ()) -> None:
         """Of the files that it starts with, the other end lacks and needs only `unsent`."""
@@ -77,7 +90,7 @@ class Folder:
         found = scratch.listing(self.root, _MAX_FILES)
         self._stamps: dict[str, Any] = {name: found[name] for name in found if name not in unsent}
         self._contents: dict[str, bytes | None] = dict.fromkeys(self._stamps)
-        self._cwd = self.root
+        self._cwd, self._always_open = self.root, _open_descriptors()
         sys.addaudithook(self._notice)
 
     def _notice(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -102,6 +115,7 @@ class Folder:
                     if data != self._contents.get(name):
                         changed[name], room = data, room - len(data)
         self._note(changed)
+        self._in_use = bool(changed) or _open_descriptors() != self._always_open
         if self._cwd != (cwd := os.getcwd()):
             changed[""] = self._cwd = cwd
         return changed
