@@ -37,6 +37,7 @@ _KEPT_AT_IMPORT = ("module-not-installed", "python2", "misspelt")
 
 
 def blank_rows(assignment: Assignment) -> list[Row]:
+    """A row's tags are its subject and its kind. `scoring.score` judges these by their kind."""
     forbidden = assignment.forbidden.points if assignment.forbidden else None
     header = assignment.header.points if assignment.header else None
     kinds = {

@@ -68,7 +68,7 @@ def score(
             row, partner = file_rows.judge_header(row, header.problems), header.partner
         elif row.kind == "style":
             row = file_rows.judge_style(row, submission, assignment)
-        else:
+        else:  # `penalise` fails the forbidden row, and TestsRow fills in the students' tests
             row = row.passing()
         row = penalise(row, frozenset(), breaches, zero)
         if row.score and not has_started:

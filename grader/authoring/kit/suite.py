@@ -24,7 +24,8 @@ from grader.runners.specs import Spec
 from grader.runners.staging import LISTING, PYTEST_SETTINGS, prune
 from grader.submission.find.course_files import KEEP, read_code, read_tree
 
-_SETTINGS = (
+# The manifest's keys that students get. A key that changes a visible row must be among them.
+_KEYS_IN_A_KIT = (
     *("format", "title", "file", "other_files", "required", "provided", "python2", "sandbox"),
     *(
         "limits",
@@ -145,7 +146,7 @@ def _refuse_solutions(assignment: Assignment, shown: Contents) -> None:
 def _manifest(assignment: Assignment, tests: list[str], handouts: dict[str, bool]) -> bytes:
     """Written afresh, which leaves out the instructor's comments and course policy."""
     settings = read_toml(assignment.folder / MANIFEST)
-    kept = {key: settings[key] for key in _SETTINGS if key in settings}
+    kept = {key: settings[key] for key in _KEYS_IN_A_KIT if key in settings}
     kept |= {"tests": tests} if "tests" in settings else {}
     if own_tests := assignment.student_tests:
         kept["student_tests"] = {"file": own_tests.file, "points": own_tests.points}
