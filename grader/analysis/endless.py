@@ -8,9 +8,10 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from grader.model.text import decode
 from grader.submission.model import SourceFile
 
 # A built-in of the sandbox. It ends the process, unless the stack has one of the lines given to it.
@@ -29,17 +30,19 @@ _INERT = (
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Subscript, ast.Slice),
     *(ast.List, ast.Tuple, ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
 )
+_NEVER_FAILS_LATE = (ast.Add, ast.Sub, ast.Mult)
 _CATCHES = ("Try", "TryStar", "With")
 
 
-def cut_short(sources: Sequence[SourceFile]) -> list[ast.Module]:
+def cut_short(sources: Sequence[SourceFile], provided: Iterable[bytes]) -> list[ast.Module]:
     """What to run for each file: its own tree, or a copy whose endless loops call `GIVE_UP`."""
     trees = [source.runnable for source in sources]
     if not any(map(_endless_loops, trees)):
         return trees
-    if any(_ACTS_BEHIND_THE_SCENES.search(source.text) for source in sources):
+    texts = [*(source.text for source in sources), *map(decode, provided)]
+    if any(map(_ACTS_BEHIND_THE_SCENES.search, texts)):
         return trees
-    # An error in the loop, such as an IndexError, may be how the code means it to end.
+    # An error in the loop, such as a MemoryError, may be how the code means it to end.
     catching = tuple(
         (source.name, node.lineno, node.end_lineno)
         for source in sources
@@ -61,12 +64,13 @@ def _endless_loops(tree: ast.Module) -> list[ast.While]:
 
 
 def _count_turns(loop: ast.While, catching: Any) -> None:
-    """Its test stays true, so its body may be repeated without it."""
-    code = f"for _turn_ in ' ' * {_TURNS}: pass\n{GIVE_UP}({catching!r})"
-    added = ast.parse(code)
+    """Its test is still made on each turn: a mere look-up adds a key to a defaultdict."""
+    turns = f"for _turn_ in ' ' * {_TURNS}:\n if ...: pass\n else: break"
+    added: Any = ast.parse(f"{turns}\nelse: {GIVE_UP}({catching!r})")
     for node in ast.walk(added):
         ast.copy_location(node, loop.test)
-    vars(added.body[0])["body"] = loop.body
+    turn = added.body[0].body[0]
+    turn.test, turn.body = loop.test, loop.body
     loop.body = added.body
 
 
@@ -100,9 +104,44 @@ def _cannot_end(loop: ast.While, scope: ast.AST) -> bool:
         if not isinstance(node, _INERT):
             return False
         waiting += ast.iter_child_nodes(node)
-    tested = {node.id for node in ast.walk(loop.test) if isinstance(node, ast.Name)}
+    tested = _names_in(loop.test)
     unshared = not tested or all(_has_no_alias(name, scope) for name in grown)
-    return unshared and tested.isdisjoint(rebound | grown)
+    if not (unshared and tested.isdisjoint(rebound | grown)):
+        return False
+    return not _may_raise_later(loop, _drifting(loop, rebound, grown))
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _drifting(loop: ast.While, rebound: set[str], grown: set[str]) -> set[str]:
+    """The names that may go on taking new values."""
+    assignments = [node for node in ast.walk(loop) if isinstance(node, ast.Assign)]
+    drifting = rebound | grown
+    for _ in rebound:  # each round rules out those that are made only from names ruled out
+        fed = (each for each in assignments if _names_in(each.value) & drifting)
+        drifting = grown.union(*(_names_in(target) for each in fed for target in each.targets))
+    return drifting
+
+
+def _may_raise_later(loop: ast.While, drifting: set[str]) -> bool:
+    """An error ends a loop too, as when an index runs off the end of a long list."""
+    for node in ast.walk(loop):
+        match node:
+            case ast.BinOp(op=op) | ast.AugAssign(op=op) if isinstance(op, _NEVER_FAILS_LATE):
+                continue
+            case ast.BinOp() | ast.AugAssign() | ast.Subscript() | ast.BoolOp() | ast.Compare():
+                delicate: ast.AST = node
+            case ast.If(test) | ast.IfExp(test):
+                delicate = test
+            case ast.Assign(targets, value) if any(type(t) is not ast.Name for t in targets):
+                delicate = value  # it is unpacked
+            case _:
+                continue
+        if _names_in(delicate) & drifting:
+            return True
+    return False
 
 
 def _has_no_alias(name: str, scope: ast.AST) -> bool:

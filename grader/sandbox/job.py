@@ -154,7 +154,9 @@ class Job:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             sources = submission.sources
-            trees = cut_short(sources) if cuts_loops else [each.runnable for each in sources]
+            trees = [each.runnable for each in sources]
+            if cuts_loops:
+                trees = cut_short(sources, provided.sources.values())
             modules = {
                 source.module: self._module(source, tree, names, as_program)
                 for source, tree in zip(sources, trees, strict=True)

@@ -11,6 +11,7 @@ ENDLESS = {
     "counts": "n = 0\nwhile 1:\n    n += 1",
     "forgets_its_step": "out = []\ni = 0\nwhile i < len(items):\n    if i: out.append(items[i])\n    i2 = i\nreturn out",
     "adds_for_ever": "total = 0\nwhile items:\n    total += items[0]\nreturn total",
+    "picks_the_same_item": "n = 0\nwhile items:\n    first = items[0]\n    if first > 0: n = n + first",
 }
 # Each computes for long enough to be looked at, and then returns 1.
 SLOW = {
@@ -22,6 +23,7 @@ SLOW = {
     "adds_to_an_alias": "same = []\nout = same\nwhile len(same) < N:\n    out += [0]\nreturn 1",
     "stores_an_item": "box = [0]\nwhile box[0] < N:\n    box[0] = box[0] + 1\nreturn 1",
     "uses_a_walrus": "n = 0\nwhile (n := n + 1) < N:\n    pass\nreturn 1",
+    "looks_up_a_default": "from collections import defaultdict\nseen = defaultdict(int)\nwhile len(seen) < 1:\n    n = seen[0]\nreturn 1",
     "never_enters": "for n in range(N):\n    while n < 0:\n        pass\nreturn 1",
     "never_enters_on_one_line": "for n in range(N):\n    while n < 0: pass\nreturn 1",
     "loops_in_another_branch": "if not items:\n    while True: pass\nfor n in range(2 * N): pass\nreturn 1",
@@ -59,3 +61,29 @@ def test_a_loop_that_another_thread_ends_keeps_its_time(tmp_path):
             return 1
     """
     assert grade(tmp_path, waits).score == 1
+
+
+ENDS_IN_AN_ERROR = {
+    "index": "xs = [0] * N\ni = 0\nwhile True:\n    x = xs[i]\n    i += 1",
+    "copied_index": "xs = [0] * N\ni = 0\nwhile True:\n    j = i\n    x = xs[j]\n    i = i + 1",
+    "division": "n = N\nwhile True:\n    n -= 1\n    x = 1 / n",
+    "branch": "n = 0\nwhile True:\n    n += 1\n    if n == N: x = items[5]",
+}
+
+
+def test_a_loop_that_ends_in_an_error_gets_there(tmp_path):
+    test = "def test_{0}(student):\n    with pytest.raises((IndexError, ZeroDivisionError)):\n        student.{0}([])\n"
+    make_course(tmp_path, "".join(map(test.format, ENDS_IN_AN_ERROR)), UNDIAGNOSED)
+    source = _source(ENDS_IN_AN_ERROR.items()).replace("4_000_000", "250_000")
+    assert grade(tmp_path, source).score == len(ENDS_IN_AN_ERROR)
+
+
+def test_a_loop_that_a_provided_class_ends_keeps_its_time(tmp_path):
+    fuel = "class Fuel:\n    left = 250_000\n    def __bool__(self):\n        self.left -= 1\n        return self.left > 0"
+    suite, files = (
+        "def test_burn(student):\n    student.burn()",
+        {"student_template/task/fuel.py": fuel},
+    )
+    make_course(tmp_path, suite, UNDIAGNOSED + 'provided = ["fuel.py"]', files=files)
+    burn = "from fuel import Fuel\ndef burn():\n    tank = Fuel()\n    while tank:\n        pass"
+    assert grade(tmp_path, burn).score == 1
