@@ -9,6 +9,7 @@ import contextlib
 import functools
 import marshal
 import os
+import re
 import site
 import sys
 from collections.abc import Callable
@@ -43,7 +44,8 @@ def _own_folder() -> Path | None:
 @functools.cache
 def _installation() -> str:
     """A library's version is in the name of one of its folders."""
-    libraries = [sorted(os.listdir(at)) for at in site.getsitepackages() if os.path.isdir(at)]
+    places = (*site.getsitepackages(), site.getusersitepackages())
+    libraries = [sorted(os.listdir(at)) for at in places if os.path.isdir(at)]
     return digest(ascii((harness_digest(), sys.version, libraries)).encode())
 
 
@@ -71,6 +73,10 @@ def save(key: str, value: Any) -> None:
             if len(entries) > _MOST_ENTRIES:
                 for oldest in sorted(entries, key=os.path.getmtime)[: _MOST_ENTRIES // 2]:
                     oldest.unlink()
+
+
+def is_entry(file_name: str) -> bool:
+    return re.fullmatch(rf"[0-9a-f]{{32}}\{_SUFFIX}", file_name) is not None
 
 
 def _seal(key: str, data: bytes) -> bytes:

@@ -43,7 +43,8 @@ class KnownPasses:
         return None if step is None else TestResult(None, **step, seconds=sandbox.budget.used)
 
     def learn(self, start: bytes, heard: Sequence[Heard], result: TestResult) -> None:
-        is_plain = type(result.score) in _PLAIN and type(result.leaderboard_value) in _PLAIN
+        values = (result.score, result.leaderboard_value, *result.notes, *result.touched)
+        is_plain = all(type(value) in _PLAIN for value in values)  # so that they can be stored
         if result.ending or result.violations or result.misbehaved or not is_plain:
             return
         if len(self.steps) > _MOST_STEPS or self._size > _MOST_BYTES:

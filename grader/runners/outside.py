@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import io
 import math
+import random
 import time
 import traceback
 from collections.abc import Callable, Sequence
@@ -45,6 +46,7 @@ class OutsideSuite:
         except SyntaxError as error:
             raise self._broken(error) from None
         self._is_plain: bool = may_be_plain(files, surroundings)
+        chance = random.getstate()
         with surroundings.entered():
             context, failure = self._attempt(self._import, collecting=True)
         if failure is not None:
@@ -62,8 +64,11 @@ class OutsideSuite:
         self.sources = surroundings.sources
         self.passes: KnownPasses | None = None
         stand_alone = self._is_plain and assignment.sandbox in ("test", "subject")
-        if stand_alone and suite_is_pure(self.sources):
-            self._state = ModuleState(surroundings.suite_modules())
+        # A module that is imported later, by a test or for each submission, could not be watched.
+        modules = surroundings.suite_modules() if stand_alone and not self._imports_student else []
+        is_settled = len(modules) == len(self.sources) and random.getstate() == chance
+        if is_settled and suite_is_pure(self.sources):
+            self._state = ModuleState(modules)
             self.passes = KnownPasses() if self._state.is_untouched() else None
 
     def _broken(self, error: BaseException) -> BrokenSuite:

@@ -47,7 +47,9 @@ def may_be_plain(files: SuiteFiles, surroundings: Surroundings) -> bool:
     has_alarm = hasattr(signal, "SIGALRM") and threading.current_thread() is threading.main_thread()
     is_flat = not any(re.search(r"/|conftest|__init__", path) for path in surroundings.sources)
     others = {"pytest", "unittest", *files.student_modules}
-    return has_alarm and is_flat and others.isdisjoint(surroundings.imported)
+    # pytest fails a test that returns a coroutine, however it is wrapped.
+    awaits = any(re.search(rb"\basync\s+def", data) for data in surroundings.sources.values())
+    return has_alarm and is_flat and not awaits and others.isdisjoint(surroundings.imported)
 
 
 class PlainTests:
@@ -78,8 +80,7 @@ class PlainTests:
 def _tests_of(module: ModuleType) -> Iterator[tuple[str, FunctionType]]:
     for name, value in vars(module).items():
         if name.startswith("test") and type(value) is FunctionType:
-            is_lazy = inspect.isgeneratorfunction(value) or inspect.iscoroutinefunction(value)
-            if is_lazy or inspect.isasyncgenfunction(value) or hasattr(value, "__test__"):
+            if inspect.isgeneratorfunction(value) or hasattr(value, "__test__"):
                 raise NeedsPytest
             yield name, value
         elif _MEANS_SOMETHING_TO_PYTEST.match(name) or "__test__" in getattr(value, "__dict__", ()):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import gc
 import operator
 import random
@@ -29,7 +30,8 @@ _CHANCE_OR_IMPORT = (
     rb"|(?<![\w.])(eval|exec|__import__)\("
 )
 _IN_A_SUITE = re.compile(_CHANCE_OR_IMPORT + rb"|(?<![\w.])open\(|check_submitted_files|\bseed\(")
-_IN_A_REFERENCE = re.compile(_CHANCE_OR_IMPORT + rb"""|["'](/\w|\.\.|~/)|__file__|\.home\(""")
+_FAR_PATH = re.compile(rb"""["'](/\w|\.\.[/\\"']|~[/\\"']|[A-Za-z]:[/\\])""")
+_IN_A_REFERENCE = re.compile(_CHANCE_OR_IMPORT + rb"|__file__|\.home\(|" + _FAR_PATH.pattern)
 
 _UNCHANGING = (
     *(str, bytes, int, float, complex, bool, range, type(None), re.Pattern),
@@ -48,14 +50,23 @@ def suite_is_pure(sources: Mapping[str, bytes]) -> bool:
     return _is_pure(sources, _FOR_A_SUITE, _IN_A_SUITE)
 
 
-def reference_is_pure(sources: Mapping[str, bytes]) -> bool:
-    return _is_pure(sources, _FOR_A_REFERENCE, _IN_A_REFERENCE)
+def reference_is_pure(sources: Mapping[str, bytes], suite: Mapping[str, bytes]) -> bool:
+    """The suite may hand it the path of any file."""
+    is_sent_away = any(map(_FAR_PATH.search, suite.values()))
+    return not is_sent_away and _is_pure(sources, _FOR_A_REFERENCE, _IN_A_REFERENCE)
 
 
 def _is_pure(sources: Mapping[str, bytes], allowed: set[str], doubtful: re.Pattern[bytes]) -> bool:
     known = allowed | {module_name(path).partition(".")[0] for path in sources}
     imported = {name.partition(".")[0] for each in sources.items() for name in imports_of(*each)}
     return imported <= known and not any(map(doubtful.search, sources.values()))
+
+
+def _library_state() -> tuple[object, str]:
+    """What the modules that compute keep between calls: `random`'s place, `decimal`'s settings."""
+    settings = decimal.getcontext().copy()
+    settings.clear_flags()
+    return random.getstate(), repr(settings)
 
 
 class ModuleState:
@@ -65,7 +76,7 @@ class ModuleState:
         self._own = {module.__name__ for module in modules}
         self._holders: list[object] = [vars(module) for module in modules]
         self._is_all_seen = self._follow(v for each in modules for v in _named(vars(each)))
-        self._held, self._chance = gc.get_referents(*self._holders), random.getstate()
+        self._held, self._libraries = gc.get_referents(*self._holders), _library_state()
 
     def _follow(self, roots: Iterable[object]) -> bool:
         waiting, seen = list(roots), set()
@@ -96,7 +107,7 @@ class ModuleState:
     def is_untouched(self) -> bool:
         now = gc.get_referents(*self._holders)
         same = len(now) == len(self._held) and all(map(operator.is_, now, self._held))
-        return self._is_all_seen and same and random.getstate() == self._chance
+        return self._is_all_seen and same and _library_state() == self._libraries
 
 
 def _named(namespace: Mapping[str, object]) -> list[Any]:

@@ -1,5 +1,6 @@
 """Skipping a test whose replies have passed before changes no report."""
 
+import gc
 from dataclasses import replace
 
 import pytest
@@ -131,3 +132,15 @@ def test_a_test_that_does_not_repeat_itself_is_run_afresh(tmp_path):
     gradings, passes = _graded(tmp_path, suite, [RIGHT, once], True)
     assert [grading.report.score for grading in gradings] == [1, 1]
     assert passes is None
+
+
+@pytest.mark.filterwarnings("ignore:coroutine")
+def test_a_wrapped_coroutine_does_not_pass_without_running(tmp_path):
+    suite = """
+        @partial_credit(1)
+        async def test_one(student, set_score=None):
+            assert student.double(1) == 3
+    """
+    (grading,), _ = _graded(tmp_path, suite, [RIGHT], True)
+    assert grading.report.score == 0
+    gc.collect()  # so that the warning comes here
