@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from grader.checks.exceptions import StudentError
-from grader.checks.handles import ObjectHandle
+from grader.checks.handles import ObjectHandle, link_of
 
 _ATOMS = frozenset({int, str, float, bool})
 
@@ -19,11 +19,10 @@ def is_exception(value: Any) -> bool:
 
 def same(expected: Any, got: Any) -> bool:
     """Like `==`, but 1 is not True, 2.0 is not the integer 2, and floats may differ by rounding."""
+    expected, got = _as_atom(expected), _as_atom(got)
     kind = type(expected)
     if kind is str or kind is int or kind is bool or expected is None:
-        # An IntEnum, say, is an object of the student's that equals a plain value.
-        is_member = isinstance(got, ObjectHandle) and kind in (int, str)
-        return (type(got) is kind or is_member) and bool(expected == got)
+        return type(got) is kind and bool(expected == got)
     if kind is list and expected == got and type(got) is list and _atoms_match(expected, got):
         return True
     if kind is float:
@@ -38,6 +37,13 @@ def same(expected: Any, got: Any) -> bool:
             return False
         return all(same(item, got[key]) for key, item in expected.items())
     return bool(expected == got)
+
+
+def _as_atom(value: Any) -> Any:
+    """An IntEnum, or one of numpy's numbers, stays in the sandbox and yet equals a plain value."""
+    if isinstance(value, ObjectHandle) and type(equal := link_of(value).equal_to) in _ATOMS:
+        return equal
+    return value
 
 
 def _atoms_match(expected: Any, got: Any) -> bool:

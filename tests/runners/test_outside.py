@@ -99,3 +99,14 @@ def test_what_needs_one_process_stops_at_its_line_with_advice(tmp_path):
     assert [bool(each) for each in details[-3:]] == [True, False, False]
     for detail in details[:-2]:
         assert detail.startswith("test_task.py, line ") and "in a file that runs inside" in detail
+
+
+def test_numpys_numbers_equal_plain_ones_and_keep_their_methods(tmp_path):
+    suite = """
+        def test_equal(student): check(student.all, [Case(returns=[3, True, 0.5])])
+        def test_not_equal(student): check(student.all, [Case(returns=[3, 1, 0.5])])
+        def test_methods(student): assert student.all()[0].item() == student.all()[0] == 3
+    """
+    source = "import numpy as np\ndef all(): return [np.int64(3), np.True_, np.float32(0.5)]"
+    make_course(tmp_path, suite)
+    assert grade(tmp_path, source).failed == {"test_not_equal"}

@@ -67,6 +67,8 @@ def _equal_plain_value(value: Any) -> list[Any]:
     for base in (int, float, str):
         if issubclass(kind, base):
             return ["atom", base.__getnewargs__(value)[0]]
+    if values.is_numpy_number(kind):
+        return ["atom", value.item()]
     if kind.__name__ in _VIEWS and kind.__module__ == "builtins":
         return ["set", list(value)]
     if kind.__module__.partition(".")[0] == "pathlib" and hasattr(kind, "as_posix"):

@@ -33,7 +33,7 @@ def without_scratch(text: str) -> str:
 
 
 def _as_sent(value: Any) -> Any:
-    """The judge gets one of numpy's numbers as Python's own."""
+    """The judge compares one of numpy's numbers as Python's own."""
     return value.item() if is_numpy_number(type(value)) else value
 
 

@@ -163,8 +163,6 @@ class _Tagger:
             return str.__str__(value)
         if issubclass(kind, deque):
             return {"deque": self.items(value, list(value))}
-        if is_numpy_number(kind):
-            return self.tag(value.item())
         if _instance_of(kind, "fractions", "Fraction"):
             return {"fraction": [self.tag(value.numerator), self.tag(value.denominator)]}
         if _instance_of(kind, "datetime", "timedelta"):
@@ -180,10 +178,8 @@ class _Tagger:
 def is_plain(kind: type) -> bool:
     """Whether instances of `kind` can travel by value."""
     library = [("fractions", "Fraction"), ("datetime", "timedelta")]
-    return (
-        issubclass(kind, (tuple, list, dict, set, frozenset, deque, int, float, str))
-        or is_numpy_number(kind)
-        or any(_instance_of(kind, *place) for place in (*library, *_TEXTUAL.values()))
+    return issubclass(kind, (tuple, list, dict, set, frozenset, deque, int, float, str)) or any(
+        _instance_of(kind, *place) for place in (*library, *_TEXTUAL.values())
     )
 
 
