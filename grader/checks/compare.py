@@ -19,7 +19,7 @@ def is_exception(value: Any) -> bool:
 
 def same(expected: Any, got: Any) -> bool:
     """Like `==`, but 1 is not True, 2.0 is not the integer 2, and floats may differ by rounding."""
-    expected, got = _as_atom(expected), _as_atom(got)
+    expected, got = as_atom(expected), as_atom(got)
     kind = type(expected)
     if kind is str or kind is int or kind is bool or expected is None:
         return type(got) is kind and bool(expected == got)
@@ -39,7 +39,7 @@ def same(expected: Any, got: Any) -> bool:
     return bool(expected == got)
 
 
-def _as_atom(value: Any) -> Any:
+def as_atom(value: Any) -> Any:
     """An IntEnum, or one of numpy's numbers, stays in the sandbox and yet equals a plain value."""
     if isinstance(value, ObjectHandle) and type(equal := link_of(value).equal_to) in _ATOMS:
         return equal

@@ -10,7 +10,7 @@ from decimal import Decimal
 from typing import Any
 
 from grader.checks.calls import Call
-from grader.checks.compare import is_exception
+from grader.checks.compare import as_atom, is_exception
 from grader.checks.handles import Handle, ObjectHandle, link_of
 from grader.model.report import Excerpt
 from grader.sandbox.child.previews import without_scratch
@@ -52,6 +52,8 @@ def exact(value: Any) -> Any:
 
 def _show(value: Any, by_name: bool) -> str:
     value = exact(value)
+    if isinstance(value, ObjectHandle) and "generic" in link_of(value).bases:  # numpy's number
+        value = as_atom(value)
     if isinstance(value, Handle):
         plain = isinstance(value, ObjectHandle) and not by_name
         return f"<{type(value).__name__} object>" if plain else link_of(value).label

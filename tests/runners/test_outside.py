@@ -109,4 +109,5 @@ def test_numpys_numbers_equal_plain_ones_and_keep_their_methods(tmp_path):
     """
     source = "import numpy as np\ndef all(): return [np.int64(3), np.True_, np.float32(0.5)]"
     make_course(tmp_path, suite)
-    assert grade(tmp_path, source).failed == {"test_not_equal"}
+    graded = grade(tmp_path, source)
+    assert (graded.failed, "returned  [3, True, 0.5]" in graded.shown) == ({"test_not_equal"}, True)
