@@ -27,7 +27,7 @@ _ONLY_SYMPTOMS = frozenset({"file-not-there", "reads-too-much"})
 # What a guess becomes when less than it says was seen.
 _MILDER = {"endless-loop": "long-loop", "too-slow": "long-loop"}
 _MOST_OBSERVATIONS = 3
-_PART_IS_RIGHT = "this call and others come out right, though some are still wrong."
+_PART_IS_RIGHT = "this call comes out right, though some others are still wrong."
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def explain_fix(fix: Fix, studies: Sequence[Study], code: Code) -> Explanation:
     others = [code.function_name(each.node) or "the rest" for each in fix.after]
     others += [f"line {each.repair.node.lineno}" for each in fix.own[1:]]
     once = f", and {listed([*dict.fromkeys(others)])} put right" if others else ""
-    outcome = _PART_IS_RIGHT if fix.helped else "the tests that fail in this way pass."
+    outcome = _PART_IS_RIGHT if fix.is_partial else "the tests that fail in this way pass."
     text = f"{_advice(fix.candidate)}{once}, {outcome}"
     if isinstance(fix.node, ast.arg):  # a new case at the top: the trouble shows further down
         symptoms = (c for study in studies for c in study.clues if c.weight is Weight.SYMPTOM)
@@ -150,6 +150,8 @@ def concluded(
     is_guess = cause is None or (cause.label in _GUESSES and not study.evidence.has_hint)
     if found and found.fix and study.evidence.label in _ONLY_SYMPTOMS:
         is_guess = not study.evidence.has_hint
+    if study.evidence.label == "wrong-type" and found and found.cause.label == "returns-error":
+        is_guess = not study.evidence.has_hint
     agreeing = (cause.label, _MILDER.get(cause.label)) if cause else ()
     is_placed = study.evidence.has_hint  # whatever was seen is the best line that a hint can gain
     if found and (cause is None or found.is_firm or is_placed or found.cause.label in agreeing):
@@ -193,7 +195,7 @@ def blamed_on_helper(study: Study, blame: Cause, code: Code) -> Failure:
 
 
 def _effect(fix: Fix) -> str:
-    if not fix.is_whole:
+    if fix.is_partial:
         return "this call is right, no test that passed fails, and some still fail"
     count = len(fix.passing)
     return "the test passes" if count == 1 else f"all {count} tests that were tried pass"

@@ -52,7 +52,7 @@ _OF_THE_CODE = frozenset({Verdict.WRONG, Verdict.RAISED, *STOPPED})
 _COMPLETE = frozenset(
     {
         *(NOT_STARTED, "missing", "no-self", "python2", "module-not-installed"),
-        *("waits", "left-thread", "equals-everything", "crash"),
+        *("waits", "left-thread", "equals-everything", "crash", "unusable-value"),
     }
 )
 
@@ -230,7 +230,10 @@ class _Diagnosis:
         failure = concluded(each, found, behaviours, code, self._shows_edit, lucky)
         if found and found.clue and found.clue.weight is Weight.TRAIL:
             suspects = sorted(self._places.keys() & {f.name for f in each.ran} - {each.function})
-            said = (Finding(f"{ALSO_RAN} {n}, which fails its own tests.") for n in suspects)
+            said = (
+                Finding(f"{ALSO_RAN} {name}, which fails its own tests.", self._places[name])
+                for name in suspects
+            )
             failure = replace(failure, observations=(*failure.observations, *said))
         if each.function and self._is_tested_alone(each):
             self._places.setdefault(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import difflib
-import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -43,6 +42,11 @@ class Fix:
     is_whole: bool = True  # it leaves none of its function's tests failing
 
     @property
+    def is_partial(self) -> bool:
+        """Some tests were seen to fail with it. A pair is tried only on those that it mends."""
+        return not (self.is_whole or self.partner)
+
+    @property
     def node(self) -> Any:
         return self.candidate.repair.node
 
@@ -60,12 +64,11 @@ class Fix:
     def difference(self) -> str:
         source = self.candidate.source
         after = _edited(source, [each.repair.edit for each in self.own]).split("\n")
-        lines = difflib.unified_diff([*source.lines, ""], after, n=0, lineterm="")
-        return "\n".join(
-            line
-            for line in itertools.islice(lines, 2, None)
-            if line[:2] != "@@" and line[1:].strip()
-        )
+        lines = [*difflib.unified_diff([*source.lines, ""], after, n=len(after), lineterm="")][3:]
+        changed = [number for number, line in enumerate(lines) if line[0] != " "]
+        # A line that is only added, or moved, means little without the lines that it follows.
+        first = max(changed[0] - (lines[changed[0]][0] == "+"), 0)
+        return "\n".join(line for line in lines[first : changed[-1] + 1] if line[1:].strip())
 
 
 def home_of(node: ast.AST, code: Code) -> Any:

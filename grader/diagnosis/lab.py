@@ -144,10 +144,12 @@ class Screen:
         self._sandbox = sandbox
         self._deadline = deadline
 
-    def grades(self, *arguments: Any) -> tuple[list[Any], int]:
+    def grades(self, *arguments: Any, allowance: int) -> tuple[list[Any], int]:
         """For each edit its grade and the calls it mends, and the steps taken."""
         self._sandbox.budget = Budget(_SCREENING_SECONDS, 10 * _SCREENING_SECONDS, self._deadline)
-        reply = _call(self._sandbox, [None, "screen"], [[*arguments], None, None, None])
+        reply = _call(self._sandbox, [None, "screen"], [[*arguments, allowance], None, None, None])
+        if reply.outcome == "stopped":  # by what counts no steps, as the next edits would be
+            return [], allowance
         grades, steps = shaped(reply.value, list, int) if reply.outcome == "returned" else ([], 0)
         return [shaped(each, int, int) for each in grades], abs(steps)
 

@@ -13,7 +13,7 @@ from grader.diagnosis.evidence import Attempt
 from grader.diagnosis.fixes import Fix, with_edits
 from grader.diagnosis.study import Study
 
-_FEW_CALLS = 3
+_FEW_CALLS, _FEW_TOSSES = 3, 8
 # These keep the student's own working, so they seldom turn an error into the right answer by luck.
 _ADJUSTMENTS = frozenset({Change.CONVERSION, Change.FUNCTION, Change.TEXT, Change.BOUND})
 
@@ -29,7 +29,8 @@ def mistake_at(fix: Fix, studies: Sequence[Study], code: Code) -> Clue | None:
     return None
 
 
-def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code) -> bool:
+def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helper: bool) -> bool:
+    """`is_in_sound_helper`: it changes a function that passes tests of its own, and fails none."""
     if mistake_at(fix, mended, code):
         return False
     stuck = {
@@ -42,13 +43,26 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code) -> bool:
         return not all(_sets_going(fix, test, code) for test in stuck)
     repair = fix.candidate.repair
     adds_or_moves = repair.change is Change.INDENTATION or "\n" in repair.edit[2]
+    attempts = [*filter(None, (each.evidence.attempt for each in mended))]
+    # An edit hits True or False half of the time, whatever it does.
+    is_toss = all(type(answer) is bool for each in attempts for answer in each.answers or [None])
+    is_odd = repair.far_fetched or fix.partner or is_in_sound_helper
+    if is_toss and is_odd and fix.calls < _FEW_TOSSES:
+        return True
+    # The other tests of an object count as calls, though they may never ask for this number.
+    is_one_number = sum(each.evidence.wrong_calls for each in mended) == 1
+    if (
+        is_one_number
+        and any(each.is_method for each in attempts)
+        and repair.change is Change.OFF_BY_ONE
+    ):
+        return True
     if fix.partner:
         return fix.calls <= _FEW_CALLS
     if fix.calls > 1:
         return repair.far_fetched and fix.calls < _FEW_CALLS
     if adds_or_moves or repair.far_fetched:
         return True
-    attempts = [*filter(None, (each.evidence.attempt for each in mended))]
     if any(each.error not in ("", "RecursionError") for each in attempts):
         return repair.change not in _ADJUSTMENTS
     return not any(_is_hard_to_hit(answer, each) for each in attempts for answer in each.answers)

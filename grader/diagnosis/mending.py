@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from grader.diagnosis.clues import Weight
 from grader.diagnosis.code import Code
-from grader.diagnosis.evidence import REQUIREMENTS, Evidence
+from grader.diagnosis.evidence import REQUIREMENTS, Evidence, is_plain
 from grader.diagnosis.fixes import Fix
 from grader.diagnosis.luck import may_be_luck
 from grader.diagnosis.repair import Goal, Search
@@ -17,6 +17,12 @@ NO_EDIT_HELPS = frozenset({*REQUIREMENTS, "keeps-state"})
 # The answers may well be right, and an edit that gives them sooner has left out some of the work.
 _ONLY_TOO_LONG = frozenset({"recursion-too-deep", "repeats-work"})
 _FIRST_ROWS = 2  # that are watched for a search
+
+
+def _is_huge(study: Study) -> bool:
+    """Arithmetic on thousands of digits counts no steps, and an edit of it may take minutes."""
+    returned = study.evidence.attempt and study.evidence.attempt.returned
+    return type(returned) is int and not is_plain(returned)
 
 
 class Mending:
@@ -41,14 +47,20 @@ class Mending:
         seen = [each for each in self._pending(everything) if each.function or each.sighting]
         shared = set.intersection(*(each.ran for each in seen)) if seen else set()
         if shared and len({each.function for each in seen}) > 1 and not self.found:
-            self._keep(self._search.find(Goal(seen, passed, only_in=shared, is_brief=True)), seen)
+            labels = {each.evidence.label if each.evidence.has_hint else "" for each in seen}
+            is_brief = len(labels) > 1 or "" in labels  # one hint for all is a sign of one fault
+            self._keep(
+                self._search.find(Goal(seen, passed, only_in=shared, is_brief=is_brief)),
+                seen,
+                passed,
+            )
         for group in groups:
             self._try_known_fixes(self._pending(group))
             self._repair(self._pending(group), passed)
 
     def _pending(self, studies: Iterable[Study]) -> list[Study]:
         wanted = (each for each in studies if each.evidence.label not in NO_EDIT_HELPS)
-        return [each for each in wanted if each not in self.mended_by]
+        return [each for each in wanted if each not in self.mended_by and not _is_huge(each)]
 
     def _relevant(self, studies: Sequence[Study]) -> list[Fix]:
         ran = {function for each in studies for function in each.ran}
@@ -99,15 +111,22 @@ class Mending:
             is_brief=is_named or is_hampered or len(after) < len(relevant),
             part_will_do=bool(silent) and not (is_named or also),
         )
-        fix = self._keep(self._search.find(goal), pending)
+        fix = self._keep(self._search.find(goal), pending, passed)
         if fix is None or not fix.is_whole:
             self._given_up.add(name)
 
-    def _keep(self, fix: Fix | None, studies: Sequence[Study]) -> Fix | None:
+    def _keep(
+        self, fix: Fix | None, studies: Sequence[Study], passed: Sequence[Evidence]
+    ) -> Fix | None:
         if fix:
             rows = fix.passing | fix.helped
             self.found[fix] = mended = [each for each in studies if each.evidence.row.id in rows]
-            if may_be_luck(fix, mended, self._code):
+            home = self._code.function_name(fix.node)
+            is_sound = any(
+                home in each.touched or home in {c.name for c in each.table} for each in passed
+            )
+            is_sound &= all(each.function != home for each in self._studies)
+            if may_be_luck(fix, mended, self._code, is_sound):
                 self.lucky.add(fix)
             self.mended_by.update({each: [fix] for each in mended})
         return fix

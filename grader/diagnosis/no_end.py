@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from grader.diagnosis.clues import Clue, Sighting, Weight, counted, listed
-from grader.diagnosis.code import Function, Loop, assigns, variables_in, within
+from grader.diagnosis.code import Code, Function, Loop, assigns, variables_in, within
 from grader.diagnosis.trace import Level
 
 _MANY_TURNS = 100
@@ -87,6 +87,16 @@ def _nears_a_base_case(sighting: Sighting, function: Function) -> bool:
             if then * now > 0 and abs(then) - abs(now) >= _MANY_TURNS:
                 return True
     return False
+
+
+def may_bear_on_ending(clue: Clue, code: Code) -> bool:
+    """A value that is thrown away keeps a loop going only if one of its tests was to read it."""
+    loops = code.loops_round(clue.node)
+    if clue.label != "result-not-used" or not loops:
+        return True
+    tests = (node.test for loop in loops for node in ast.walk(loop) if hasattr(node, "test"))
+    read = {ast.unparse(each) for test in tests for each in variables_in(test)}
+    return not read.isdisjoint(map(ast.unparse, variables_in(clue.node)))
 
 
 def clues_from_no_end(sighting: Sighting) -> Iterator[Clue]:

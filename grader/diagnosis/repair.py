@@ -125,7 +125,9 @@ class Search:
             return []
         base = [each.message for each in goal.settled]
         edits = [[each.message, goal.part_will_do and _may_be_part(each)] for each in batch]
-        grades, steps = self._screener.grades(self._modules, base, scenes, edits, self._steps_left)
+        grades, steps = self._screener.grades(
+            self._modules, base, scenes, edits, allowance=self._steps_left
+        )
         self._steps_left -= steps
         found = (_Screened(each, *grade) for each, grade in zip(batch, grades, strict=False))
         return [each for each in found if each.grade != REJECTED]
@@ -201,7 +203,8 @@ class Search:
         passing = frozenset(row for row, each in now.items() if each.row.passed)
         calls = max(mended, _calls_right(goal, reruns.values()))
         rows = frozenset(each.row.id for each in helped) - passing
-        return Fix(candidate, goal.after, passing, calls, rows, is_whole=False)
+        is_whole = all(each.row.id in passing for each in goal.failing)
+        return Fix(candidate, goal.after, passing, calls, rows, is_whole=is_whole)
 
 
 def _may_be_part(candidate: Candidate) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from grader.analysis.named import nodes_reached
 from grader.diagnosis import no_end, observe, patterns, raised
 from grader.diagnosis.clues import Clue, Sighting, Weight
 from grader.diagnosis.code import Code, Function, within
@@ -117,12 +118,19 @@ def calls_to_watch(evidence: Evidence, code: Code) -> list[Attempt]:
     attempt = evidence.attempt
     if attempt is None or not can_be_made_alone(attempt, code.submission):
         return []
+    if not evidence.table and _opens_files(attempt.name, code):
+        return []  # without the files that its test made, it could fail alike somewhere else
     if evidence.label == "keeps-state":
         before = [*itertools.takewhile(lambda each: each.passed and each.is_plain, evidence.table)]
         alike = [e for e in before if any(map(operator.eq, e.args, attempt.args))]
         return [*(alike or before)[-_CALLS_BEFORE:], attempt]
     is_seen = attempt.exact or attempt.error or evidence.row.verdict in STOPPED
     return [attempt] if is_seen and evidence.label != "too-many-comparisons" else []
+
+
+def _opens_files(function: str, code: Code) -> bool:
+    reached = nodes_reached([source.runnable for source in code.sources], function)
+    return any(getattr(n, "id", getattr(n, "attr", "")) in ("open", "Path") for n in reached)
 
 
 def watch(studies: Sequence[Study], lab: Lab, code: Code) -> None:
@@ -179,6 +187,7 @@ def _clues(evidence: Evidence, sighting: Sighting) -> list[Clue]:
         return []  # it is only long, and what it went on to do was not seen
     found = patterns.recognise(sighting)
     if entry.ran_out:
+        found = [clue for clue in found if no_end.may_bear_on_ending(clue, sighting.code)]
         found += no_end.clues_from_no_end(sighting)
     elif entry.error and not (
         attempt and attempt.error == entry.error and not attempt.error_was_wanted

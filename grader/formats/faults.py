@@ -9,7 +9,7 @@ from itertools import groupby
 
 from grader.feedback.labels import ALSO_RAN, DESCRIPTIVE
 from grader.formats.text import counted
-from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Location, Row, Verdict
+from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Finding, Location, Row, Verdict
 
 NOT_YOUR_FAULT = (
     "The grader itself failed on this test. This is not your fault. Please tell the course staff."
@@ -99,6 +99,7 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
         row = rows[index]
         signs = _signs(row)
         sought = [*signs, *(("answers", name) for name in _blamed(row))]
+        sought += [_line(each.location) for each in _suspicions(row) if each.location]
         if _is_unexplained(row):
             sought.append(("answers", row.subject))
         group = next((group_with[sign] for sign in sought if sign in group_with), None)
@@ -120,10 +121,15 @@ def _is_unexplained(row: Row) -> bool:
     return row.verdict is Verdict.WRONG and bool(row.kind and failure.call)
 
 
+def _suspicions(row: Row) -> list[Finding]:
+    said = row.failure.observations if row.failure else ()
+    return [each for each in said if each.message.startswith(ALSO_RAN)]
+
+
 def _blamed(row: Row) -> list[str]:
     """A cause that blames another function names it, among other words. So does a suspicion."""
     failure = row.failure or Failure()
-    texts = [each.message for each in failure.observations if each.message.startswith(ALSO_RAN)]
+    texts = [each.message for each in _suspicions(row)]
     texts += [failure.cause.text] if failure.cause and cause_label(row) == USES_FAULTY else []
     words = re.findall(r"\w+", " ".join(texts))
     return [word.strip("_") for word in words if word.strip("_") != row.subject]
@@ -161,8 +167,8 @@ def _urgency(row: Row) -> int:
         return 4
     if row.verdict is Verdict.NOT_RUN:  # it is waiting for something else
         return 7 if row.kind == "loads" else 8
-    if row.subject == "program" or cause_label(row) == USES_FAULTY:  # it needs other functions
-        return 5
+    if row.subject == "program" or cause_label(row) == USES_FAULTY or _suspicions(row):
+        return 5  # it needs other functions
     by_kind = {"loads": 0, "forbidden": 1, "correct": 2, "": 2, "header": 6, "style": 6}
     return by_kind.get(row.kind, 3)
 
@@ -181,19 +187,28 @@ def failure_of(row: Row) -> Failure | None:
 
 
 def _for_students(failure: Failure) -> Failure:
-    """Without what is for staff, and with each line of code quoted once."""
-    frames, looked_at = failure.frames, failure.cause.location if failure.cause else None
-    if frames and _line(frames[-1]) == _line(looked_at):
+    """Without what is for staff, and with all that is said of one line under that line."""
+    frames, cause = failure.frames, failure.cause
+    looked_at = _line(cause.location) if cause else None
+    here = [
+        seen for seen in failure.observations if looked_at and _line(seen.location) == looked_at
+    ]
+    others = [seen for seen in failure.observations if seen not in here]
+    if cause and here:
+        cause = replace(cause, text="\n".join([cause.text, *(seen.message for seen in here)]))
+    if cause and cause.location and failure.expected and failure.got_label != "raised":
+        # Where a function returned adds nothing to where it went wrong.
+        frames = tuple(each for each in frames if each.function != cause.location.function)
+    if frames and _line(frames[-1]) in (looked_at, *(_line(seen.location) for seen in others)):
         frames = frames[:-1]
-    quoted = {_line(each) for each in (*frames, looked_at)}
-    observations = []
-    for seen in failure.observations:
-        if seen.location and _line(seen.location) in quoted:
-            observations.append(replace(seen, location=replace(seen.location, source="")))
-        else:
-            observations.append(seen)
-            quoted.add(_line(seen.location))
-    return replace(failure, frames=frames, observations=tuple(observations), staff_advice="")
+    quoted = {*map(_line, frames)}
+    observations = tuple(
+        replace(seen, location=replace(seen.location, source=""))
+        if seen.location and _line(seen.location) in quoted
+        else seen
+        for seen in others
+    )
+    return replace(failure, frames=frames, cause=cause, observations=observations, staff_advice="")
 
 
 def _line(location: Location | None) -> tuple[str, int] | None:

@@ -99,7 +99,7 @@ def test_an_edit_that_mends_part_of_a_table_says_that_more_is_wrong(tutor_for):
     tutor = tutor_for(ONE_TABLE.replace("cases = ", "cases = [([5, 1], 1)] + "))
     told = tutor(SLIP_AND_FLAW)
     assert told.causes == {("check-comparison", *told.marked)}
-    assert "though some are still wrong" in told.words
+    assert "though some others are still wrong" in told.words
     assert "the tests that fail in this way pass" not in told.words
 
 

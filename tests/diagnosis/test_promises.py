@@ -113,7 +113,7 @@ def test_an_edit_that_makes_a_first_loop_endless_costs_no_other_edit(tutor_for, 
     grades, sizes = lab.Screen.grades, []
 
     def noting(self, modules, settled, scenes, edits, allowance):
-        found, steps = grades(self, modules, settled, scenes, edits, allowance)
+        found, steps = grades(self, modules, settled, scenes, edits, allowance=allowance)
         sizes.append((len(edits), len(found)))
         return found, steps
 

@@ -158,6 +158,7 @@ def test_a_failure_shows_its_parts_in_order(make, student_sees):
         inputs=(("words.txt", "INPUT"),),
         expected=Excerpt("WANTED"),
         got=Excerpt("GOT"),
+        got_label="raised",
         printed="PRINTED",
         frames=(Location("demo.py", 7, "FRAME"),),
         findings=(Finding("FINDING"),),

@@ -94,13 +94,13 @@ def test_the_line_to_look_at_is_quoted_once_with_its_span(make):
     row = make.row("1", frames=(frame,), observations=(seen,), cause=cause, staff_advice="Use j.")
     report = make.report(row, worth_a_look=("It is slow.",))
     text = plain(report, student_view=False)
-    assert text.count("out.append") == 1
+    assert text.count("out.append") == text.count("line 35") == 1
     assert (
-        "  demo.py, line 35: left is 2.\n\n"
         "  demo.py, line 35\n"
         "      out.append(list2[left])\n"
         "                       ^^^^\n"
         "  Look at this variable.\n"
+        "  left is 2.\n"
     ) in text
     assert "Use j." in text
     assert "For staff: Worth a look: It is slow." in text

@@ -174,7 +174,7 @@ class ExpressionEdits(FormEdits):
         yield from self._all(Change.FUNCTION, node, [f"{opened}{extra})" for extra in extras])
         given = [*node.args, *node.keywords]
         for dropped in (
-            given if len(given) > (name not in ("pop", "split", "strip", "sort")) else ()
+            given if len(given) > (name not in ("pop", "split", "strip", "sort", "input")) else ()
         ):
             rest = ", ".join(self._text(each) for each in given if each is not dropped)
             yield from self._all(Change.FUNCTION, node, [f"{self._text(function)}({rest})"])
@@ -205,7 +205,10 @@ class ExpressionEdits(FormEdits):
             )
             return
         position = self._text(index)
-        others = [position, owner, f"{owner}[{position}:]", f"{owner}[:{position}]"]
+        others = [position]
+        # A sequence equals none of its items, so these would only switch a comparison off.
+        if self._known.raised or not isinstance(self._parents[node], ast.Compare):
+            others += [owner, f"{owner}[{position}:]", f"{owner}[:{position}]"]
         others += [f"{owner}.get({position}, 0)", f"{owner}.get({position})"] * (
             "dict" in self._known.kinds(node.value)
         )

@@ -76,6 +76,7 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
                 kept += [
                     f"{name} = {text}" for name in self._of_kind(node, self._known.kinds(value))
                 ]
+                kept += [f"{name}.append({text})" for name in self._of_kind(node, ["list"])]
             yield from self._all(Change.VALUE, node, kept)
 
     def _answers(self, node: ast.AST) -> list[str]:

@@ -27,6 +27,7 @@ _PATTERNS = (
     variables.set_and_never_read,
     containers.shared_rows,
     variables.kept_between_calls,
+    variables.stored_in_class,
     variables.special_methods,
     containers.text_split_into_letters,
     conditions.line_keeps_its_end,

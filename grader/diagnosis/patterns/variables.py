@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.clues import NUMBERS, Clue, Sighting, Weight
 from grader.diagnosis.code import Function, names, parameters, within
 from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
 from grader.feedback.errors import closest
@@ -72,11 +72,30 @@ def set_and_never_read(sighting: Sighting) -> Iterator[Clue]:
         elif isinstance(statement, ast.Assign) and target.id in parameters(scope):
             text = f"This gives `{target.id}` a new value that the caller never sees."
             yield sign("value-never-used", target, text)
+        elif _is_update(statement, target.id) and sighting.kinds(statement.value) <= NUMBERS:
+            text = f"This changes only the variable `{target.id}`, and nothing reads it afterwards."
+            yield sign("value-never-used", target, text)
         elif not reads and isinstance(statement, ast.Assign):
             known = [*parameters(scope), *(each.id for each in names(scope, ast.Load))]
             if close := closest(target.id, known, 0.8):
                 text = f"`{target.id}` is set here and never used. There is also a `{close}`."
                 yield sign("value-never-used", target, text)
+
+
+def _is_update(statement: ast.Assign | ast.AugAssign, name: str) -> bool:
+    return isinstance(statement, ast.AugAssign) or bool(names(statement.value, ast.Load, name))
+
+
+def stored_in_class(sighting: Sighting) -> Iterator[Clue]:
+    """A count of the objects, which reads what it replaces, is meant to be shared."""
+    code = sighting.code
+    for statement in sighting.ran(ast.Assign):
+        method = code.scope(statement)
+        match statement.targets[0], code.parents.get(method):
+            case ast.Attribute(ast.Name(owner)) as target, ast.ClassDef(name) if owner == name:
+                if method.name == "__init__" and not names(statement.value, ast.Load, name):
+                    text = f"This belongs to the class, so each new {name} replaces it for all."
+                    yield sign("keeps-state", target, text)
 
 
 def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:

@@ -7,6 +7,7 @@ the tests, so a rough replay costs time or a missed repair, and never a false st
 from __future__ import annotations
 
 import re
+import sys
 import time
 from functools import lru_cache
 from types import CodeType
@@ -184,6 +185,7 @@ def screen(
     Each edit comes with whether it is worth grading as PARTIAL.
     """
     time.sleep = lambda seconds: None
+    sys.setrecursionlimit = lambda limit: None  # a `def` on one line counts no steps
     trials, used, grades = _Trials(modules, settled), 0, []
     scenes = [_Scene(each, trials) for each in fields]
     for edit, part_will_do in edits:

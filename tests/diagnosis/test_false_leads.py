@@ -1,0 +1,118 @@
+"""What once sent a student to the wrong place, or said one thing twice."""
+
+import pytest
+
+from grader.diagnosis import lab
+from grader.formats.faults import find_faults
+from grader.formats.terminal import render
+
+SUITE = """
+    import os, tempfile, unittest
+    import work
+
+    DAYS = (("May", "15"), ("May", "19"), ("June", "17"), ("June", "18"), ("July", "15"))
+
+    class TestAll(unittest.TestCase):
+        def test_any_may(self): self.assertEqual(work.any_once("May", DAYS), True)
+        def test_any_july(self): self.assertEqual(work.any_once("July", DAYS), False)
+        def test_any_later(self): self.assertEqual(work.any_once("May", DAYS[1:]), True)
+        def test_any_none(self): self.assertEqual(work.any_once("March", DAYS[1:]), False)
+        def test_once(self): self.assertEqual(work.once("18", DAYS), True)
+        def test_twice(self): self.assertEqual(work.once("15", DAYS), False)
+
+        def test_copy(self):
+            path = os.path.join(tempfile.mkdtemp(), "in.txt")
+            with open(path, "w") as file:
+                file.write("ab\\ncd")
+            work.copy(path, path + "2")
+            self.assertEqual(open(path + "2").read(), "ab\\ncd")
+
+        def test_boxes(self):
+            box, _ = work.Box(3), work.Box(7)
+            box.take()
+            self.assertEqual(box.left(), 2)
+
+        def test_empty_box(self):
+            with self.assertRaises(ValueError):
+                work.Box(0).take()
+    """
+RIGHT = """\
+def once(day, days):
+    return [each[1] for each in days].count(day) == 1
+def any_once(month, days):
+    for each in days:
+        if each[0] == month and once(each[1], days):
+            return True
+    return False
+def copy(old, new):
+    with open(old) as source, open(new, "w") as target:
+        target.write(source.read())
+class Box:
+    def __init__(self, size):
+        self.size = size
+    def take(self):
+        if self.size == 0:
+            raise ValueError("empty")
+        self.size -= 1
+    def left(self):
+        return self.size
+"""
+ONCE = "return [each[1] for each in days].count(day) == 1"
+LOOP = "n = 0\n    for each in days:\n        n += each[1] == day\n    return n == 1"
+# What is replaced, by what, and the only cause.
+SLIPS = {
+    "an edit that hits True by luck": (
+        " and once(each[1], days):\n            return True",
+        ":\n            return once(each[1], days)",
+        ("answer-chosen-here", 5),
+    ),
+    "a loop with an idle line": ("return self.size", "while True: abs(0)", ("endless-loop", 19)),
+    "a loop that the idle line was to end": (
+        "return self.size",
+        "while self.size: self.size - 1",
+        ("result-not-used", 19),
+    ),
+    "a file that is opened to read": ('new, "w"', "new", ("check-function", 9)),
+    "an error that is returned": ("raise Value", "return Value", ("returns-error", 16)),
+    "a change to a copy": (
+        "self.size -= 1",
+        "n = self.size\n        n -= 1",
+        ("value-never-used", 18),
+    ),
+    "an attribute of the class": ("self.size = size", "Box.size = size", ("keeps-state", 13)),
+}
+
+
+@pytest.mark.parametrize("name", SLIPS)
+def test_the_cause_is_the_mistake(tutor_for, name):
+    old, new, cause = SLIPS[name]
+    told = tutor_for(SUITE)(RIGHT.replace(old, new))
+    assert told.causes == {cause}
+    assert len(find_faults(told.report.rows)) == 1
+    assert render(told.report, student_view=True, colour=False).count(f"py, line {cause[1]}, ") == 1
+
+
+def test_a_helper_that_passes_its_tests_is_not_bent_to_suit_its_caller(tutor_for):
+    told = tutor_for(SUITE)(RIGHT.replace(ONCE, LOOP).replace("once(each[1]", "once(each"))
+    assert {each.cause.location.function for each in told.failures} == {"any_once"}
+
+
+def test_a_caller_that_is_only_traced_joins_its_failing_helper(tutor_for):
+    told = tutor_for(SUITE)(RIGHT.replace(ONCE, "return days.count(day) == 1"))
+    (fault,) = find_faults(told.report.rows)
+    assert fault.failure.call.startswith("once(")
+
+
+def test_staff_are_not_told_that_tests_still_fail_when_none_does(tutor_for):
+    body = RIGHT[RIGHT.index("with open") : RIGHT.index("\nclass")]
+    reopens = 'for line in open(old):\n        with open(new, "w") as f: f.write(line)'
+    told = tutor_for(SUITE)(RIGHT.replace(body, reopens))
+    assert 'open(new, "a")' in told.first.staff_advice
+    assert "still" not in told.first.staff_advice + told.words
+
+
+def test_no_edit_is_tried_on_a_huge_answer(tutor_for, monkeypatch):
+    screened = []
+    monkeypatch.setattr(lab.Screen, "grades", lambda *_, **__: screened.append(1) or ([], 0))
+    assert tutor_for(SUITE)(RIGHT.replace("return self.size", "return 10**10**5")).failures
+    assert not screened
