@@ -17,6 +17,7 @@ SUITE_IMPORTS = """\
 from gradescope_utils.autograder_utils.decorators import *
 from grader import *
 """
+COLD = {"STARTED": "cold"}  # any environment gets a new interpreter, and not a fork
 
 
 def run_grader(*arguments, cwd=ROOT, env=None, timeout=240):

@@ -36,7 +36,8 @@ def _own_folder() -> Path | None:
         if (path := folder()).is_absolute():
             path.mkdir(0o700, parents=True, exist_ok=True)
             status = path.stat()
-            if os.name != "posix" or (status.st_uid == os.geteuid() and not status.st_mode & 0o77):
+            has_modes = hasattr(os, "geteuid")
+            if not has_modes or (status.st_uid == os.geteuid() and not status.st_mode & 0o77):
                 return path
     return None
 

@@ -176,6 +176,7 @@ class Job:
             "load": [] if as_program else [name for name in wanted if name in modules],
             "as_program": as_program,
             "python2": submission.python2,
+            "has_endless_loop": trees[0] is not sources[0].runnable,
             "libraries": libraries_for(submission, assignment),
             "figures": submission.keeps_figures,
             "jupyter": packages_to_stand_in_for("\n".join(cells)) if cells else None,

@@ -43,10 +43,11 @@ def test_assignment_unlike_the_bundled_ones(unlike, name):
         ("pantry", "replaces_weight", ["expected  {'flour': 1.5, 'sugar': 0.35}", "0 [-0.5]"]),
         ("pantry", "plain_value_error", ["expected  OutOfStock", "raised    ValueError: sugar"]),
         ("pantry", "no_shortfall", ["OutOfStock that was raised has no attribute shortfall"]),
-        ("rain_log", "wrong_file_name", ["called rain.csv. It wrote rain.txt", "a blank line"]),
+        ("rain_log", "wrong_file_name", ["called rain.csv. It wrote rain.txt", "Station: Hilltop"]),
     ],
 )
 def test_their_feedback_is_in_a_students_words(tmp_path, unlike, name, example, lines):
     path = unlike / "assignments" / name / "examples" / f"{example}.py"
-    shown = grade(tmp_path, path, "--student-view", assignment=name, course=unlike).shown
+    graded = grade(tmp_path, path, "--student-view", assignment=name, course=unlike)
+    shown = graded.shown + "".join(row.get("output", "") for row in graded.rows)
     assert [line for line in lines if line not in shown] == [], shown

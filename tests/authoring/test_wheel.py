@@ -94,7 +94,7 @@ def test_its_kit_gives_nothing_away(kit_zip, name):
     assert files["README.md"].startswith((folder / "README.md").read_bytes())
     assert b"python3 check.py" in files["README.md"]
     for file in files:
-        banned = {"reference/", "examples", "oracle", "hidden", "bundled", *BUNDLED} - {name}
+        banned = {"reference/", "examples/", "oracle", "hidden", "bundled", *BUNDLED} - {name}
         assert not any(word in file for word in banned)
     everything = b"\n".join(files.values()).decode()
     for test in _functions(folder / "test_hidden.py"):

@@ -23,7 +23,7 @@ from classroom.school import (
     unlucky_class,
     wait_until,
 )
-from support import write
+from support import COLD, write
 
 import grader
 
@@ -130,4 +130,4 @@ def test_without_dask_the_error_says_what_to_install(tmp_path):
     write(tmp_path, {"export/ann.py": RIGHT, "distributed.py": "raise ImportError"})
     with socket.create_server(("127.0.0.1", 0)) as listener:
         address = f"127.0.0.1:{listener.getsockname()[1]}"
-        assert "[cluster]" in batch(tmp_path, "--scheduler", address, status=2).stderr
+        assert "[cluster]" in batch(tmp_path, "--scheduler", address, status=2, env=COLD).stderr

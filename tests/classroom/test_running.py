@@ -27,7 +27,7 @@ from classroom.school import (
     unlucky_class,
     wait_until,
 )
-from support import write
+from support import COLD, write
 
 import grader
 
@@ -104,7 +104,7 @@ def test_only_what_changed_is_graded_again(small_class):
     out = small_class / "out"
 
     def regraded():
-        return int(batch(small_class).stdout.partition("Submissions: ")[2].split()[0])
+        return int(batch(small_class, env=COLD).stdout.partition("Submissions: ")[2].split()[0])
 
     assert regraded() == 2
     feedback = (out / "students/ann/feedback.html").read_bytes()

@@ -84,7 +84,8 @@ class Host:
         random.seed(0)
         loader = Loader(job, self._streams)
         loader.announce = self._announce
-        loader.builtins["__endless__"] = self._give_up
+        if job["has_endless_loop"]:
+            loader.builtins["__endless__"] = self._give_up
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
             if job["figures"]:
