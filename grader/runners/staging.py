@@ -21,7 +21,8 @@ from grader.checks import reference
 from grader.model.assignment import MANIFEST, STAND_INS, module_name
 from grader.model.text import decode
 from grader.runners.discover import SuiteFiles
-from grader.runners.instrument import Instrumentation, instrument
+from grader.runners.instrument import instrument
+from grader.runners.rewriter import Instrumentation
 from grader.runners.secrecy import without_tests
 from grader.runners.specs import Spec
 from grader.sandbox.child.inside.workspace import SOURCE, SUBMISSION

@@ -15,8 +15,9 @@ from grader.checks.unshared import Unshared
 from grader.model.assignment import module_name
 from grader.model.text import decode
 from grader.runners.discover import SuiteFiles
-from grader.runners.instrument import Instrumentation, instrument
+from grader.runners.instrument import instrument
 from grader.runners.outside_hooks import WATCHED_CALLS, OutsideHooks
+from grader.runners.rewriter import Instrumentation
 from grader.sandbox.child.inside.importer import SUITE_PREFIX, SuiteImporter
 from grader.sandbox.child.library import remember_sources
 
