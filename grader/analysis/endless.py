@@ -8,7 +8,7 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from grader.model.text import decode
@@ -34,12 +34,15 @@ _NEVER_FAILS_LATE = (ast.Add, ast.Sub, ast.Mult)
 _CATCHES = ("Try", "TryStar", "With")
 
 
-def cut_short(sources: Sequence[SourceFile], provided: Iterable[bytes]) -> list[ast.Module]:
+def cut_short(sources: Sequence[SourceFile], provided: Mapping[str, bytes]) -> list[ast.Module]:
     """What to run for each file: its own tree, or a copy whose endless loops call `GIVE_UP`."""
     trees = [source.runnable for source in sources]
     if not any(map(_endless_loops, trees)):
         return trees
-    texts = [*(source.text for source in sources), *map(decode, provided)]
+    texts, unnamed = [source.text for source in sources], dict(provided)
+    for text in texts:  # which grows: a provided module matters only if something names it
+        named = [path for path in unnamed if path.split("/")[0].removesuffix(".py") in text]
+        texts += [decode(unnamed.pop(path)) for path in named]
     if any(map(_ACTS_BEHIND_THE_SCENES.search, texts)):
         return trees
     # An error in the loop, such as a MemoryError, may be how the code means it to end.

@@ -69,6 +69,7 @@ def save(key: str, value: Any) -> None:
     if home := _own_folder():
         data = marshal.dumps(value)
         with contextlib.suppress(OSError):
+            home.mkdir(0o700, parents=True, exist_ok=True)  # it may have been deleted since
             write_atomically(home / f"{key}{_SUFFIX}", b"%b\n%b" % (_seal(key, data), data))
             entries = list(home.glob(f"*{_SUFFIX}"))
             if len(entries) > _MOST_ENTRIES:

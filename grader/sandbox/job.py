@@ -156,7 +156,7 @@ class Job:
             sources = submission.sources
             trees = [each.runnable for each in sources]
             if cuts_loops:
-                trees = cut_short(sources, provided.sources.values())
+                trees = cut_short(sources, provided.sources)
             modules = {
                 source.module: self._module(source, tree, names, as_program)
                 for source, tree in zip(sources, trees, strict=True)

@@ -87,3 +87,9 @@ def test_a_loop_that_a_provided_class_ends_keeps_its_time(tmp_path):
     make_course(tmp_path, suite, UNDIAGNOSED + 'provided = ["fuel.py"]', files=files)
     burn = "from fuel import Fuel\ndef burn():\n    tank = Fuel()\n    while tank:\n        pass"
     assert grade(tmp_path, burn).score == 1
+
+
+def test_provided_modules_that_are_not_imported_do_not_matter(tmp_path):
+    files = {"assignments/task/game.py": "import threading"}
+    make_course(tmp_path, "def test_f(student): student.f()", 'provided = ["game.py"]', files=files)
+    assert "a loop that cannot end" in grade(tmp_path, "def f():\n    while True: pass").shown

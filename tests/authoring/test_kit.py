@@ -200,6 +200,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_the_check_ends_a_loop_without_what_windows_lacks(made, open_kit):
     source = REFERENCE.replace("self.count += n", "for _ in iter(int, 1): pass")
     tools = write(open_kit(made / "kit.zip"), {"work.py": source}) / ".check"

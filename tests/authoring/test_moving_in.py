@@ -74,6 +74,7 @@ OLD = {
 }
 
 
+@pytest.mark.slow
 def test_everything_works_on_the_result(tmp_path):
     old = shutil.make_archive(tmp_path / "old", "zip", write(tmp_path / "old/hw1", OLD).parent)
     course = tmp_path / "course"

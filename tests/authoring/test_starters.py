@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from shipped import check, lay_out, run_autograder
-from support import Graded, grade, run_grader, write
+from support import Graded, all_but_one_slow, grade, run_grader, write
 
 from grader.authoring.archive import write_zip
 from grader.authoring.package import build_package
@@ -21,7 +21,7 @@ def marks(graded):
     return [(row["name"], row["score"], row["extra_data"]["line"]) for row in graded.rows]
 
 
-@pytest.mark.parametrize("kind", kinds())
+@pytest.mark.parametrize("kind", all_but_one_slow(sorted(kinds(), reverse=True)))
 def test_a_starter_works_in_every_command(tmp_path, kind, open_kit):
     course = tmp_path / "course"
     for arguments in ("new", "task", "--kind", kind), ("verify", "task"):

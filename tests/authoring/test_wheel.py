@@ -13,7 +13,7 @@ from shipped import (
     student_view,
     succeed,
 )
-from support import ROOT, write
+from support import ROOT, all_but_one_slow, write
 
 from grader.model.course import bundled_course
 
@@ -88,7 +88,7 @@ def _functions(path):
     return [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
 
 
-@each_assignment
+@pytest.mark.parametrize("name", all_but_one_slow(["word_square", "word_search", "word_wrangler"]))
 def test_its_kit_gives_nothing_away(kit_zip, name):
     files, folder = contents(kit_zip), ROOT / "assignments" / name
     assert files["README.md"].startswith((folder / "README.md").read_bytes())

@@ -96,6 +96,7 @@ def mark_until_killed(folder, users):
     return saved
 
 
+@pytest.mark.slow
 def test_a_class_of_40(tmp_path):
     def grader(*arguments, status=0):
         run = run_grader(*arguments, cwd=tmp_path, env=ENVIRONMENT)

@@ -184,6 +184,7 @@ def odds_and_ends(tutor_for):
     )
 
 
+@pytest.mark.slow
 def test_recursion_that_is_only_too_deep_gets_no_edit(odds_and_ends):
     failure = odds_and_ends.of("test_depth")
     assert (failure.cause.label, failure.staff_advice) == ("recursion-too-deep", "")

@@ -1,7 +1,10 @@
 """What is kept on disk between runs saves time, and can change no grade."""
 
+import os
 import random
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support import UNDIAGNOSED, grade, make_course, write
@@ -93,6 +96,16 @@ def test_damage_changes_nothing(tmp_path, score):
     shutil.rmtree(tmp_path / "cache")
     (tmp_path / "cache").write_text("not a folder")
     assert score() == 1
+
+
+def test_a_folder_that_is_deleted_during_a_run_is_made_again_closed(tmp_path):
+    code = (
+        "import shutil; from grader.model import cache; cache.save('a', 1); "
+        "shutil.rmtree(cache.folder()); cache.save('b', 2)"
+    )
+    environment = {**os.environ, "GRADER_CACHE": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+    assert (tmp_path / "cache").stat().st_mode & 0o777 == 0o700
 
 
 def test_a_folder_that_others_can_reach_is_not_used(tmp_path, score):

@@ -41,7 +41,13 @@ def test_there_are_enough_suites():
     assert len(EXAMPLES) >= 60
 
 
-@pytest.mark.parametrize("title", EXAMPLES)
+TITLES = [
+    pytest.param(title, marks=[pytest.mark.slow] * bool(at % 3))  # CI has time for a third
+    for at, title in enumerate(EXAMPLES)
+]
+
+
+@pytest.mark.parametrize("title", TITLES)
 def test_every_verdict_and_score_agrees(tmp_path, title):
     example = EXAMPLES[title]
     folder = write(tmp_path / "course/assignments/task", example.files)
