@@ -8,9 +8,10 @@ from __future__ import annotations
 import ast
 import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from grader.analysis.mentions import statements
 from grader.model.text import decode
 from grader.submission.model import SourceFile
 
@@ -49,7 +50,7 @@ def cut_short(sources: Sequence[SourceFile], provided: Mapping[str, bytes]) -> l
     catching = tuple(
         (source.name, node.lineno, node.end_lineno)
         for source in sources
-        for _, node in _statements(source.runnable, source.runnable)
+        for node in statements(source.runnable)
         if type(node).__name__ in _CATCHES
     )
     trees = copy.deepcopy(trees)
@@ -59,11 +60,14 @@ def cut_short(sources: Sequence[SourceFile], provided: Mapping[str, bytes]) -> l
 
 
 def _endless_loops(tree: ast.Module) -> list[ast.While]:
-    return [
-        node
-        for scope, node in _statements(tree, tree)
-        if isinstance(node, ast.While) and _cannot_end(node, scope)
-    ]
+    functions = (node for node in statements(tree) if isinstance(node, ast.FunctionDef))
+    scope_of = {  # an inner function comes after the one that holds it, and so wins
+        node: scope
+        for scope in (tree, *functions)
+        for node in statements(scope)
+        if isinstance(node, ast.While)
+    }
+    return [loop for loop, scope in scope_of.items() if _cannot_end(loop, scope)]
 
 
 def _count_turns(loop: ast.While, catching: Any) -> None:
@@ -75,13 +79,6 @@ def _count_turns(loop: ast.While, catching: Any) -> None:
     turn = added.body[0].body[0]
     turn.test, turn.body = loop.test, loop.body
     loop.body = added.body
-
-
-def _statements(node: ast.AST, scope: ast.AST) -> Iterator[tuple[ast.AST, ast.stmt]]:
-    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
-        for inner in getattr(node, field, ()):
-            yield scope, inner
-            yield from _statements(inner, inner if isinstance(inner, ast.FunctionDef) else scope)
 
 
 def _cannot_end(loop: ast.While, scope: ast.AST) -> bool:

@@ -50,7 +50,7 @@ def imports_of(path: str, data: bytes) -> frozenset[str]:
     return frozenset(imported_by(list(nodes), module_name(path), path))
 
 
-def statements(node: ast.AST) -> Iterator[ast.AST]:
+def statements(node: ast.AST) -> Iterator[ast.stmt]:
     """At any depth. It is several times as quick as a walk through the expressions too."""
     for field in ("body", "orelse", "finalbody", "handlers", "cases"):
         for inner in getattr(node, field, ()):
