@@ -6,7 +6,8 @@ import math
 from typing import Any
 
 from grader.checks.exceptions import StudentError
-from grader.checks.handles import ObjectHandle, link_of
+from grader.checks.handles import link_of
+from grader.checks.objects import ObjectHandle
 
 _ATOMS = frozenset({int, str, float, bool})
 

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 from grader.checks.calls import Call, Case, Table
 from grader.checks.context import StudentHalt, TestContext, current, refuse, refuse_one_process
 from grader.checks.exceptions import mirror
-from grader.checks.handles import ClassHandle, Handle, Link, link_of, make_handle
+from grader.checks.handles import Handle, Link, link_of
+from grader.checks.objects import ClassHandle, make_handle
 from grader.model.assignment import Assignment, module_name
 from grader.model.report import Verdict
 from grader.sandbox.child import library

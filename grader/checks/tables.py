@@ -9,7 +9,8 @@ from typing import Any
 from grader.checks.calls import UNSET, Call, Case, Table
 from grader.checks.compare import is_exception, raised_as_expected, same
 from grader.checks.context import StudentHalt, current, refuse
-from grader.checks.handles import Handle, Link, ObjectHandle, is_so, link_of, result_of
+from grader.checks.handles import Handle, Link, is_so, link_of, result_of
+from grader.checks.objects import ObjectHandle
 from grader.checks.result import Ending, FailedCheck
 from grader.sandbox.child.inside.absent import Absent
 

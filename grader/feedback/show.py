@@ -11,7 +11,8 @@ from typing import Any
 
 from grader.checks.calls import Call
 from grader.checks.compare import as_atom, is_exception
-from grader.checks.handles import Handle, ObjectHandle, link_of
+from grader.checks.handles import Handle, link_of
+from grader.checks.objects import ObjectHandle
 from grader.model.report import Excerpt
 from grader.sandbox.child.previews import without_scratch
 

@@ -7,7 +7,8 @@ from typing import Any
 from grader.checks.calls import UNSET, Call, NotWritten
 from grader.checks.compare import is_exception, same
 from grader.checks.exceptions import StudentError
-from grader.checks.handles import ObjectHandle, link_of
+from grader.checks.handles import link_of
+from grader.checks.objects import ObjectHandle
 from grader.feedback.show import shorten, show
 from grader.model.report import Cause
 from grader.sandbox.child.inside.sketch import Shown

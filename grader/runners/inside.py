@@ -17,6 +17,7 @@ from grader.model.report import VISIBILITIES, Verdict
 from grader.runners.discover import SuiteFiles
 from grader.runners.inside_results import ResultReader, decode
 from grader.runners.lifetime import Pace, run_in_turn, with_predecessors
+from grader.runners.placement import Placer
 from grader.runners.specs import Spec, spec_of
 from grader.runners.staging import LISTING, Stage, Stager
 from grader.sandbox.budget import Budget
@@ -56,6 +57,7 @@ class InsideSuite:
         self.assignment = assignment = files.assignment
         self.notes_opened_files = False
         self._stager = Stager(files, provided)
+        self._placer = Placer(files, provided, self._stager.solutions_import)
         self._stages: dict[str, Stage] = {}
         self._launcher = start_launcher(private, self._stager.preload())
         try:
@@ -111,7 +113,7 @@ class InsideSuite:
                 f"{assignment.folder}: the suite cannot be imported:\n{where}"
             ) from None
         purpose = "list" if solution else "blind"
-        job = self._stager.job(stage, solution or prepare(blank, assignment), purpose=purpose)
+        job = self._placer.job(stage, solution or prepare(blank, assignment), purpose=purpose)
         with contextlib.closing(Hosting(self._launcher, job, math.inf)) as hosting:
             try:
                 hosting.load()
@@ -152,7 +154,7 @@ class InsideSuite:
     ) -> Hosting:
         words = [*stage.suite["words"], *["opened"] * self.notes_opened_files]
         return Hosting(
-            self._launcher, self._stager.job(stage, submission, load, words=words), deadline
+            self._launcher, self._placer.job(stage, submission, load, words=words), deadline
         )
 
 

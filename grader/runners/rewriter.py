@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-import sys
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -23,10 +22,9 @@ from grader.runners.suite_syntax import (
     short_text,
     site_of,
 )
+from grader.runners.survey import Survey
 
-_FRAMEWORKS = {*sys.stdlib_module_names, "pytest", "gradescope_utils"}
 _MUTATORS = {"append", "extend", "insert", "add", "update", "remove", "pop", "clear", "sort"}
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 @dataclass(frozen=True)
@@ -43,55 +41,11 @@ class Rewriter(ast.NodeTransformer):
         self.announced: list[int] = []
         self._path, self._how = path, how
         self._inside = how.watched_calls is None
-        self._needed: dict[str, str] = {}  # names that may be absent, and what using each touches
-        self._modules: set[str] = set()  # those that stand for a module of the student's
         self._strict = False  # whether a name that the student lacks must not just raise here
         self._decides: dict[ast.AST, tuple[str, ...]] = {}  # comparisons that assertions rest on
         self._makes: dict[ast.AST, str] = {}
-        self._unbound: tuple[str, ...] = ()
-        self._frameworks_own: tuple[str, ...] = ()
         self._attempting = False  # within a `try` that would catch a NameError
-        if how.guarded:
-            self._survey(tree)
-
-    def _survey(self, tree: ast.Module) -> None:
-        nodes = list(ast.walk(tree))
-        bound = {*dir(builtins), "__file__", "__grader__"}
-        for node in nodes:
-            if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-                bound.add(node.id)
-            bound.add(getattr(node, "arg", None) or getattr(node, "name", None) or "")
-        for node in one_import_each([node for node in nodes if isinstance(node, ast.stmt)]):
-            if not isinstance(node, (ast.Import, ast.ImportFrom)):
-                continue
-            source, name = getattr(node, "module", None) or "", node.names[0].name
-            for variable in bound_by(node):
-                bound.add(variable)
-                if f"{source}.{name}".lstrip(".") in self._how.student_modules:
-                    self._modules.add(variable)
-                if source in self._how.student_modules or variable in self._modules:
-                    self._needed[variable] = name
-                elif not self._is_library(node):
-                    self._needed[variable] = "<variable>"
-        for node in tree.body:
-            for variable in (
-                () if isinstance(node, (ast.Import, ast.ImportFrom)) else bound_by(node)
-            ):
-                may_be_theirs = not isinstance(node, (*_FUNCTIONS, ast.ClassDef))
-                self._needed.setdefault(variable, "<variable>" if may_be_theirs else "")
-        if any(isinstance(node, ast.alias) and node.name == "*" for node in nodes):
-            used = {node.id for node in nodes if isinstance(node, ast.Name)}
-            self._unbound = () if "globals" in used else tuple(sorted(used - bound))
-            decorators = (d for node in nodes for d in getattr(node, "decorator_list", ()))
-            own = {root_name(getattr(each, "func", each)) for each in decorators}
-            self._frameworks_own = tuple(sorted(own | {"unittest", "pytest", "TestCase"}))
-            self._needed |= {name: name for name in self._unbound}
-
-    def _is_library(self, node: ast.stmt) -> bool:
-        if not isinstance(node, (ast.Import, ast.ImportFrom)) or vars(node).get("level"):
-            return False
-        module = getattr(node, "module", None) or node.names[0].name
-        return module.partition(".")[0] in _FRAMEWORKS and module not in self._how.student_modules
+        self._names = Survey(tree if how.guarded else ast.Module([], []), how.student_modules)
 
     def top_level(self, body: list[ast.stmt]) -> list[ast.stmt]:
         """The statements of a module, or of one of its classes of tests."""
@@ -100,7 +54,7 @@ class Rewriter(ast.NodeTransformer):
         return [each for node in one_import_each(body) for each in self._guarded(node)]
 
     def _guarded(self, node: ast.stmt) -> Iterator[ast.stmt]:
-        if is_text(node) or self._is_library(node):
+        if is_text(node) or self._names.is_library(node):
             yield node
             return
         names, line = bound_by(node), node.lineno
@@ -137,11 +91,11 @@ class Rewriter(ast.NodeTransformer):
         namespace = ast.Call(ast.Name("globals", ast.Load()), [], [])
         if is_star:
             yield ast.copy_location(
-                ast.Expr(hook_call("keep", node, namespace, self._frameworks_own)), node
+                ast.Expr(hook_call("keep", node, namespace, self._names.frameworks_own)), node
             )
         yield on_error([begin, node], handler or [ast.Expr(hook_call("absent", node, ""))])
         if is_star and isinstance(node, ast.ImportFrom):
-            expect = hook_call("expect", node, namespace, node.module, self._unbound)
+            expect = hook_call("expect", node, namespace, node.module, self._names.unbound)
             yield ast.copy_location(ast.Expr(expect), node)
 
     def _within(self, node: Any, strict: bool) -> Any:
@@ -221,9 +175,9 @@ class Rewriter(ast.NodeTransformer):
         return self._noting_change(node, getattr(target, "value", None))
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
-        if node.id in self._needed and isinstance(node.ctx, ast.Load):
-            hook = "attempt" if self._attempting and node.id in self._unbound else "need"
-            return hook_call(hook, node, node, self._needed[node.id])
+        if node.id in self._names.needed and isinstance(node.ctx, ast.Load):
+            hook = "attempt" if self._attempting and node.id in self._names.unbound else "need"
+            return hook_call(hook, node, node, self._names.needed[node.id])
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
@@ -235,9 +189,9 @@ class Rewriter(ast.NodeTransformer):
         if not is_read or node.attr.startswith("__"):
             return node
         value: ast.expr = node
-        if self._strict and (root in self._needed or root == "student"):
+        if self._strict and (root in self._names.needed or root == "student"):
             value = hook_call("member", node, node.value, node.attr)
-        return hook_call("need", node, value, node.attr) if root in self._modules else value
+        return hook_call("need", node, value, node.attr) if root in self._names.modules else value
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         text = node.value
@@ -300,7 +254,7 @@ class Rewriter(ast.NodeTransformer):
             hook = ("calling", None) if name in watched else ()
         elif (
             not (isinstance(node.func, ast.Name) and name in _PLAIN_BUILT_INS)
-            or name in self._needed
+            or name in self._names.needed
         ):
             receiver = short_text(node.func.value) if isinstance(node.func, ast.Attribute) else ""
             hook = (

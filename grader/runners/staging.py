@@ -1,20 +1,16 @@
-"""What a host is given to run tests inside the sandbox: which code, and which files.
+"""What a host is given of the suite, to run tests inside the sandbox: which code, and which files.
 
 Tests travel as compiled code, and only empty files stand in their places. A host for one level of
-secrecy gets nothing of the tests above it.
+secrecy gets nothing of the tests above it. `placement.py` adds the student's files.
 """
 
 from __future__ import annotations
 
-import contextlib
-import io
 import os
 import re
 import sys
-import tokenize
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from grader.analysis.mentions import imports_of, mentions, parse, reached_from, strings
 from grader.checks import reference
@@ -25,14 +21,11 @@ from grader.runners.instrument import instrument
 from grader.runners.rewriter import Instrumentation
 from grader.runners.secrecy import without_tests
 from grader.runners.specs import Spec
-from grader.sandbox.child.inside.workspace import SOURCE, SUBMISSION
-from grader.sandbox.job import Job, ProvidedFiles
+from grader.sandbox.job import ProvidedFiles
 from grader.sandbox.wire.messages import StatementKey, SuiteJob
-from grader.submission import SourceFile, Submission
 from grader.submission.find.course_files import read_code, read_tree
 from grader.submission.find.names import base_name
-from grader.submission.find.placing import as_tree, folder_of, places
-from grader.submission.notebook.surroundings import is_from_notebook
+from grader.submission.find.placing import folder_of
 
 LISTING = "tests.json"  # in a kit, the tests as they were listed with the reference
 _OURS = {MANIFEST, "equivalent_mutants.toml", reference.FILE, LISTING, "examples", STAND_INS}
@@ -42,14 +35,12 @@ SOLUTION = re.compile(
 )
 _CODE = (".py", ".ipynb", ".zip", ".bak", ".orig")
 PYTEST_SETTINGS = ("pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-_STEERS_PYTHON = ("conftest.py", "sitecustomize.py", "usercustomize.py", *PYTEST_SETTINGS)
 _LISTS_FOLDERS = {"glob", "iglob", "rglob", "listdir", "iterdir", "scandir", "walk", "copytree"}
 _WORDS = {"ANY", "approx", "getvalue", "timeout", "check_submitted_files"}
 _ADDOPTS = re.compile(r"^addopts\s*=(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _CHOOSES_TESTS = re.compile(
     r"""(?<![\w-])(-m|-k|--deselect)(?:", |[ =])(?:\\?"(.*?)\\?"|'(.*?)'|([^\s"']+))"""
 )
-_HEAVY = {"numpy", "pandas", "matplotlib", "scipy"}
 _LOADED_LATE = {
     "numpy": ["numpy.random", "numpy.testing"],
     "matplotlib.pyplot": ["matplotlib.backends.backend_agg"],
@@ -73,18 +64,17 @@ class Stager:
     def __init__(self, files: SuiteFiles, provided: ProvidedFiles) -> None:
         self._files, self._provided = files, provided
         self._assignment = assignment = files.assignment
-        self._requirements = files.requirements
         self._reached = reached_from(files.inside, files.python)
         self._folder = read_tree(assignment.folder, _OURS)
         solutions = read_code(assignment.reference) | read_code(assignment.template)
-        self._solutions_import = _imports(solutions)
+        self.solutions_import = imported_by(solutions)
         self._said_by_all = _strings(files.reached.values())
         self._solutions_say = _strings(solutions.values())
         # Provided modules are the students' to import, and are left as they are.
         self._libraries = {
             path
             for path in self._reached
-            if path in assignment.provided or module_name(path) in self._solutions_import
+            if path in assignment.provided or module_name(path) in self.solutions_import
         } - {*files.tests}
         self._instrumentation = Instrumentation(
             files.student_modules, [base_name(file) for file in assignment.student_files]
@@ -108,7 +98,7 @@ class Stager:
         """What the launcher imports, once for every submission."""
         own = {part for path in self._files.python for part in module_name(path).split(".")}
         own |= {*self._provided.modules, *self._files.student_modules, "grader"}
-        wanted = _imports(self._reached) | self._solutions_import
+        wanted = imported_by(self._reached) | self.solutions_import
         names = [
             name
             for name in sorted(wanted)
@@ -118,7 +108,7 @@ class Stager:
         frameworks = (
             ["_sandbox.child.inside.with_pytest"] if self._pytest_files(self._files.inside) else []
         )
-        return [*frameworks, *_with_late_imports(names)]
+        return [*frameworks, *with_late_imports(names)]
 
     def _pytest_files(self, paths: Iterable[str]) -> list[str]:
         files = self._files
@@ -184,7 +174,7 @@ class Stager:
             stem, dot_py, _ = path.rpartition(".py")  # as in hw.py.bak
             if path in files.tests or (dot_py and files.is_namesake(stem + dot_py)):
                 return True
-            if _is_named(path, said) or module_name(path) in self._solutions_import:
+            if _is_named(path, said) or module_name(path) in self.solutions_import:
                 return False
             return path.endswith(_CODE) and self._is_closed(path)
 
@@ -195,7 +185,7 @@ class Stager:
         if _is_named(path, said) or _is_named(path, self._solutions_say):
             return False
         if path in self._files.reached:
-            return module_name(path) not in self._solutions_import
+            return module_name(path) not in self.solutions_import
         # A name may be found by listing a folder, or put together from parts.
         stem, dot, suffix = base_name(path).rpartition(".")
         whole = {base_name(each) for each in self._folder}
@@ -211,114 +201,16 @@ class Stager:
             for name in PYTEST_SETTINGS
         )
         settings = next((path for path in paths if path in self._folder), os.devnull)
-        plugins = {*self._requirements.pytest_plugins, *(["timeout"] if "timeout" in named else [])}
+        plugins = {
+            *self._files.requirements.pytest_plugins,
+            *(["timeout"] if "timeout" in named else []),
+        }
         # Of `addopts`, only what chooses among the tests.
         choices = _CHOOSES_TESTS.findall(
             " ".join(_ADDOPTS.findall(decode(self._folder.get(settings, b""))))
         )
         chosen = [word for option, *values in choices for word in (option, "".join(values))]
         return ["-c", settings, *chosen, *(f"-p{name}" for name in sorted(plugins))]
-
-    def job(self, stage: Stage, submission: Submission, load: bool = False, **changes: Any) -> Job:
-        """`changes` are to the `SuiteJob`."""
-        own, modules = self._student_files(submission, stage)
-        text = " ".join(source.text for source in submission.sources)
-        asked = {
-            p: d for p, d in stage.on_request.items() if base_name(p).partition(".")[0] in text
-        }
-        readme = {name: own[name] for name in own.keys() & {"README.md"}}  # ours is the handout
-        files = {
-            f"{SOURCE}/{path}": data for path, data in (own | asked | stage.files | readme).items()
-        }
-        placed = {
-            f"{SOURCE}/{path}": name for path, name in modules.items() if path not in stage.files
-        }
-        if stage.has_submission_folder:
-            homes = {home: file for file, home in self._files.homes.items()}
-            everything = {
-                place: submission.files[name] for name, place in self._places(submission).items()
-            }
-            everything |= {homes.get(path, path): data for path, data in own.items()}
-            for name, data in submission.files.items():  # for `check_submitted_files`
-                everything.setdefault(base_name(name), data)
-            files |= {f"{SUBMISSION}/{path}": data for path, data in as_tree(everything).items()}
-            placed |= {
-                f"{SUBMISSION}/{homes.get(path, path)}": name for path, name in modules.items()
-            }
-        allowed = _HEAVY | self._requirements.packages
-        imported = _imports(
-            {source.name: source.text.encode(errors="replace") for source in submission.sources}
-        )
-        libraries = [n for n in sorted(imported) if n.split(".")[0] in allowed and "._" not in n]
-        suite: SuiteJob = {
-            **stage.suite,
-            "places": placed,
-            "libraries": _with_late_imports(libraries),
-        }
-        suite.update(changes)  # type: ignore[typeddict-item]
-        if re.search("mock|approx", text):
-            suite["words"] = [*suite["words"], "student-matchers"]
-        job = Job(submission, self._provided)
-        job.add_suite(suite, stage.statements, as_tree(files), self._assignment.inside_limits, load)
-        return job
-
-    def _places(self, submission: Submission) -> dict[str, str]:
-        return places(submission.files, submission.main.name, self._assignment.file)
-
-    def _student_files(
-        self, submission: Submission, stage: Stage
-    ) -> tuple[dict[str, bytes], dict[str, str]]:
-        """The student's files by their paths in the suite's folder, and which are which module."""
-        assignment, placed = self._assignment, self._places(submission)
-        declared = {module_name(file): file for file in assignment.student_files}
-        taken = {
-            name.partition(".")[0] for name in self._files.imports
-        } - self._files.student_modules
-        taken -= {file.partition("/")[0] for file in assignment.student_files}
-        taken -= (
-            {name.partition(".")[0] for name in self._solutions_import}
-            - sys.stdlib_module_names
-            - _HEAVY
-        )
-        test_folders = {folder_of(path) for path in self._files.tests}
-
-        def is_planted(path: str, is_imported: bool) -> bool:
-            """Whether it would take the place of a part of the suite, or of a library."""
-            top = path.partition("/")[0].removesuffix(".py")
-            if base_name(path) in _STEERS_PYTHON or path.endswith((".pyc", ".pth", ".so")):
-                return True
-            if not path.endswith(".py"):
-                return False
-            if folder_of(path) in test_folders - {""} or path == "__init__.py":
-                return not is_imported or base_name(path) == "__init__.py"
-            if top in _HEAVY or top in ("pytest", "_pytest", "gradescope_utils"):
-                return True
-            # Rules are checked only in the modules that are known to be imported.
-            unchecked = not is_imported and assignment.forbidden is not None
-            return unchecked or (
-                top in sys.stdlib_module_names and (top in taken or not is_imported)
-            )
-
-        files = {p: submission.files[n] for n, p in placed.items() if not is_planted(p, False)}
-        if folder := folder_of(
-            assignment.file
-        ):  # data that came without its folder is also at the top
-            files = {
-                p.removeprefix(folder): d for p, d in files.items() if not p.endswith(".py")
-            } | files
-        modules = {}
-        for source in submission.sources:
-            path = declared.get(source.module) or _path_of(source.module, source.name, placed)
-            if source.module in declared or (
-                source.name in submission.files and not is_planted(path, True)
-            ):
-                files.pop(path, None)
-                path = self._files.homes.get(path, path)
-                files[path], modules[path] = (
-                    _as_python_reads_it(_text_of(source, submission)),
-                    source.module,
-                )
-        return files, modules
 
 
 def prune(
@@ -333,29 +225,7 @@ def prune(
     return without_tests(sources, next(lines), next(lines), classes, elsewhere)
 
 
-def _path_of(module: str, name: str, placed: dict[str, str]) -> str:
-    """Beside its place, but under the name that imports it, which a copy's may not be."""
-    place = placed.get(name, module.replace(".", "/") + ".py")
-    return (
-        place
-        if base_name(name) == "__init__.py"
-        else f"{folder_of(place)}{module.rpartition('.')[2]}.py"
-    )
-
-
-def _text_of(source: SourceFile, submission: Submission) -> str:
-    return source.text if is_from_notebook(source.text) else decode(submission.files[source.name])
-
-
-def _as_python_reads_it(text: str) -> bytes:
-    """In the encoding that a comment at its top declares, for a subprocess or `runpy`."""
-    data = text.encode(errors="replace")
-    with contextlib.suppress(SyntaxError, LookupError, UnicodeError):
-        return text.encode(tokenize.detect_encoding(io.BytesIO(data).readline)[0], "replace")
-    return data
-
-
-def _imports(sources: dict[str, bytes]) -> frozenset[str]:
+def imported_by(sources: dict[str, bytes]) -> frozenset[str]:
     return frozenset().union(*(imports_of(path, data) for path, data in sources.items()))
 
 
@@ -369,5 +239,5 @@ def _is_named(path: str, said: Collection[str]) -> bool:
     return name != "__init__.py" and any(name in text and pattern.search(text) for text in said)
 
 
-def _with_late_imports(names: list[str]) -> list[str]:
+def with_late_imports(names: list[str]) -> list[str]:
     return [each for name in names for each in (name, *_LOADED_LATE.get(name, ()))]
