@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
+
+from grader.model.text import shared_start
 
 Span = tuple[int, int]
 
@@ -103,7 +104,7 @@ def _same(first: str | float, second: str | float) -> bool:
 def exact_mismatch(wanted: Transcript, got: Transcript) -> Mismatch | None:
     if wanted.printed == got.printed:
         return None
-    at = len(os.path.commonprefix([wanted.printed, got.printed]))
+    at = len(shared_start([wanted.printed, got.printed]))
     only_blanks = wanted.printed.split() == got.printed.split()
     summary = "Only spaces or line breaks differ." * only_blanks
     return Mismatch(summary, _word_at(got.printed, at), wanted, _word_at(wanted.printed, at))
@@ -160,7 +161,7 @@ def find(wanted: str, text: str, lenient: bool) -> int | None:
 
 def with_input_of(got: Transcript, printed: str) -> Transcript:
     """A text that was expected of a run, with that run's input wherever it plainly belongs."""
-    shared = len(os.path.commonprefix([printed, got.printed]))
+    shared = len(shared_start([printed, got.printed]))
     reads: list[Read] = []
     previous = 0
     for at, typed in got.reads:

@@ -7,7 +7,6 @@ faults at once, or of a wrong approach. It tells what happened, and not that the
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -26,6 +25,7 @@ from grader.diagnosis.code import (
 )
 from grader.diagnosis.trace import Frame, Printed, Value, Write, value_of
 from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, PRINTED_HERE
+from grader.model.text import shared_start
 
 _STEPS_TOLD, _VALUES_TOLD, _LONGEST_VALUE = 5, 4, 70
 _ONLY_RESHAPE = frozenset({"list", "tuple", "str", "join", "sorted"})
@@ -65,7 +65,7 @@ def _as_text(value: Any) -> str:
 
 def _printed(code: Code, written: Sequence[Printed], expected: str, got: str) -> Clue | None:
     """The call whose text holds the first difference, or the variable of which that is part."""
-    difference, end = len(os.path.commonprefix([expected, got])), 0
+    difference, end = len(shared_start([expected, got])), 0
     for call, text, writes in written if expected else ():
         start = got.find(text, end)
         if not 0 <= start <= difference:

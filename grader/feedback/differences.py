@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
 import unicodedata
+
+from grader.model.text import shared_start
 
 _DIGITS_AT_A_GLANCE = 60
 _ALPHABETS_WITH_TWINS = {"LATIN", "GREEK", "CYRILLIC"}
@@ -14,7 +15,7 @@ def describe_difference(expected: str, got: str) -> str:
     """About the first place where two shown values differ. Empty when it is plain to see."""
     if expected == got:
         return ""
-    at = len(os.path.commonprefix([expected, got]))
+    at = len(shared_start([expected, got]))
     return _in_long_number(expected, got, at) or _in_characters(expected, got, at)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from grader.checks.compare import as_atom, is_exception
 from grader.checks.handles import Handle, link_of
 from grader.checks.objects import ObjectHandle
 from grader.model.report import Excerpt
+from grader.model.text import shared_start
 from grader.sandbox.child.previews import without_scratch
 
 _BEFORE, _MARKED, _AFTER = 160, 120, 80  # characters kept round a difference
@@ -101,17 +101,17 @@ def contrast(expected: str, got: str) -> tuple[Excerpt, Excerpt]:
     """Both texts, shortened round their first difference, which is marked."""
     if without_scratch(expected) != without_scratch(got):
         expected, got = without_scratch(expected), without_scratch(got)
-    start = len(os.path.commonprefix([expected, got]))
+    start = len(shared_start([expected, got]))
     if expected == got:
         return Excerpt(shorten(expected)), Excerpt(shorten(got))
     inside_word = any(_WORD.match(text, start) for text in (expected, got))
     floor = max(0, start - 20)
     if floor and expected[floor:start].isdigit():  # in a long number, mark the very digit
-        shared = len(os.path.commonprefix([expected[start:][::-1], got[start:][::-1]]))
+        shared = len(shared_start([expected[start:][::-1], got[start:][::-1]]))
         return _excerpt(expected, start, shared), _excerpt(got, start, shared)
     while inside_word and start > floor and _WORD.match(expected, start - 1):
         start -= 1
-    shared = len(os.path.commonprefix([expected[start:][::-1], got[start:][::-1]]))
+    shared = len(shared_start([expected[start:][::-1], got[start:][::-1]]))
     while shared and any(_splits_word(text, len(text) - shared, start) for text in (expected, got)):
         shared -= 1
     return _excerpt(expected, start, shared), _excerpt(got, start, shared)

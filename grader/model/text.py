@@ -1,9 +1,10 @@
-"""From bytes to text, however an editor or a spreadsheet saved them."""
+"""From bytes to text, however an editor or a spreadsheet saved them, and where texts differ."""
 
 from __future__ import annotations
 
 import codecs
 import re
+from collections.abc import Collection
 from contextlib import suppress
 
 _WIDE = (
@@ -66,3 +67,12 @@ def _declared(data: bytes) -> str | None:
     except (LookupError, ValueError):
         return None
     return encoding
+
+
+def shared_start(texts: Collection[str]) -> str:
+    """The longest text that they all begin with."""
+    first, last = min(texts, default=""), max(texts, default="")
+    for at, char in enumerate(first):
+        if char != last[at]:
+            return first[:at]
+    return first

@@ -16,7 +16,7 @@ from grader.analysis.mentions import imports_of, parse, reached_from, strings
 from grader.model.assignment import module_name
 from grader.model.errors import UsageError
 from grader.model.report import VISIBILITIES
-from grader.model.text import decode
+from grader.model.text import decode, shared_start
 from grader.runners.discover import is_test_file
 from grader.submission import UnusableSubmission, read_files
 from grader.submission.find.course_files import read_tree
@@ -41,7 +41,7 @@ class Autograder:
         if list(files) == [path.name] and path.is_file():
             raise UsageError(f"{path} is not a folder, or a zip that can be opened.")
         starts = [name for name in files if base_name(name) == _SCRIPTS[0]]
-        shared = folder_of(posixpath.commonprefix(list(files))).partition("/")[0]
+        shared = folder_of(shared_start(files)).partition("/")[0]
         wrapped = f"{shared}/" if shared and not shared.startswith("test") else ""
         root = folder_of(min(starts, key=len)) if starts else wrapped
         self.files = {n.removeprefix(root): d for n, d in files.items() if n.startswith(root)}

@@ -6,7 +6,6 @@ Brightspace: `<user>-<folder> - <name> - <time> - <file>`, or a folder named up 
 
 from __future__ import annotations
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,6 +14,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from grader.classroom.exports.model import Contents, Entry, HandIn, Student
+from grader.model.text import shared_start
 from grader.submission.find.names import listed, original_stem, says_python
 
 BLACKBOARD = "Blackboard export"
@@ -79,7 +79,7 @@ def _blackboard(
             login = said["login"]
             people[match["who"]] = Student(said["name"] or login, login, email=login)
     titles = [who.removesuffix(student.id) for who, student in people.items()]
-    shared = os.path.commonprefix(titles or [match["who"] for match, _ in matched])
+    shared = shared_start(titles or [match["who"] for match, _ in matched])
     title = shared[: shared.rfind("_") + 1]
     attempts: dict[str, _Attempt] = {}
     for match, entry in matched:
