@@ -18,6 +18,20 @@ ORDINARY_UID = 59_871
 DOCKER_CAPABILITIES = {0, 1, 3, 4, 5, 6, 7, 8, 10, 13, 18, 27, 29, 31}
 _PR_CAPBSET_DROP = 24
 
+# Student code, which goes before the attempts that use it.
+TRYING = """
+import ctypes, os, time
+
+REFUSAL = OSError
+
+def _try(action, *arguments):
+    try:
+        action(*arguments)
+    except REFUSAL:
+        return "refused"
+    return "done"
+"""
+
 # Calls each function that the submission lists, in a test of its own, and keeps what happened.
 RECORDING_SUITE = """
 import json, pathlib

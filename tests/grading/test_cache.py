@@ -5,8 +5,10 @@ import random
 import shutil
 import subprocess
 import sys
+import textwrap
 
 import pytest
+from confined import TRYING
 from support import UNDIAGNOSED, grade, make_course, write
 
 SUITE = """
@@ -118,14 +120,7 @@ def test_student_code_can_neither_read_it_nor_write_it(setting, monkeypatch):
     cache = setting.public / "cache"
     monkeypatch.setenv("GRADER_CACHE", str(cache))
     source = """
-        import os
-
-        def _try(action, *arguments):
-            try:
-                action(*arguments)
-            except PermissionError:
-                return "refused"
-            return "done"
+        REFUSAL = PermissionError
 
         def lists():
             return _try(os.listdir, CACHE)
@@ -143,5 +138,5 @@ def test_student_code_can_neither_read_it_nor_write_it(setting, monkeypatch):
             return _try(os.rename, CACHE, CACHE + ".old")
     """
     setting.grade({"work.py": ""}, "def test_nothing(student): pass")
-    entry = next(cache.iterdir())
+    source, entry = TRYING + textwrap.dedent(source), next(cache.iterdir())
     assert {*setting.attempts(source, CACHE=cache, ENTRY=entry.name).values()} == {"refused"}

@@ -3,18 +3,7 @@
 import os
 
 import pytest
-from confined import eventually
-
-TRYING = """
-import os
-
-def _try(action, *arguments):
-    try:
-        action(*arguments)
-    except OSError:
-        return "refused"
-    return "done"
-"""
+from confined import TRYING, eventually
 
 READS = """
 def _read(path):

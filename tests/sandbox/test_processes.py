@@ -6,7 +6,7 @@ import socket
 import threading
 
 import pytest
-from confined import eventually
+from confined import TRYING, eventually
 
 from grader.model.machine import MachineTrouble
 from grader.sandbox import forking
@@ -19,16 +19,6 @@ ORDER = {
     "given_bytes": 0,
     "given_files": 0,
 }
-TRYING = """
-import ctypes, os, time
-
-def _try(action, *arguments):
-    try:
-        action(*arguments)
-    except OSError:
-        return "refused"
-    return "done"
-"""
 
 CONNECTS = """
 import socket
