@@ -30,6 +30,7 @@ from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
 from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
+from grader.model.cache import installation
 from grader.model.digests import course_files, digest_of_files, harness_digest
 from grader.model.errors import UsageError
 
@@ -77,7 +78,7 @@ def _run(
 
     private = (options.export.resolve(), *not_work)
     course = course_files(assignment, private)
-    fingerprint = Fingerprint("", digest_of_files(course), harness_digest())
+    fingerprint = Fingerprint("", digest_of_files(course), harness_digest(), installation())
     runner = stack.enter_context(_runner(assignment, course, fingerprint.harness, private, options))
     stack.enter_context(store.locked())
     if ownership.check_folder(store, assignment, options, written) != earlier:

@@ -43,8 +43,8 @@ def _own_folder() -> Path | None:
 
 
 @functools.cache
-def _installation() -> str:
-    """A library's version is in the name of one of its folders."""
+def installation() -> str:
+    """A digest of the grader, Python and the libraries, whose versions are in folders' names."""
     places = (*site.getsitepackages(), site.getusersitepackages())
     libraries = [sorted(os.listdir(at)) for at in places if os.path.isdir(at)]
     return digest(ascii((harness_digest(), sys.version, libraries)).encode())
@@ -52,7 +52,7 @@ def _installation() -> str:
 
 def key_of(*inputs: object) -> str:
     """`inputs` are all that the result depends on, besides the grader, Python and its libraries."""
-    return digest(ascii((_installation(), inputs)).encode())
+    return digest(ascii((installation(), inputs)).encode())
 
 
 def load(key: str) -> Any:

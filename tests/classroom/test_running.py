@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -120,6 +121,15 @@ def test_only_what_changed_is_graded_again(small_class):
         with (small_class / changed).open("a") as file:
             file.write("# changed\n")
         assert regraded() == 2
+
+
+def test_a_library_that_changed_has_the_class_graded_again(small_class):
+    libraries = Path(sysconfig.get_path("purelib", "posix_user", {"userbase": small_class / "own"}))
+    write(libraries, {"numbers-1.0.dist-info/METADATA": ""})
+    env = {"PYTHONUSERBASE": str(small_class / "own")}
+    batch(small_class, env=env)
+    (libraries / "numbers-1.0.dist-info").rename(libraries / "numbers-2.0.dist-info")
+    assert "2 graded now" in batch(small_class, env=env).stdout
 
 
 def test_against_names_the_rows_that_moved(small_class):

@@ -99,7 +99,9 @@ def _why(old: Total, new: Total, rows: tuple[RowChange, ...]) -> str:
         return ""  # the rows' own names say it
     if old.fingerprint.assignment != new.fingerprint.assignment:
         return "the assignment changed"
-    return "the grader changed" if old.fingerprint.harness != new.fingerprint.harness else ""
+    if old.fingerprint.harness != new.fingerprint.harness:
+        return "the grader changed"
+    return "Python or a library changed" if old.fingerprint != new.fingerprint else ""
 
 
 def _row_changes(old: Total, new: Total, tests_only: bool) -> Iterator[RowChange]:

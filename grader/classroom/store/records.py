@@ -25,6 +25,7 @@ class Fingerprint:
     submission: str = ""
     assignment: str = ""
     harness: str = ""
+    installation: str = ""  # the libraries too, and Python's exact version
 
 
 @dataclass(frozen=True)
