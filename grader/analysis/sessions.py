@@ -14,6 +14,7 @@ from functools import cached_property
 from grader.model.text import decode
 
 _PROMPT = re.compile(r"\s*>>>")
+_QUOTED = re.compile(r"\A\s*>(?!>>) ?")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
 _COMMENT = re.compile(r"\s*# *[^\W\d]")  # and not a row of a picture
 _HEADING = re.compile(r"#{2,6} +(.*?)[ #]*")
@@ -98,8 +99,8 @@ def read_sessions(name: str, data: bytes) -> list[Session]:
 
 
 def _sessions(name: str, text: str) -> Iterator[Session]:
-    heading, stdin = "", None
-    for language, first, lines in _blocks(text, name.lower().endswith((".md", ".markdown"))):
+    heading, stdin, is_markdown = "", None, name.lower().endswith((".md", ".markdown"))
+    for language, first, lines in _blocks(text.split("\n"), is_markdown):
         starts = [at for at, line in enumerate(lines) if _PROMPT.match(line)]
         if language == "input":
             stdin = textwrap.dedent("".join(f"{line}\n" for line in lines))
@@ -113,11 +114,25 @@ def _sessions(name: str, text: str) -> Iterator[Session]:
             stdin = None
 
 
-def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[str | None, int, list[str]]]:
+def _blocks(
+    text: list[str], is_markdown: bool, first: int = 1
+) -> Iterator[tuple[str | None, int, list[str]]]:
     """Fenced blocks with their language, and paragraphs with None. Then a first line's number."""
-    fence, language, first, lines = "", None, 1, list[str]()
-    for number, line in enumerate(text.split("\n"), 1):
+    fence, language, lines, quoted = "", None, list[str](), list[str]()
+    for number, line in enumerate(text, first):
         found = _FENCE.fullmatch(line)
+        # After a prompt, a line that starts with > is output.
+        may_open = is_markdown and not fence and _QUOTED.match(line)
+        opens = may_open and not any(map(_PROMPT.match, lines))
+        if opens or (quoted and line.strip() and not (found or _HEADING.match(line))):
+            if not quoted:
+                yield language, first, lines
+                first, lines = number, []
+            quoted.append(_QUOTED.sub("", line))
+            continue
+        if quoted:
+            yield from _blocks(quoted, is_markdown, first)
+            first, quoted = number, []
         if found and found[1][0] == "~" and not is_markdown:  # there it underlines a heading
             found = None
         if fence and found and found[1].startswith(fence) and not found[2]:
@@ -131,7 +146,7 @@ def _blocks(text: str, is_markdown: bool) -> Iterator[tuple[str | None, int, lis
             continue
         yield language, first, lines
         (fence, language), first, lines = following, number + 1, []
-    yield language, first, lines
+    yield from _blocks(quoted, is_markdown, first) if quoted else [(language, first, lines)]
 
 
 def _example(line: int, lines: list[str]) -> Example | None:

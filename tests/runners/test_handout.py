@@ -134,6 +134,35 @@ def test_a_fault_costs_its_own_rows_and_is_explained(grader, old, new, rows, tol
     assert "NameError" not in shown
 
 
+QUOTED = """\
+> **Note:** halves are floats.
+> >>> half(3)
+> 1.5
+>
+> ```python
+> >>> banner('> a')
+> > a
+>
+> ###
+> ```
+>> >>> half(8)
+4.0
+
+>>> print("> a")
+> a
+
+> >>> half(1)
+> 0"""
+
+
+def test_sessions_in_a_quotation_are_rows(tmp_path):
+    report = graded(assignment(tmp_path, QUOTED))
+    assert [row.name.rpartition(" line ")[2].strip(")") for row in report.rows] == [
+        *("2", "6", "11", "14", "17")
+    ]
+    assert passes(report) == "++++-"
+
+
 def test_the_students_process_never_holds_what_is_expected(tmp_path):
     spy = """
 import gc, sys
