@@ -11,9 +11,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from grader.authoring.archive import write_tree
 from grader.authoring.package import build_package
 from grader.model.course import assignment_names, bundled_course, find_assignment
+from grader.model.files import write_tree
 
 _PATIENCE_SECONDS = 120
 

@@ -12,6 +12,9 @@ from grader.model.assignment import module_name
 from grader.model.text import decode
 from grader.submission.find.imports import imported_by
 
+FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
+
 
 def mentions(tree: ast.AST) -> set[str]:
     """Every name, attribute, parameter and string in `tree`, whatever it refers to."""

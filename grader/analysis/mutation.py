@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.analysis.edits import Edit, Faults
+from grader.analysis.mentions import DEFINITIONS, FUNCTIONS
 from grader.analysis.program import Program
 from grader.analysis.reach import PROGRAM, Reach
 from grader.analysis.scopes import Module, Unit
@@ -21,7 +22,6 @@ from grader.submission import SourceFile, Submission
 
 TOP_LEVEL = "<module>"
 _HUNK = re.compile(r"^@@ -(\d+).*", re.MULTILINE)
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _NOT_BEHAVIOUR = {"annotation", "returns", "type_params", "decorator_list", "bases", "format_spec"}
 
 
@@ -96,10 +96,10 @@ def _is_graded(name: str, graded: Collection[str]) -> bool:
 
 def _defined_names(tree: ast.Module) -> Iterator[str]:
     for node in tree.body:
-        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+        if isinstance(node, DEFINITIONS):
             yield node.name
         if isinstance(node, ast.ClassDef):
-            yield from (f"{node.name}.{m.name}" for m in node.body if isinstance(m, _FUNCTIONS))
+            yield from (f"{node.name}.{m.name}" for m in node.body if isinstance(m, FUNCTIONS))
         elif isinstance(node, ast.Assign):
             yield from (target.id for target in node.targets if isinstance(target, ast.Name))
 
@@ -114,9 +114,9 @@ def _mutants_of(
     edits: list[tuple[Edit, str, frozenset[str]]] = []
 
     def visit(node: ast.AST, function: str, unit: Unit | None) -> None:
-        if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+        if isinstance(node, DEFINITIONS):
             function, unit = f"{function}.{node.name}".lstrip("."), bodies.get(node)
-            if isinstance(node, _FUNCTIONS) and unit not in reached:
+            if isinstance(node, FUNCTIONS) and unit not in reached:
                 ungraded.append(function)
                 return
         elif isinstance(node, ast.stmt):

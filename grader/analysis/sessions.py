@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from grader.analysis.mentions import DEFINITIONS
 from grader.model.text import decode
 
 _PROMPT = re.compile(r"\s*>>>")
@@ -19,7 +20,6 @@ _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
 _COMMENT = re.compile(r"\s*# *[^\W\d]")  # and not a row of a picture
 _HEADING = re.compile(r"#{2,6} +(.*?)[ #]*")
 _ASSIGNED = re.compile(r"(?:\b(?:def|class|import|as) +)(\w+)|(\w+)(?=[\w, ]*=(?!=))")
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Example:
 
 
 def _bound(node: ast.AST) -> Iterator[str]:
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         yield node.name
     elif isinstance(node, ast.alias):
         yield (node.asname or node.name).partition(".")[0]

@@ -47,12 +47,6 @@ def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n")
 
 
-def write_tree(folder: Path, contents: Mapping[str, bytes]) -> None:
-    for name, data in contents.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-
-
 def check_destination(path: Path, assignment: Assignment) -> None:
     if path.suffix.lower() != ".zip" and path.is_file() and not zipfile.is_zipfile(path):
         raise UsageError(f"{path} is not a zip, and would be lost. Name another file.")

@@ -16,12 +16,12 @@ from grader.authoring.archive import (
     shipped,
     under,
     with_lf,
-    write_tree,
 )
 from grader.gradescope.supervisor import FALLBACK
 from grader.grading.student_tests.faults import wrong_examples
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.files import write_tree
 from grader.submission.find.course_files import read_tree
 from grader.submission.find.student_tests import NO_TEST_FILE
 

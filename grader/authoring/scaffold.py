@@ -10,9 +10,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from grader.authoring.archive import Contents, write_tree
+from grader.authoring.archive import Contents
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.files import write_tree
 from grader.model.text import decode
 
 DEFAULT_KIND = "functions"

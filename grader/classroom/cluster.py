@@ -22,6 +22,7 @@ from grader.classroom.tasks import Task, TaskResult, carry_out
 from grader.grading.pool import GraderProcess
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.files import write_tree
 
 _CONNECT_SECONDS = 10
 _NO_WORKERS_SECONDS = 60
@@ -47,9 +48,7 @@ class _Station:
         # In the Dask worker's own folder, which Dask clears even if the worker is killed.
         self._course = tempfile.TemporaryDirectory(prefix="grader-course-", dir=home)
         course = Path(self._course.name).resolve()
-        for name, data in setup.course.items():
-            (course / name).parent.mkdir(parents=True, exist_ok=True)
-            (course / name).write_bytes(data)
+        write_tree(course, setup.course)
         folder = course / "assignments" / setup.assignment.name
         self.process = GraderProcess(replace(setup.assignment, folder=folder), private=[home])
         self.wanted = threading.Event()  # set when the next task comes, or none will

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from grader.marking.desk import Work
 from grader.model.digests import digest
 from grader.model.report import NOT_EARNED_YET, USES_FAULTY
+from grader.runners.suite_syntax import is_text
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -101,9 +102,5 @@ def _shape(function: _Function) -> str:
         if (name := getattr(node, spelt, None)) in own and not isinstance(node, ast.alias):
             setattr(node, spelt, numbers.setdefault(str(name), str(len(numbers))))
         if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [each for each in body if not _is_docstring(each)]
+            body[:] = [each for each in body if not is_text(each)]
     return ast.dump(function)
-
-
-def _is_docstring(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from grader.analysis.mentions import (
+    FUNCTIONS,
     folders_above,
     imported_from,
     imports_of,
@@ -27,7 +28,6 @@ from grader.submission.find.names import base_name, resembles
 FIXTURES = frozenset({"student", "reference", "oracle"})
 _NOT_TESTS = {"examples", "data", STAND_INS, "venv"}
 _TEST_FILE = re.compile(r"(test[\w-]*|\w+_test)\.py")
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class SuiteFiles:
@@ -210,7 +210,7 @@ def is_test_file(path: str) -> bool:
 def _functions(tree: ast.Module | ast.ClassDef) -> Iterator[ast.FunctionDef | ast.AsyncFunctionDef]:
     """Those to which pytest may give fixtures, as it does not to the methods of a `TestCase`."""
     for node in tree.body:
-        if isinstance(node, _FUNCTIONS):
+        if isinstance(node, FUNCTIONS):
             yield node
         elif isinstance(node, ast.ClassDef) and "TestCase" not in " ".join(
             map(ast.unparse, node.bases)

@@ -12,7 +12,7 @@ from typing import Any
 from grader.model.assignment import module_name
 from grader.model.text import decode
 from grader.runners.discover import SuiteFiles
-from grader.runners.staging import PYTEST_SETTINGS, Stage, imported_by, with_late_imports
+from grader.runners.staging import PYTEST_SETTINGS, Stage, all_imports, with_late_imports
 from grader.sandbox.child.inside.workspace import SOURCE, SUBMISSION
 from grader.sandbox.job import Job, ProvidedFiles
 from grader.sandbox.wire.messages import SuiteJob
@@ -61,7 +61,7 @@ class Placer:
                 f"{SUBMISSION}/{homes.get(path, path)}": name for path, name in modules.items()
             }
         allowed = _HEAVY | self._files.requirements.packages
-        imported = imported_by(
+        imported = all_imports(
             {source.name: source.text.encode(errors="replace") for source in submission.sources}
         )
         libraries = [n for n in sorted(imported) if n.split(".")[0] in allowed and "._" not in n]

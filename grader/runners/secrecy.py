@@ -9,11 +9,10 @@ import ast
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-from grader.analysis.mentions import mentions, parse
+from grader.analysis.mentions import FUNCTIONS, mentions, parse
 from grader.model.text import decode
 
 Place = tuple[str, int]  # a file, and the first line of a function or of its first decorator
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # Python and the frameworks use these without any code naming them.
 _IMPLICIT = ("__", "pytest", "setup", "teardown", "asyncsetup", "asyncteardown", "load_tests")
 
@@ -92,7 +91,7 @@ def without_tests(
         (path, node)
         for path, tree in trees.items()
         for node in ast.walk(tree)
-        if isinstance(node, _FUNCTIONS) and (path, _first_line(node)) in secret
+        if isinstance(node, FUNCTIONS) and (path, _first_line(node)) in secret
     ]
     nodes = {node for _, node in functions}
     everything = [part for path, tree in trees.items() for part in _parts(path, tree.body)]
@@ -170,7 +169,7 @@ def _edits(
     for child in children:
         if isinstance(child, ast.stmt) and child in dropped:
             yield child, "pass" if all_go and child is statements[0] else ""
-        elif isinstance(child, _FUNCTIONS) and child in emptied:
+        elif isinstance(child, FUNCTIONS) and child in emptied:
             yield child, f"def {child.name}(*args, **kwargs): pass"
         elif isinstance(child, ast.ImportFrom) and any(a.name in gone for a in child.names):
             names = [alias for alias in child.names if alias.name not in gone]

@@ -67,7 +67,7 @@ class Stager:
         self._reached = reached_from(files.inside, files.python)
         self._folder = read_tree(assignment.folder, _OURS)
         solutions = read_code(assignment.reference) | read_code(assignment.template)
-        self.solutions_import = imported_by(solutions)
+        self.solutions_import = all_imports(solutions)
         self._said_by_all = _strings(files.reached.values())
         self._solutions_say = _strings(solutions.values())
         # Provided modules are the students' to import, and are left as they are.
@@ -98,7 +98,7 @@ class Stager:
         """What the launcher imports, once for every submission."""
         own = {part for path in self._files.python for part in module_name(path).split(".")}
         own |= {*self._provided.modules, *self._files.student_modules, "grader"}
-        wanted = imported_by(self._reached) | self.solutions_import
+        wanted = all_imports(self._reached) | self.solutions_import
         names = [
             name
             for name in sorted(wanted)
@@ -225,7 +225,7 @@ def prune(
     return without_tests(sources, next(lines), next(lines), classes, elsewhere)
 
 
-def imported_by(sources: dict[str, bytes]) -> frozenset[str]:
+def all_imports(sources: dict[str, bytes]) -> frozenset[str]:
     return frozenset().union(*(imports_of(path, data) for path, data in sources.items()))
 
 

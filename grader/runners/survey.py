@@ -7,10 +7,10 @@ import builtins
 import sys
 from collections.abc import Collection
 
+from grader.analysis.mentions import DEFINITIONS
 from grader.runners.suite_syntax import bound_by, one_import_each, root_name
 
 _FRAMEWORKS = {*sys.stdlib_module_names, "pytest", "gradescope_utils"}
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 class Survey:
@@ -42,7 +42,7 @@ class Survey:
             for variable in (
                 () if isinstance(node, (ast.Import, ast.ImportFrom)) else bound_by(node)
             ):
-                may_be_theirs = not isinstance(node, (*_FUNCTIONS, ast.ClassDef))
+                may_be_theirs = not isinstance(node, DEFINITIONS)
                 self.needed.setdefault(variable, "<variable>" if may_be_theirs else "")
         if any(isinstance(node, ast.alias) and node.name == "*" for node in nodes):
             used = {node.id for node in nodes if isinstance(node, ast.Name)}

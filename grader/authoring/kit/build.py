@@ -21,7 +21,6 @@ from grader.authoring.archive import (
     shipped,
     under,
     with_lf,
-    write_tree,
 )
 from grader.authoring.kit.answers import best_submission
 from grader.authoring.kit.dictionary import dictionary_files
@@ -31,6 +30,7 @@ from grader.checks import reference
 from grader.grading import Grader, Grading
 from grader.model.assignment import MANIFEST, NOTEBOOK, STAND_INS, Assignment
 from grader.model.errors import UsageError
+from grader.model.files import write_tree
 from grader.model.report import Row
 from grader.model.text import decode
 from grader.runners.specs import Spec

@@ -8,11 +8,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-from grader.analysis.mentions import mentions, parse
+from grader.analysis.mentions import DEFINITIONS, mentions, parse
 from grader.authoring.archive import Contents
 from grader.model.text import decode
 
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 # pytest, unittest and Python use these without any code naming them.
 _USED_UNNAMED = re.compile(r"(pytest|set_?up|tear_?down|load_tests$|__(?!all__))", re.IGNORECASE)
 
@@ -35,7 +34,7 @@ def _parts(tree: ast.Module, is_test: bool, named_in_hidden: Collection[str]) ->
                 yield _Part(alias, frozenset() if always else frozenset({name}))
             continue
         names: set[str] = set()
-        if isinstance(node, _DEFINITIONS):
+        if isinstance(node, DEFINITIONS):
             # A decorator may register what it decorates, as `fixture(autouse=True)` does.
             registered = node.decorator_list and node.name not in named_in_hidden
             collected = isinstance(node, ast.ClassDef) or node.name.startswith("test")

@@ -11,12 +11,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from grader.analysis.mentions import imported_from, imports_of, mentions, parse, reached_from
-from grader.authoring.archive import Contents, under, write_tree
+from grader.authoring.archive import Contents, under
 from grader.authoring.kit import answers
 from grader.authoring.kit.sources import function_bodies, pruned
 from grader.checks import reference
 from grader.model.assignment import MANIFEST, STAND_INS, Assignment
 from grader.model.errors import BrokenSuite, UsageError
+from grader.model.files import write_tree
 from grader.model.manifest import load_assignment, read_toml
 from grader.runners.discover import SuiteFiles
 from grader.runners.inside import stored_listing

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Sequence
 
+from grader.analysis.mentions import FUNCTIONS
 from grader.authoring.verify.findings import listed
 from grader.grading import Grading
 from grader.grading.reference import reference_submission
@@ -14,7 +15,6 @@ from grader.submission import Files
 
 BLANK = "a file with nothing in it"
 STUBS = "a file whose functions do nothing"
-_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def idle_submissions(assignment: Assignment) -> dict[str, Files]:
@@ -28,10 +28,10 @@ def _stubs(assignment: Assignment) -> str:
     names = [each.name for each in assignment.required if each.parameters is not None]
     tree = reference_submission(assignment).main.tree if assignment.has_reference else None
     for node in tree.body if tree else ():
-        if isinstance(node, _FUNCTIONS):
+        if isinstance(node, FUNCTIONS):
             names.append(node.name)
         elif isinstance(node, ast.ClassDef):
-            methods = [each.name for each in node.body if isinstance(each, _FUNCTIONS)]
+            methods = [each.name for each in node.body if isinstance(each, FUNCTIONS)]
             names += [f"{node.name}.{method}" for method in methods]
     members: dict[str, list[str]] = {}
     for name in dict.fromkeys(names):

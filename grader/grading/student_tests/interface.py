@@ -7,14 +7,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from grader.analysis.mentions import parse
+from grader.analysis.mentions import DEFINITIONS, parse
 from grader.model.assignment import Assignment, module_name
 from grader.model.text import decode
 from grader.submission import Submission
 from grader.submission.find.course_files import read_tree
 from grader.submission.notebook.reading import code_in
-
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def completed(example: Submission, reference: Submission, assignment: Assignment
     settled = {*_top_level(example.main.tree), *(r.top_level_name for r in assignment.required)}
     if settled.issuperset(offered):
         return example
-    kinds = (*_DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
+    kinds = (*DEFINITIONS, ast.Import, ast.ImportFrom, ast.Assign, ast.AnnAssign)
     nodes = (node for node in reference.main.runnable.body if isinstance(node, kinds))
     lent = [node for node in nodes if settled.isdisjoint(_top_level(node))]
     main = example.main
@@ -72,7 +70,7 @@ def _words_of_course(assignment: Assignment) -> set[str]:
 
 def _top_level(node: ast.AST) -> Iterator[str]:
     """Or a class's own names, given its body."""
-    if isinstance(node, _DEFINITIONS):
+    if isinstance(node, DEFINITIONS):
         yield node.name
     elif isinstance(node, ast.ImportFrom):
         yield from (alias.asname or alias.name for alias in node.names)
