@@ -15,7 +15,7 @@ from grader.analysis.mentions import DEFINITIONS
 from grader.model.text import decode
 
 _PROMPT = re.compile(r"\s*>>>")
-_QUOTED = re.compile(r"\A\s*>(?!>>) ?")
+_QUOTED = re.compile(r"\A(?![\s>]{80})\s*>(?!>>) ?")  # too many levels would overflow the stack
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`\s]*)[^`]*")
 _COMMENT = re.compile(r"\s*# *[^\W\d]")  # and not a row of a picture
 _HEADING = re.compile(r"#{2,6} +(.*?)[ #]*")

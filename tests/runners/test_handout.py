@@ -4,6 +4,7 @@ import pytest
 from shipped import build, contents
 from support import ROOT, run_grader, write
 
+from grader.analysis.sessions import read_sessions
 from grader.authoring.verify.handouts import check_readme
 from grader.formats import terminal
 from grader.grading import Grader
@@ -161,6 +162,7 @@ def test_sessions_in_a_quotation_are_rows(tmp_path):
         *("2", "6", "11", "14", "17")
     ]
     assert passes(report) == "++++-"
+    assert read_sessions("deep.md", b"> " * 5000) == []
 
 
 def test_the_students_process_never_holds_what_is_expected(tmp_path):
