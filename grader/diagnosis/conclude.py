@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from grader.diagnosis import behaviour
 from grader.diagnosis.clues import Clue, Weight, listed
 from grader.diagnosis.code import Code, parameters
-from grader.diagnosis.evidence import REQUIREMENTS, Attempt, is_plain
+from grader.diagnosis.evidence import REQUIREMENTS, Attempt, Evidence, is_plain
 from grader.diagnosis.fixes import Candidate, Fix
 from grader.diagnosis.luck import mistake_at
 from grader.diagnosis.study import Study
@@ -97,8 +97,11 @@ def _describe(attempts: Sequence[Attempt], code: Code) -> list[behaviour.Behavio
     return behaviour.describe(table, given)
 
 
-def describe_group(studies: Sequence[Study], code: Code) -> list[behaviour.Behaviour]:
-    """What is true of all the calls that these rows, which are of one function, made."""
+def describe_group(
+    studies: Sequence[Study], known: Sequence[Evidence], code: Code
+) -> list[behaviour.Behaviour]:
+    """What is true of the calls that these rows, which are of one function, made, and of those
+    that the `known` tests made of it and accepted."""
     calls: dict[str, Attempt] = {}
     for study in studies:
         evidence = study.evidence
@@ -111,8 +114,12 @@ def describe_group(studies: Sequence[Study], code: Code) -> list[behaviour.Behav
                     else (attempt.args, attempt.kwargs, attempt.stdin, attempt.files)
                 )
                 calls.setdefault(repr(key) if attempt.is_plain else str(id(attempt)), attempt)
-    is_one_function = len({attempt.name for attempt in calls.values()}) == 1
-    return _describe([*calls.values()], code) if is_one_function else []
+    called = {attempt.name for attempt in calls.values()}
+    for attempt in (each for test in known if test.row.passed for each in test.table):
+        if attempt.name in called and attempt.is_plain and not attempt.is_method:
+            key = attempt.args, attempt.kwargs, attempt.stdin, attempt.files
+            calls.setdefault(repr(key), attempt)
+    return _describe([*calls.values()], code) if len(called) == 1 else []
 
 
 def describe_call(study: Study, code: Code) -> list[behaviour.Behaviour]:

@@ -146,7 +146,7 @@ class _Diagnosis:
         for group in self._helpers_first(studies):
             # Rows that raise say nothing of how the answers of the others are wrong.
             answering = [each for each in group if each.evidence.row.verdict is Verdict.WRONG]
-            behaviours = describe_group(answering, self._code)
+            behaviours = describe_group(answering, known, self._code)
             yield from (self._conclude(each, behaviours * (each in answering)) for each in group)
 
     def _watch(self, studies: Sequence[Study]) -> None:

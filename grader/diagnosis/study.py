@@ -11,34 +11,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from grader.analysis.named import nodes_reached
-from grader.diagnosis import no_end, observe, patterns, raised
 from grader.diagnosis.clues import Clue, Sighting, Weight
-from grader.diagnosis.code import Code, Function, within
-from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Attempt, Evidence, is_plain
+from grader.diagnosis.code import Code, Function
+from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, is_plain
+from grader.diagnosis.gather import clues_if_unseen, clues_of
 from grader.diagnosis.lab import Lab, can_be_made_alone
-from grader.diagnosis.origin import origin_of
-from grader.diagnosis.patterns.results import never_called
-from grader.diagnosis.patterns.variables import misspelt_special_methods
 from grader.diagnosis.trace import Entry, value_of
 from grader.model.report import Verdict
 from grader.sandbox.child.previews import preview
 
-_LEAD_TO_ERRORS = frozenset(
-    {
-        "changes-what-it-loops-over",
-        "misspelt",
-        "not-called",
-        "result-not-used",
-        "needs-self",
-        "error-not-raised",
-        "fixed-condition",
-        "class-is-not-text",
-        "or-without-comparison",
-        "returned-nothing",
-    }
-)
 _CALLS_BEFORE = 8  # that are made again, for a function that keeps something from them
-_SHARED_TRAIL = "Start here: more than one method gives a wrong answer from what this line stores."
+_SHARED_TRAIL = "More than one method gives a wrong answer from what this line stores."
 _SHORT_HISTORY, _LONGEST_HISTORY = 20, 60
 
 
@@ -67,17 +50,19 @@ def is_call_of(entry: Entry, attempt: Attempt) -> bool:
     return attempt.name in (entry.function, entry.name.removesuffix(".__init__"))
 
 
-def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
+def _is_given_the_same(entry: Entry, attempt: Attempt) -> bool:
     if not is_call_of(entry, attempt):
         return False
-    if not attempt.name:
-        return True
     if is_plain(attempt.args):
         given, seen = [*map(preview, attempt.args)], entry.arguments
         if given not in (seen[: len(given)], seen[1 : len(given) + 1]):
             return False
-    if attempt.stdin is not None and entry.typed != attempt.stdin.splitlines()[: len(entry.typed)]:
-        return False
+    return attempt.stdin is None or entry.typed == attempt.stdin.splitlines()[: len(entry.typed)]
+
+
+def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
+    if not (attempt.name and _is_given_the_same(entry, attempt)):
+        return not attempt.name and is_call_of(entry, attempt)
     if entry.ran_out or evidence.row.verdict in STOPPED:
         return entry.ran_out
     if attempt.error or entry.error:
@@ -154,11 +139,10 @@ def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
     evidence, attempt = study.evidence, study.evidence.attempt
     entries = failing_entries(evidence, seen, code)
     trace = entries[-1].trace if entries else None
-    if trace is None:  # a class whose `__init__` is misspelt fails before any of its code runs
-        owners = [each for each in code.all(ast.ClassDef) if attempt and each.name == attempt.name]
-        clues = (clue for owner in owners for clue in misspelt_special_methods(owner))
-        study.clues = [clue for clue in clues if "__init__" in clue.text]
-        study.clues += never_called(code) if attempt and not attempt.name else ()
+    if trace is None:
+        if attempt:
+            again = [each for each in seen if _is_given_the_same(each, attempt)]
+            study.clues = clues_if_unseen(attempt, again, code)
         return
     is_about_it = attempt is not None and is_call_of(entries[-1], attempt)
     study.sighting = sighting = Sighting(
@@ -175,50 +159,8 @@ def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
     study.entries, study.function = entries, entries[-1].function
     scopes = {code.scope(statement) for statement in sighting.counts}
     study.ran = {each for each in scopes if isinstance(each, Function)}
-    study.clues = [c for c in _clues(evidence, sighting) if code.is_as_written(c.node)]
-
-
-def _clues(evidence: Evidence, sighting: Sighting) -> list[Clue]:
-    entry, attempt = sighting.entry, evidence.attempt
-    placed = [*filter(None, [observe.place_of_cause(sighting, evidence.label)])]
-    if evidence.label in REQUIREMENTS:
-        return placed
-    if entry.ran_out and evidence.row.verdict not in STOPPED:
-        return []  # it is only long, and what it went on to do was not seen
-    found = patterns.recognise(sighting)
-    if entry.ran_out:
-        found = [clue for clue in found if no_end.may_bear_on_ending(clue, sighting.code)]
-        found += no_end.clues_from_no_end(sighting)
-    elif entry.error and not (
-        attempt and attempt.error == entry.error and not attempt.error_was_wanted
-    ):
-        found = [clue for clue in found if clue.weight is Weight.MISTAKE]  # the test caught it
-    elif entry.error == "RecursionError":
-        found += no_end.clues_from_recursion(sighting)
-    elif entry.error and entry.error != "SystemExit":
-        # Whatever else is wrong, the error is what this row shows.
-        about_error = raised.clues_from_error(sighting, attempt.message if attempt else "")
-        about_error.sort(key=lambda clue: -clue.weight)
-        if about_error and about_error[0].weight < Weight.MISTAKE:
-            about_error[:0] = [
-                c for c in found if c.label in _LEAD_TO_ERRORS and c.weight is Weight.MISTAKE
-            ][:1]
-        return _distinct([*about_error, *(c for c in found if c.weight is Weight.MISTAKE)])
-    elif not entry.error:
-        wanted_value = evidence.label in ("returned-nothing", "printed-not-returned")
-        wanted_value |= sighting.expected is not None and sighting.expected.kind != "NoneType"
-        wanted_value |= entry.function == "__str__"
-        # Such as `assert f(x)`, of a function that returns a value on other paths.
-        is_bare = (
-            attempt and is_call_of(entry, attempt) and not (attempt.answers or attempt.is_method)
-        )
-        returns = within(sighting.trace.top.function, ast.Return)
-        wanted_value |= bool(is_bare) and any(each.value for each in returns)
-        found += [*placed, *observe.clues_from_result(sighting, wanted_value)]
-        if attempt and not (attempt.should_raise or evidence.has_hint):
-            sides = attempt.answers, [attempt.returned] if attempt.exact else attempt.instead
-            found += filter(None, [origin_of(sighting, *(next(iter(s), None) for s in sides))])
-    return _distinct(sorted(found, key=lambda clue: -clue.weight))
+    clues = clues_of(evidence, sighting, is_about_it)
+    study.clues = [c for c in clues if code.is_as_written(c.node)]
 
 
 def join_trails(everything: Sequence[Study], fresh: Sequence[Study]) -> None:
@@ -235,7 +177,3 @@ def join_trails(everything: Sequence[Study], fresh: Sequence[Study]) -> None:
             else clue
             for clue in study.clues
         ]
-
-
-def _distinct(clues: list[Clue]) -> list[Clue]:
-    return list(dict.fromkeys(clues))

@@ -240,7 +240,9 @@ class _Explainer:
             fields = mismatch_fields(call, failed.mismatch, fields["summary"])
             cause = self._cause(call, self._general_cause(call, got))
             return self._about(call, cause=cause, **fields)
-        if failed.place:
+        # Of a plain function's result, the call and both values say all that the assertion does.
+        is_shown = call and got is call.returned and call.operation == "call"
+        if failed.place and not (call and is_shown and "." not in call.name):
             shown = ((text, shorten(show(value), 120)) for text, value in failed.values)
             told = (pair for pair in shown if pair[0] != pair[1] and not _OPAQUE.fullmatch(pair[1]))
             values = ", ".join(f"{text} is {value}" for text, value in told)

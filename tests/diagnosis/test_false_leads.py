@@ -92,6 +92,13 @@ def test_the_cause_is_the_mistake(tutor_for, name):
     assert render(told.report, student_view=True, colour=False).count(f"py, line {cause[1]}, ") == 1
 
 
+def test_an_answer_that_varies_is_one_fault_and_no_assertion_is_repeated(tutor_for):
+    told = tutor_for(SUITE)(RIGHT.replace("return False", "return __import__('os').urandom(9)"))
+    assert told.causes == {("answer-varies", 3)}
+    assert len(told.failures) > len(find_faults(told.report.rows)) == 1
+    assert "does not hold" not in render(told.report, student_view=True, colour=False)
+
+
 def test_a_helper_that_passes_its_tests_is_not_bent_to_suit_its_caller(tutor_for):
     told = tutor_for(SUITE)(RIGHT.replace(ONCE, LOOP).replace("once(each[1]", "once(each"))
     assert {each.cause.location.function for each in told.failures} == {"any_once"}
