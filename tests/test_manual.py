@@ -16,29 +16,15 @@ import subprocess
 import click
 import pytest
 from classroom.markers import marking
+from manual import DOCS, GUIDES, PAGES, README, REFERENCE, blocks, prose
 from support import ROOT, run_grader, write
 
 import grader
 from grader import cli
-from grader.model.manifest import SCHEMA, load_assignment
+from grader.model.manifest import SCHEMA
 
-README, DOCS = ROOT / "README.md", ROOT / "docs"
-PAGES = [README, *sorted(DOCS.rglob("*.md"))]
-REFERENCE = sorted((DOCS / "reference").glob("*.md"))
-BLOCK = re.compile(
-    r"(?:^(Add to )?`([^`\n]+)`:\n\n)?^(`{3,})(\w*)\n(.*?)^\3$", re.MULTILINE | re.DOTALL
-)
 # These set up an environment, which the tests of the scripts and of the wheel do.
 SETTING_UP = re.compile(r'(\./run_autograder|\./run_tests|pip install "\S+") *(#.*)?')
-
-
-def blocks(page):
-    found = BLOCK.findall(page.read_text("utf-8"))
-    return [(bool(added), path, language, body) for added, path, _, language, body in found]
-
-
-def prose(page):
-    return BLOCK.sub("", page.read_text("utf-8"))
 
 
 def run_command(words, folder):
@@ -78,7 +64,7 @@ def assert_shows(done, shown):
         assert any(each.startswith(line) for each in printed), f"No {line!r} from {said}"
 
 
-@pytest.mark.parametrize("page", sorted((DOCS / "guides").glob("*.md")), ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.stem)
 def test_a_guide_does_what_it_shows(tmp_path, page):
     follow(page, tmp_path)
 
@@ -129,15 +115,6 @@ def test_the_week_does_what_it_shows(tmp_path, monkeypatch):
         follow(DOCS / "week.md", tmp_path, run)
     assert canvas.grades() == {101: 15, 102: 15, 103: 13.5, 104: 15, 105: 15, 106: 0}
     assert "Score: 13.5/15" in canvas.pages(103)[0]
-
-
-def test_the_settings_in_the_reference_load_as_one_manifest(tmp_path):
-    settings = [body for page in REFERENCE for *_, kind, body in blocks(page) if kind == "toml"]
-    settings.sort(key=lambda body: body.startswith("["))  # TOML has its bare keys first
-    write(tmp_path, {"assignment.toml": "\n".join(['file = "work.py"', *settings])})
-    assignment = load_assignment(tmp_path)
-    assert assignment.doctests
-    assert assignment.policy.check_partner
 
 
 def anchors(page):
