@@ -73,22 +73,9 @@ def folders(body, folder, fixture):
         assert name in ("(the", "handout),") or any(made.folder.glob(name.strip(",")))
 
 
-MERGE = """\
-def merge(list1, list2):
-    merged, index1, index2 = [], 0, 0
-    while index1 < len(list1) and index2 < len(list2):
-        if list1[index1] <= list2[index2]:
-            merged.append(list1[index1])
-            index1 += 1
-        else:
-            merged.append(list2[index2])
-            index2 += 1
-    return merged + list1[index1:] + list2[index2:]
-"""
-
-
 def diagnosis(body, folder, fixture):
-    wrong = "#\n" * 33 + MERGE.replace("append(list2[index2])", "append(list2[index1])")
+    right = (ROOT / "reference/word_wrangler/word_wrangler.py").read_text("utf-8")
+    wrong = right.replace("append(list2[index2])", "append(list2[index1])")
     graded = grade(
         folder, wrong, "--only", "merge", assignment="word_wrangler", file="word_wrangler.py"
     )
