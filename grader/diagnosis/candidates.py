@@ -16,7 +16,7 @@ from grader.diagnosis.study import Study
 from grader.model.assignment import Assignment
 
 _RANKS = {change: rank for rank, change in enumerate(Change)}
-_NOT_CODE = (ast.FormattedValue, ast.Global, ast.Nonlocal)
+_CODE, _NOT_CODE = (ast.expr, ast.stmt), (ast.FormattedValue, ast.Global, ast.Nonlocal)
 
 
 def _banned_words(assignment: Assignment) -> list[str]:
@@ -61,8 +61,9 @@ def _places(study: Study, code: Code, everywhere: bool) -> Iterator[tuple[Any, b
     assert sighting
     read = {node.id for node in sighting.ran(ast.Name)}
     read |= {node.attr for node in sighting.ran(ast.Attribute)}
+    has_f_string = bool(code.all(ast.JoinedStr))
     for node in code.nodes:
-        if not isinstance(node, ast.expr | ast.stmt) or isinstance(node, _NOT_CODE):
+        if not isinstance(node, _CODE) or isinstance(node, _NOT_CODE):
             continue
         statement, scope = code.statement(node), code.scope(node)
         if isinstance(node, Function):
@@ -72,7 +73,7 @@ def _places(study: Study, code: Code, everywhere: bool) -> Iterator[tuple[Any, b
             is_docstring = isinstance(statement, ast.Expr) and isinstance(
                 statement.value, ast.Constant
             )
-            if not is_docstring and _has_true_place(node, code):
+            if not is_docstring and (not has_f_string or _has_true_place(node, code)):
                 yield node, True
         elif isinstance(statement, ast.Assign) and isinstance(scope, ast.Module):
             if node is not statement and any(n.id in read for n in names(statement, ast.Store)):

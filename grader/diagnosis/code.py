@@ -6,6 +6,7 @@ import ast
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from grader.analysis.repairs.editor import is_own_attribute
@@ -15,6 +16,7 @@ from grader.submission.model import SourceFile, Submission
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Loop = ast.For | ast.While
 _Node = TypeVar("_Node", bound=ast.AST)
+_SCOPES = Function | ast.ClassDef
 _LONGEST_QUOTE = 60
 
 
@@ -59,10 +61,14 @@ class Code:
 
     def scope(self, node: ast.AST) -> Any:
         """The function that `node` is in, or else its module."""
-        return next(a for a in self.ancestors(node) if isinstance(a, Function | ast.Module))
+        while not isinstance(node := self.parents[node], Function) and node in self.parents:
+            pass
+        return node
 
     def statement(self, node: ast.AST) -> Any:
-        return next(a for a in (node, *self.ancestors(node)) if isinstance(a, ast.stmt))
+        while not isinstance(node, ast.stmt):
+            node = self.parents[node]
+        return node
 
     def loops_round(self, node: ast.AST) -> list[Any]:
         """Innermost first, within the node's own function."""
@@ -105,12 +111,16 @@ class Code:
 
 def within(scope: ast.AST, kind: type[_Node]) -> list[_Node]:
     """The nodes under `scope` in the order of the source, less those of functions inside it."""
-    found: list[_Node] = []
-    for part in ast.iter_child_nodes(scope):
-        if isinstance(part, kind):
-            found.append(part)
-        if not isinstance(part, Function | ast.ClassDef):
-            found += within(part, kind)
+    return [part for part in _parts(scope) if isinstance(part, kind)]
+
+
+@lru_cache(256)
+def _parts(scope: ast.AST) -> list[ast.AST]:
+    found, waiting = [], [*ast.iter_child_nodes(scope)][::-1]
+    while waiting:
+        found.append(part := waiting.pop())
+        if part._fields and not isinstance(part, _SCOPES):
+            waiting += [*ast.iter_child_nodes(part)][::-1]
     return found
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from grader.diagnosis.code import Code, Function, changed_by, within
@@ -22,6 +23,7 @@ _RECORDED_CALLS = {"input": "typed", "raw_input": "typed", "open": "opened"}
 _LOAD = ast.Load()
 
 
+@lru_cache(3)  # each watch of a submission uses the same copy
 def instrumented(code: Code, steps: int, detailed: bool) -> Submission:
     """`steps` bounds each call from a test. Without `detailed`, that is nearly all it does."""
     modules = [source.module for source in code.sources]
@@ -64,10 +66,12 @@ class _Rewriter:
         self._detailed = detailed
         self._has_frame = True  # a generator has none, since it is left and entered at will
         self._place: dict[str, int] = {}
+        self._methods: dict[str, ast.expr] = {}  # of the probe: one node serves a whole line
 
     def _move_to(self, node: Any) -> None:
         line = node.lineno
         self._place = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
+        self._methods = {}
 
     def _new(self, kind: Any, *fields: Any) -> Any:
         return kind(*fields, **self._place)
@@ -77,9 +81,9 @@ class _Rewriter:
         given = [
             each if isinstance(each, ast.AST) else new(ast.Constant, each) for each in arguments
         ]
-        return new(
-            ast.Call, new(ast.Attribute, new(ast.Name, _PROBE, _LOAD), method, _LOAD), given, []
-        )
+        if method not in self._methods:
+            self._methods[method] = new(ast.Attribute, new(ast.Name, _PROBE, _LOAD), method, _LOAD)
+        return new(ast.Call, self._methods[method], given, [])
 
     def _do(self, method: str, *arguments: Any) -> Any:
         return self._new(ast.Expr, self._probe(method, *arguments))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -115,6 +116,7 @@ class Lab:
         submission = instrumented(code, _watched_steps(is_endless), detailed=True)
         with tapping_traces() as tap, self._sandbox(submission) as sandbox:
             for attempts in series:
+                sandbox.end_worker()
                 sandbox.start_test()
                 for attempt in attempts:
                     given = attempt.files.items()
@@ -122,7 +124,6 @@ class Lab:
                     case = [[*attempt.args], {**attempt.kwargs}, attempt.stdin, files]
                     _call(sandbox, [submission.main.module, attempt.name], case)
                 found.append(read_entries(tap.take(), code))
-                sandbox.end_worker()
         return found
 
     @contextlib.contextmanager
@@ -145,9 +146,10 @@ class Screen:
         self._deadline = deadline
 
     def grades(self, *arguments: Any, allowance: int) -> tuple[list[Any], int]:
-        """For each edit its grade and the calls it mends, and the steps taken."""
+        """For the first edits their grades and the calls they mend, and the steps taken."""
+        request = pickle.dumps(arguments)
         self._sandbox.budget = Budget(_SCREENING_SECONDS, 10 * _SCREENING_SECONDS, self._deadline)
-        reply = _call(self._sandbox, [None, "screen"], [[*arguments, allowance], None, None, None])
+        reply = _call(self._sandbox, [None, "screen"], [[request, allowance], None, None, None])
         if reply.outcome == "stopped":  # by what counts no steps, as the next edits would be
             return [], allowance
         grades, steps = shaped(reply.value, list, int) if reply.outcome == "returned" else ([], 0)

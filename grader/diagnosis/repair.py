@@ -100,29 +100,37 @@ class Search:
         )
         # Only a real run can tell what such tests want.
         is_blind = not any(each["answers"] or each["raises"] for each in scenes if each["failed"])
-        runs, left = _REAL_RUNS_A_SEARCH, []
+        runs, left = _REAL_RUNS_A_SEARCH, list[_Screened]()
         batches = _BATCHES_IF_SECOND if goal.partner else _BATCHES_IF_BRIEF
         for size in (*_BATCHES[: batches if goal.is_brief else None], 0):
             batch = [*itertools.islice(waiting, min(size, self._edits_left))]
             self._edits_left -= len(batch)
-            left += self._screen(goal, scenes, batch)
             # One that merely changes the outcome waits until every likelier edit has been seen.
             least = PARTIAL + 1 if is_blind or not size else LIKELY
-            while runs and (hopeful := [each for each in left if each.grade >= least]):
-                runs -= 1
-                best = max(hopeful, key=lambda each: each.grade).candidate
-                fix, lessons = self._confirm(goal, best)
-                if fix:
-                    return fix
-                scenes[:0] = lessons
-                rest = [each.candidate for each in hopeful if each.candidate is not best]
-                others = [each for each in left if each.grade < least]
-                left = others + self._screen(goal, scenes, rest)
+            while True:
+                if not runs:  # only a part of a repair can still be of use
+                    batch = [each for each in batch if goal.part_will_do and _may_be_part(each)]
+                screened, batch = self._screen(goal, scenes, batch)
+                left += screened
+                if runs and (hopeful := [each for each in left if each.grade >= least]):
+                    runs -= 1
+                    best = max(hopeful, key=lambda each: each.grade).candidate
+                    fix, lessons = self._confirm(goal, best)
+                    if fix:
+                        return fix
+                    scenes[:0] = lessons
+                    batch[:0] = [each.candidate for each in hopeful if each.candidate is not best]
+                    left = [each for each in left if each.grade < least]
+                elif not batch:
+                    break
         return self._from_parts(goal, left) if goal.part_will_do else None
 
-    def _screen(self, goal: Goal, scenes: list[Scene], batch: list[Candidate]) -> list[_Screened]:
+    def _screen(
+        self, goal: Goal, scenes: list[Scene], batch: list[Candidate]
+    ) -> tuple[list[_Screened], list[Candidate]]:
+        """Those that are not rejected, up to the first that is likely, and those after it."""
         if not batch or self._steps_left <= 0:
-            return []
+            return [], []
         base = [each.message for each in goal.settled]
         edits = [[each.message, goal.part_will_do and _may_be_part(each)] for each in batch]
         grades, steps = self._screener.grades(
@@ -130,7 +138,7 @@ class Search:
         )
         self._steps_left -= steps
         found = (_Screened(each, *grade) for each, grade in zip(batch, grades, strict=False))
-        return [each for each in found if each.grade != REJECTED]
+        return [e for e in found if e.grade != REJECTED], batch[len(grades) :] if grades else []
 
     def _tests(self, goal: Goal, candidate: Candidate) -> list[Evidence]:
         """With the passing tests that could come to the code that is edited."""

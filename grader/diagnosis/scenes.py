@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from grader.analysis.mentions import statements
 from grader.diagnosis.code import Code
 from grader.diagnosis.evidence import Attempt, Evidence
 from grader.diagnosis.lab import can_be_made_alone
@@ -18,12 +19,19 @@ from grader.submission.model import SourceFile
 _SCENES_OF_A_TABLE = 10
 _MOST_SCENES = 16  # that fail, and again that pass. The real tests see to the rest
 _LARGEST_SCENE = 600  # bytes of arguments
+_SIMPLE = (
+    *(ast.Assign, ast.AugAssign, ast.Expr, ast.Assert),
+    *(ast.Return, ast.Raise, ast.Break, ast.Continue, ast.Pass),
+)
 
 Scene = dict[str, Any]  # see `sandbox/child/replay.py`
 
 
 def outline(source: SourceFile) -> list[Any]:
-    """Its text, and of each top-level statement: its span, whether it defines, and its methods."""
+    """Its text, its top-level statements, and its slots: see `sandbox/child/switches.py`.
+
+    Of each statement there is its span, whether it defines, and its methods.
+    """
     data = f"{source.text}\n".encode()
     offsets = [0, *itertools.accumulate(len(line) + 1 for line in data.split(b"\n"))]
     found: dict[int, list[Any]] = {}
@@ -35,7 +43,23 @@ def outline(source: SourceFile) -> list[Any]:
             )
             found[offsets[line - 1]] = [not is_script, [*_methods(node, offsets)]]
     ends = [*found, len(data)][1:]
-    return [data, [[start, end, *found[start]] for start, end in zip(found, ends, strict=True)]]
+    spans = [[start, end, *found[start]] for start, end in zip(found, ends, strict=True)]
+    return [data, spans, sorted(_slots(source.tree, data, offsets))]
+
+
+def _slots(tree: ast.Module, data: bytes, offsets: Sequence[int]) -> Iterator[tuple[Any, ...]]:
+    def span(node: Any) -> tuple[int, int]:
+        first, last = offsets[node.lineno - 1], offsets[node.end_lineno - 1]
+        return first + node.col_offset, last + node.end_col_offset
+
+    for node in statements(tree):
+        if isinstance(node, ast.If | ast.While | ast.For):
+            yield *span(node.iter if isinstance(node, ast.For) else node.test), None
+        elif isinstance(node, _SIMPLE):
+            (start, end), first, last = span(node), node.lineno - 1, node.end_lineno or 0
+            indent, rest = data[offsets[first] : start], data[end : offsets[last]]
+            if not indent.strip() and rest.strip()[:1] in (b"", b"#"):  # alone on its lines
+                yield offsets[first], offsets[last], indent.decode()
 
 
 def _methods(node: ast.stmt, offsets: Sequence[int]) -> Iterator[list[Any]]:

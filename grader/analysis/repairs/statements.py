@@ -37,7 +37,8 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
         if isinstance(value, ast.UnaryOp) and isinstance(value.op, ast.UAdd | ast.USub):
             turned = f"{self._text(target)} {self._text(value)[0]}= {self._text(value.operand)}"
             yield from self._all(Change.OPERATOR, node, [turned])
-        for edit in self._operators(target, value, ["+=", "-=", "*="]):
+        is_single = len(node.targets) == 1 and not isinstance(target, ast.Tuple | ast.List)
+        for edit in self._operators(target, value, ["+=", "-=", "*="] * is_single):
             yield Repair(edit, Change.OPERATOR, node)
         if "NoneType" in self._known.kinds(value):
             yield from self._all(Change.OPERATOR, node, [self._text(value)])

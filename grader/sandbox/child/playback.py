@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     from types import CodeType
     from typing import Any
 
-    Program = dict[str, list[tuple[CodeType, bool]]]  # each statement, and whether it defines
+    Modules = dict[str, list[tuple[CodeType, bool]]]  # each statement, and whether it defines
+    Program = tuple[Modules, dict[str, int]]  # with the variables that set its switches
 
 _MOST_PARTS = 3000
 _GROWING = (str, list, tuple)
@@ -69,13 +70,14 @@ class Run:
         self.steps, self._next_look = 0, 4
         self.result: Any = None
         self.error = ""
-        self._program, self._scene, self._limit = program, scene, steps
+        (self._program, chosen), self._scene, self._limit = program, scene, steps
         self._objects: dict[int, Any] = {}
         self._arguments: Any = None
         self._written: dict[str, _Written] = {"": _Written()}
         self._prompts: list[tuple[int, str]] = []
         self._builtins = {
             **vars(builtins),
+            **chosen,
             "open": self._open,
             "input": self._input,
             "_step": self._step,

@@ -10,6 +10,7 @@ from ..wire.values import is_numpy_number
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 ITEMS_SHOWN = 12
@@ -44,7 +45,11 @@ class _Previewer(reprlib.Repr):
         self.maxlevel, self.maxstring = 3, 60
 
     def repr1(self, value: Any, level: int) -> str:
-        kind = type(value := _as_sent(value))
+        if (kind := type(value)) is str:
+            if len(text := repr(value[:60])) <= 60 and "/grader-" not in text:
+                return text
+        elif kind is not int:
+            kind = type(value := _as_sent(value))
         if kind is not bool and issubclass(kind, int):
             return int.__repr__(value) if value.bit_length() < 200 else "<a huge number>"
         if kind in SIZED:
@@ -58,22 +63,35 @@ preview = _Previewer().repr
 
 def freeze(value: Any) -> tuple[Any, int | None]:
     """As much of a value as a preview shows, safe from later changes, and its length."""
-    kind = type(value := _as_sent(value))
+    if (kind := type(value)) is int or kind is bool:
+        return value, None
     if kind is list:
         return value[: ITEMS_SHOWN + 1], len(value)
     if kind is dict:
         return dict(islice(value.items(), ITEMS_SHOWN + 1)), len(value)
     if kind is set or kind is deque:
         return kind(islice(value, ITEMS_SHOWN + 1)), len(value)
-    return value, len(value) if kind in SIZED else None
+    return (value, len(value)) if kind in SIZED else (_as_sent(value), None)
 
 
-def kind_of(value: Any) -> str:
+def name_of(kind: type) -> str:
     """Integers that count their comparisons pass for plain ones."""
-    name = type(value).__name__
-    return "int" if name == "Counted" else name
+    return "int" if kind.__name__ == "Counted" else kind.__name__
 
 
-def described(frozen: tuple[Any, int | None]) -> list[Any]:
+def described(frozen: tuple[Any, int | None], show: Callable[[Any], str] = preview) -> list[Any]:
     value, size = frozen
-    return [kind_of(value), preview(value), size]
+    return [name_of(type(value)), show(value), size]
+
+
+def remembering() -> Callable[[Any], str]:
+    """A `preview` for values that live and stay as they are, such as many copies of one grid."""
+    texts: dict[tuple[int, ...], str] = {}
+
+    def show(value: Any) -> str:
+        if type(value) is not list:
+            return preview(value)
+        key = tuple(map(id, value))
+        return texts.get(key) or texts.setdefault(key, preview(value))
+
+    return show

@@ -15,7 +15,7 @@ import sys
 from operator import is_
 
 from .observe import Counted
-from .previews import described, freeze, kind_of, preview
+from .previews import described, freeze, preview
 from .records import MAX_WRITES, Entry, Frame, Node, contents, is_unchanged
 
 TYPE_CHECKING = False
@@ -275,12 +275,17 @@ class Probe:
     def value(self, number: int, value: Any) -> Any:
         frame, nodes = self._frame, self._entry.nodes
         del frame.unfinished[-1:]
-        frozen = frame.values[number] = freeze(value)
-        node = nodes.get(number) or nodes.setdefault(number, Node(frozen))
+        node = nodes.get(number)
+        if node and node.last[0] is value:  # so it is of a kind that needs no copy
+            node.steady += 1
+        else:
+            frozen, kind = freeze(value), type(value)
+            node = node or nodes.setdefault(number, Node(frozen))
+            node.steady = node.steady + 1 if is_unchanged(node.last, frozen) else 1
+            node.last = frozen
+            node.kinds.add(kind)
+            if kind is int and -_FARTHEST_BACK < value < 0:
+                node.negative = value
         node.count += 1
-        node.steady = node.steady + 1 if is_unchanged(node.last, frozen) else 1
-        node.last = frozen
-        node.kinds.add(kind_of(value))
-        if type(value) is int and -_FARTHEST_BACK < value < 0:
-            node.negative = value
+        frame.values[number] = node.last
         return value

@@ -5,12 +5,14 @@ from __future__ import annotations
 from operator import is_
 
 from .observe import Counted
-from .previews import ATOMS, described, freeze, preview
+from .previews import ATOMS, described, freeze, name_of, preview, remembering
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+    Show = Callable[[Any], str]
 
 MAX_WRITES = 300
 _MAX_ITEMS_GUARDED = 50
@@ -37,12 +39,13 @@ class Node:
     def __init__(self, frozen: tuple[Any, Any]) -> None:
         self.count = self.negative = self.steady = 0
         self.first = self.last = frozen
-        self.kinds: set[str] = set()
+        self.kinds: set[type] = set()
 
-    def record(self) -> list[Any]:
-        first = described(self.first)
-        last = first if self.last is self.first else described(self.last)
-        return [self.count, self.steady, sorted(self.kinds), first, last, self.negative]
+    def record(self, show: Show) -> list[Any]:
+        first = described(self.first, show)
+        last = first if self.last is self.first else described(self.last, show)
+        kinds = sorted(map(name_of, self.kinds))
+        return [self.count, self.steady, kinds, first, last, self.negative]
 
 
 class Frame:
@@ -67,13 +70,13 @@ class Frame:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._leave(self, error)
 
-    def record(self) -> dict[str, Any]:
+    def record(self, show: Show) -> dict[str, Any]:
         return {
             "function": self.function,
-            "arguments": [described(each) for each in self.arguments],
+            "arguments": [described(each, show) for each in self.arguments],
             "statement": self.statement,
             "counts": [*self.counts.items()],
-            "values": [[node, described(value)] for node, value in self.values.items()],
+            "values": [[node, described(value, show)] for node, value in self.values.items()],
             "unfinished": self.unfinished[-1:],
             "returned": self.returned,
         }
@@ -109,24 +112,25 @@ class Entry:
         ] = []  # the call of `print` or `write`, its text, and the writes so far
 
     def details(self, top: Frame) -> dict[str, Any]:
+        show = remembering()
         return {
             "counts": [*self.counts.items()],
-            "nodes": [[number, node.record()] for number, node in self.nodes.items()],
-            "top": top.record(),
-            "failed": [frame.record() for frame in self.failed[:3]],
+            "nodes": [[number, node.record(show)] for number, node in self.nodes.items()],
+            "top": top.record(show),
+            "failed": [frame.record(show) for frame in self.failed[:3]],
             "stack": [
-                [frame.function, frame.statement, [described(each) for each in frame.arguments]]
+                [frame.function, frame.statement, [described(e, show) for e in frame.arguments]]
                 for frame in (self.failed[:4] + self.failed[4:][-6:])[::-1]
             ],
-            "fell_off": [frame.record() for frame in self.fell_off.values()],
+            "fell_off": [frame.record(show) for frame in self.fell_off.values()],
             "calls": [
-                [frame.function, [preview(value) for value, _ in frame.arguments], preview(result)]
+                [frame.function, [show(value) for value, _ in frame.arguments], show(result)]
                 for frame, result in self.calls
             ],
             "resized": [*self.resized.items()],
             "comparisons": [*self.comparisons.items()],
             "mutation": self.mutation,
-            "origin": top.origin and top.origin.record(),
+            "origin": top.origin and top.origin.record(show),
             "writes": self.writes if len(self.writes) < MAX_WRITES else [],
             "printed": self.printed,
         }

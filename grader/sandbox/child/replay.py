@@ -6,6 +6,7 @@ the tests, so a rough replay costs time or a missed repair, and never a false st
 
 from __future__ import annotations
 
+import _pickle
 import re
 import sys
 import time
@@ -14,12 +15,13 @@ from types import CodeType
 
 from . import figures
 from .playback import Run, is_close
+from .switches import switches
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .playback import Program
+    from .playback import Modules, Program
 
     Edit = list[Any]  # module, start, end, text
 
@@ -36,6 +38,7 @@ _HEADER = re.compile(
 _LEAST_STEPS, _STEPS_IF_UNKNOWN, _MOST_STEPS = 100, 400, 50_000
 _MISSES = 4  # failing calls that an edit may leave failing before it has mended one
 _STEPS_A_FIGURE = 10_000  # drawing counts no steps of its own, and takes as long as these
+_WORTH_SHARING = 8  # edits, of which one is known not to compile
 _STEPS_A_BYTE = 8  # of the arguments
 _compile = compile  # a guard may replace the built-in
 
@@ -69,6 +72,10 @@ def _edited(text: bytes, start: int, end: int, edits: list[Edit]) -> bytes:
     return part
 
 
+class _NeedsOwnText(Exception):
+    """Which names are local to a function depends on all the edits that share its text."""
+
+
 class _Trials:
     """Compiling is most of the cost, so only what an edit touches is compiled anew."""
 
@@ -78,8 +85,8 @@ class _Trials:
 
     def program(self, edit: Edit | None, as_written: bool = False) -> Program:
         edits = sorted([*self._settled, *([edit] if edit else [])], reverse=True) * (not as_written)
-        program: Program = {}
-        for name, (text, statements) in self._modules.items():
+        program: Modules = {}
+        for name, (text, statements, _) in self._modules.items():
             own = [each for each in edits if each[0] == name]
             program[name], first = [], None
             for start, end, defines, methods in statements:
@@ -98,7 +105,20 @@ class _Trials:
                     code = _code(_edited(text, first, end, own))
                 program[name].append((code, defines))
                 first = None
-        return program
+        return program, {}
+
+    def sharing(self, edits: dict[int, Edit]) -> dict[int, Program]:
+        """Those that can be compiled together."""
+        made, choices = switches(self._modules, self._settled, edits)
+        try:
+            shared, _ = _Trials(self._modules, [*self._settled, *made]).program(None)
+        except (SyntaxError, MemoryError, RecursionError):  # the last two for one too complex
+            if len(choices) < _WORTH_SHARING:
+                return {}
+            both = [(position, edits[position]) for position in choices]
+            half = len(both) // 2
+            return self.sharing(dict(both[:half])) | self.sharing(dict(both[half:]))
+        return {position: (shared, chosen) for position, chosen in choices.items()}
 
 
 class _Scene:
@@ -114,6 +134,8 @@ class _Scene:
         if not self._is_faithful:
             return LIKELY, steps
         run = Run(program, self.fields, self._limit)
+        if program[1] and run.error in ("NameError", "UnboundLocalError"):
+            raise _NeedsOwnText
         return self._grade(run), steps + run.steps
 
     def _stage(self) -> int:
@@ -173,28 +195,30 @@ def _grade(program: Program, scenes: list[_Scene], part_will_do: bool) -> tuple[
     return (REJECTED if grade == PARTIAL and not mended else grade), mended, steps
 
 
-def screen(
-    modules: dict[str, Any],
-    settled: list[Edit],
-    fields: list[dict[str, Any]],
-    edits: list[tuple[Edit, bool]],
-    allowance: int,
-) -> list[Any]:
+def screen(request: bytes, allowance: int) -> list[Any]:
     """Each edit's grade and the calls it mends, and the steps taken, which `allowance` bounds.
 
-    Each edit comes with whether it is worth grading as PARTIAL.
+    Each edit comes with whether it is worth grading as PARTIAL. The first that is LIKELY ends it.
     """
+    modules, settled, fields, edits = _pickle.loads(request)
     time.sleep = lambda seconds: None
     sys.setrecursionlimit = lambda limit: None  # a `def` on one line counts no steps
     trials, used, grades = _Trials(modules, settled), 0, []
     scenes = [_Scene(each, trials) for each in fields]
-    for edit, part_will_do in edits:
-        if used >= allowance:
-            break
+    shared = trials.sharing({position: edit for position, (edit, _) in enumerate(edits)})
+    for position, (edit, part_will_do) in enumerate(edits):
         try:
-            grade, mended, steps = _grade(trials.program(edit), scenes, part_will_do)
+            program = shared.get(position) or trials.program(edit)
+            try:
+                grade, mended, steps = _grade(program, scenes, part_will_do)
+            except _NeedsOwnText:
+                grade, mended, steps = _grade(trials.program(edit), scenes, part_will_do)
+            if grade != REJECTED:
+                trials.program(edit)  # it has to compile without a switch's brackets too
         except Exception:  # it does not compile, or its result cannot be compared
             grade, mended, steps = REJECTED, 0, 0
         used += steps + _STEPS_A_FIGURE * figures.close_all()
         grades.append([grade, mended])
+        if grade == LIKELY or used >= allowance:
+            break
     return [grades, used]

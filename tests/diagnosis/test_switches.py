@@ -1,0 +1,82 @@
+"""Edits that are compiled together behave as each does alone."""
+
+import ast
+
+import pytest
+
+from grader.analysis.repairs import Knowledge, Repairs
+from grader.diagnosis.scenes import outline
+from grader.sandbox.child.switches import switches
+from grader.submission.model import SourceFile
+
+TALLY = """def tally(items):
+    total = 0; seen = []
+    for item in items[1:]:  # café
+        if item < 2: continue
+        elif (item > 3 and
+              total):
+            total += max(item,
+    1)
+        else:
+            total += item  # kept
+    assert total, "none"
+    return total, seen
+"""
+
+
+def edited(text, edits):
+    for _, start, end, new in sorted(edits, reverse=True):
+        text = text[:start] + new.encode() + text[end:]
+    return compile(text, "edited", "exec")
+
+
+def outcome(code, variables):
+    namespace = {**variables, "print": len}
+    exec(code, namespace)
+    try:
+        return repr(namespace["tally"]((5, 1, 3, 4, 2, 6)))
+    except Exception as error:
+        return type(error)
+
+
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
+@pytest.mark.parametrize("indent", ["    ", "\t"])
+def test_a_switch_chooses_its_edit(indent):
+    text = TALLY.replace("    ", indent)
+    tree = ast.parse(text)
+    known = Knowledge(lambda node: ["int"], [], {}, [], False, False, ("", ""), [])
+    maker, data = Repairs(text, tree, known), text.encode()
+    nodes = [node for node in ast.walk(tree) if isinstance(node, ast.expr | ast.stmt)]
+    edits, alone = {}, {}
+    for number, repair in enumerate(each for node in nodes for each in maker.at(node)):
+        try:
+            alone[number] = edited(data, [edit := ["work", *repair.edit]])
+        except SyntaxError:
+            continue
+        edits[number] = edit
+    source = SourceFile("work.py", "work", text[:-1], tree, tree)
+    made, choices = switches({"work": outline(source)}, [], edits)
+    shared = edited(data, made)
+    outcomes = {number: outcome(shared, chosen) for number, chosen in choices.items()}
+    assert outcomes == {number: outcome(alone[number], {}) for number in choices}
+    assert len(choices) > len(edits) / 2
+    assert len({*outcomes.values()}) > 10
+
+
+def test_an_edit_may_uncover_a_global(tutor_for):
+    suite = """
+        from grader import Case, check
+
+        def test_scaled(student):
+            check(student.scaled, [Case(n, returns=7.5 * n) for n in range(1, 9)])
+        """
+    told = tutor_for(suite)(
+        """
+        rate = 7.5
+
+        def scaled(n):
+            rate = "none"  # here
+            return rate * n
+        """
+    )
+    assert '-    rate = "none"' in told.first.staff_advice
