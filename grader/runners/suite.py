@@ -137,4 +137,5 @@ class SuiteRun:
             results |= self._suite.outside.run(
                 Connection(self._assignment, self._sandbox), own, self._pace
             )
+        self._sandbox.end_worker(is_last=True)
         return results

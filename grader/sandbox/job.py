@@ -214,6 +214,10 @@ class Job:
         self._fields["suite"], self._fields["files"] = suite, files
         self._fields["load"] = self._fields["load"] if load else []
 
+    @property
+    def has_suite(self) -> bool:
+        return self._fields["suite"] is not None
+
     def order(self) -> HostOrder:
         files = self._fields["files"]
         return {

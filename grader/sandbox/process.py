@@ -14,7 +14,7 @@ from grader.model.machine import signs
 from grader.model.report import Verdict
 from grader.sandbox.budget import Budget, cpu_seconds, is_asleep
 from grader.sandbox.wire.replies import Frame, Raised, Stopped
-from grader.sandbox.wire.values import ENDLESS, MAX_MESSAGE_BYTES, SET_UP_FAILED
+from grader.sandbox.wire.values import ENDLESS, MAX_MESSAGE_BYTES, SET_UP_FAILED, USED
 
 TICK_SECONDS = 0.02
 FILE_LIMIT_FACTOR = 16  # any one file, a test's whole output included, against one call's output
@@ -86,6 +86,7 @@ class Process(ABC):
         self._position = 0
         self._cpu = 0.0
         self.alive = True
+        self.is_as_new = False  # it has done nothing that another test could notice
         for tap in _taps:
             tap.follow(self, self._trace)
 
@@ -126,7 +127,11 @@ class Process(ABC):
                     raise self.stop(Verdict.CRASHED, "garbled")
                 if len(self._received) >= start + size:
                     self._position = start + size
-                    return self._received[start : self._position]
+                    message = self._received[start : self._position]
+                    if message != USED:
+                        return message
+                    self.is_as_new = False
+                    continue
             if more_to_come > _WORTH_A_NAP:  # being woken for each reply costs more than it does
                 time.sleep(_NAP_SECONDS)
             self._received = self._received[self._position :] + self._wait(budget)

@@ -66,6 +66,8 @@ class Hosting:
         worker: Process = self._host.start_worker() if self.loading.forks else self._host
         if worker is self._host:
             worker.forget_printed()
+        else:
+            worker.is_as_new = not self.loading.job.has_suite
         return worker
 
     def worker(self) -> Process:
@@ -76,12 +78,15 @@ class Hosting:
                 self._worker = self._new_worker()
         return self._worker
 
-    def end_worker(self) -> None:
-        """The next worker finds the file freshly loaded, in a fresh folder."""
-        if self._worker:
+    def end_worker(self, is_last: bool = False) -> None:
+        """The next test finds the file as it was loaded, in a fresh folder.
+
+        A worker that is as good as new is kept for it, unless that was the last of its secrecy.
+        """
+        if self._worker and (is_last or not self._worker.is_as_new):
             self._worker.close()
             self._worker = None
-            if self._host.alive:
+            if self._host.alive and not is_last:
                 self._host.prepare_worker()
 
     def close(self) -> None:
@@ -121,7 +126,9 @@ class Sandbox:
             worker = self._hosting(False).worker()
         except Stopped:
             return None
-        return self.lookahead.send(worker, self.budget, request, count)
+        replies = self.lookahead.send(worker, self.budget, request, count)
+        worker.is_as_new &= replies is not None  # or it may still be at work
+        return replies
 
     @property
     def loading(self) -> Loading | None:
@@ -213,13 +220,13 @@ class Sandbox:
         """One that a dialogue has left waiting."""
         if self.waiting_reply:
             self.waiting_reply = None
-            self._hostings[True].end_worker()
+            self._hostings[True].end_worker(is_last=True)
 
-    def end_worker(self) -> None:
+    def end_worker(self, is_last: bool = False) -> None:
         self.end_program()
         self.lookahead.give_up()
         if False in self._hostings:
-            self._hostings[False].end_worker()
+            self._hostings[False].end_worker(is_last)
 
     def close(self) -> None:
         for hosting in self._hostings.values():

@@ -86,12 +86,14 @@ class Objects:
         }
         self._kept: list[object] = []
         self._numbers: dict[int, int] = {}
+        self.are_kept = False
         self.decode = decoding.decoder(self.resolve, "Path")
 
     def keep(self, value: object) -> int:
         if id(value) not in self._numbers:
             self._numbers[id(value)] = len(self._kept)
             self._kept.append(value)
+            self.are_kept = True
         return self._numbers[id(value)]
 
     def is_students(self, kind: type) -> bool:

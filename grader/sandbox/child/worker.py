@@ -7,8 +7,9 @@ import importlib
 import io
 import os
 import sys
+from types import ModuleType
 
-from ..wire.values import Unsendable, encode_simple_reply
+from ..wire.values import USED, Unsendable, encode_simple_reply
 from . import errors, figures, probe, scratch
 from .disguise import stand_in
 from .examples import Prompt
@@ -18,6 +19,7 @@ from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
 from .program import run_to_the_end
 from .seeded import fix_chance
+from .traceless import leaves_no_trace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from .streams import Streams
 
 _real_input = builtins.input
+_QUIET_WATCHES = frozenset({"arguments", "calls", "comparisons"})
+_QUIET_SIGHTS = frozenset({"arguments", "same_as", "called", "recursions", "comparisons"})
 
 
 class Worker:
@@ -43,6 +47,25 @@ class Worker:
         self._given: dict[str, bytes] = dict(loader.job["files"])
         self._pid = 0
         self._keyboard: Keyboard | None = None
+        self._is_as_new = True
+        self._traceless: set[int] = set()
+
+    def _become_used(self) -> None:
+        """Said before anything is done that a later test could notice."""
+        if self._is_as_new:
+            self._is_as_new = False
+            self._channel.send(USED)
+
+    def _is_traceless(self, operation: str, target: Any, cases: Any, watch: Any) -> bool:
+        if operation != "call":
+            return operation == "describe"
+        module = sys.modules.get(target[0]) if len(target) == 2 else None
+        return (
+            type(module) is ModuleType
+            and _QUIET_WATCHES.issuperset(watch)
+            and not any(case[3] for case in cases)
+            and leaves_no_trace(vars(module).get(target[1]), self._traceless)
+        )
 
     def _rerun(self, module: Any) -> None:
         self._loader.run_whole(module.__name__, module)
@@ -59,11 +82,15 @@ class Worker:
         self._pid = os.getpid()
         while True:
             message = self._channel.receive()
+            if b'{"ref":' in message or b'{"path":' in message:
+                self._become_used()
             try:
                 operation, target, cases, watch = self._objects.decode(message)
             except Exception as error:  # building an argument ran the student's __hash__
                 self._reply("raised", errors.describe(error, self._loader.files), {})
                 continue
+            if self._is_as_new and not self._is_traceless(operation, target, cases, watch):
+                self._become_used()
             for args, kwargs, stdin, files in cases:
                 self._streams.give_input(stdin)
                 if files:
@@ -225,4 +252,6 @@ class Worker:
             elif not self._snapshot(value):
                 outcome, value = "unsendable", f"a {type(value).__name__} that {problem}"
             message = self._objects.encode([outcome, value, printed, seen])
+        if printed or self._objects.are_kept or not _QUIET_SIGHTS.issuperset(seen):
+            self._become_used()
         self._channel.send(message)

@@ -19,6 +19,7 @@ if TYPE_CHECKING:  # importing typing would slow every fork
 MAX_MESSAGE_BYTES = 4 << 20
 SET_UP_FAILED = 213  # the exit status of a process in which our own code raised
 ENDLESS = 214  # and of one that found itself in a loop that cannot end
+USED = b"used"  # between replies: the worker is no longer as good as a new one
 MAX_ITEMS = 500_000
 MAX_DEPTH = 150
 _ATOMS: frozenset[type] = frozenset({str, int, float, bool, type(None)})

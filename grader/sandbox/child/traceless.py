@@ -1,0 +1,64 @@
+"""Proving that a call leaves no trace, so that its process is as good as a new one afterwards.
+
+Such a function can reach nothing but its arguments, constants, and others like itself.
+"""
+
+from __future__ import annotations
+
+import builtins
+import math
+from opcode import opmap
+from types import BuiltinFunctionType, CodeType, FunctionType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_ATOMS = (str, bytes, int, float, complex, bool, range, type(None))
+_REACHING_OUT = "STORE_GLOBAL DELETE_GLOBAL STORE_ATTR DELETE_ATTR IMPORT_NAME LOAD_BUILD_CLASS"
+_REACHES_OUT = frozenset(opmap[name] for name in _REACHING_OUT.split())
+_COMPUTING = """
+    abs all any bin bool chr dict divmod enumerate filter float format frozenset hex int isinstance
+    iter len list map max min next oct ord pow range repr reversed round set slice sorted str sum
+    tuple type zip
+"""
+# Those of built-in functions and errors, of plain values' methods, and in `math`.
+_HARMLESS_NAMES = frozenset(
+    name
+    for name in (
+        *_COMPUTING.split(),
+        *(name for name in vars(builtins) if name.endswith(("Error", "Exception", "Iteration"))),
+        *(name for owner in (str, list, dict, set, int, float, math) for name in dir(owner)),
+    )
+    if name[0] != "_"
+)
+
+
+def leaves_no_trace(function: Any, proved: set[int]) -> bool:
+    """`proved` has the ids of functions that need no second look, until this first says no."""
+    if type(function) is not FunctionType or function.__closure__ or vars(function):
+        return False
+    if id(function) in proved:
+        return True
+    proved.add(id(function))
+    reached = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    codes = [function.__code__]
+    for code in codes:
+        codes += [each for each in code.co_consts if type(each) is CodeType]
+        if not _REACHES_OUT.isdisjoint(code.co_code[::2]):
+            return False
+        for name in code.co_names:
+            if name in function.__globals__ and name[:2] != "__":
+                reached.append(function.__globals__[name])
+            elif name not in _HARMLESS_NAMES:
+                return False
+    for value in reached:
+        if type(value) is tuple or type(value) is frozenset:
+            reached += value
+        elif not (type(value) in _ATOMS or _is_math(value) or leaves_no_trace(value, proved)):
+            return False
+    return True
+
+
+def _is_math(value: Any) -> bool:
+    return value is math or (type(value) is BuiltinFunctionType and value.__self__ is math)
