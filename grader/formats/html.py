@@ -6,9 +6,9 @@ import base64
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
 from jinja2.bccache import Bucket
@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from grader.formats import text
 from grader.formats.faults import Fault, is_not_started
-from grader.formats.view import WHEN_SHOWN, View, view_of
+from grader.formats.view import WHEN_SHOWN, Entry, View, view_of
 from grader.model import cache as disk
 from grader.model.cells import place_in
 from grader.model.report import Failure, Location, Report
@@ -54,7 +54,21 @@ def render_page(report: Report, *, student_view: bool) -> str:
     """With `student_view` the page is safe to hand back."""
     view = view_of(report, student_view=student_view)
     template = environment().get_template("report.html")
-    return template.render(title=report.title, view=view, listings=listings(report.sources, view))
+    files = listings(report.sources, view)
+    return template.render(title=report.title, view=view, listings=files, rendered=_rendered)
+
+
+def _rendered(entry: Entry) -> Markup:
+    """The entry of a test that passed is the same for most of a class."""
+    return _kept_entry(entry) if entry.row.passed and not entry.fault else _entry(entry)
+
+
+def _entry(entry: Entry) -> Markup:
+    macros: Any = environment().get_template("macros.html").module
+    return Markup(macros.entry(entry))
+
+
+_kept_entry = lru_cache(2000)(_entry)
 
 
 @cache

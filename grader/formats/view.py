@@ -126,12 +126,18 @@ def _entries(rows: Sequence[Row], faults: Sequence[Fault]) -> tuple[Entry, ...]:
         home = (
             stubs.setdefault(row.subject, index) if is_not_started(row) and row.subject else index
         )
-        entry = entries.get(home, Entry((), (), fault_at.get(index)))
-        entries[home] = replace(entry, rows=(*entry.rows, row), notes=entry.notes + notes)
+        entry = entries.get(home)
+        entries[home] = (
+            replace(entry, rows=(*entry.rows, row), notes=entry.notes + notes)
+            if entry
+            else Entry((row,), notes, fault_at.get(index))
+        )
     return tuple(entries[index] for index in sorted(entries))
 
 
 def _for_student(row: Row) -> Row:
+    if not (row.failure or row.staff_detail):
+        return row
     failure = row.failure and replace(row.failure, staff_advice="")
     return replace(row, staff_detail="", failure=failure)
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from grader.checks.result import TestResult
 from grader.model import machine
@@ -16,7 +16,7 @@ from grader.model.errors import BrokenSuite
 from grader.model.report import VISIBILITIES, Verdict
 from grader.runners.discover import SuiteFiles
 from grader.runners.inside_results import ResultReader, decode
-from grader.runners.lifetime import Pace, run_in_turn, with_predecessors
+from grader.runners.lifetime import Pace, run_in_turn, share_one_process, with_predecessors
 from grader.runners.placement import Placer
 from grader.runners.specs import Spec, spec_of
 from grader.runners.staging import LISTING, Stage, Stager
@@ -166,6 +166,7 @@ class InsideRun:
         self.tampering: list[str] = []
         self._suite, self._submission, self._pace = suite, submission, pace
         self._stopped: set[str] = set()
+        self._is_last = False
 
     def load(self) -> Loading:
         """Import the student's file by itself."""
@@ -193,6 +194,7 @@ class InsideRun:
         ]
         stage = self._suite.stage_for(visibility)
         self._hosting = self._suite.host(stage, self._submission, self._pace.deadline)
+        self._hosting.loading.may_fork = not share_one_process(scope, in_order)
         self._reader = ResultReader(stage.sources, self._hosting.loading.suite_stops)
         if self.loading:
             self._hosting.loading.learn_from(self.loading)
@@ -209,14 +211,14 @@ class InsideRun:
         request = TestRequest(
             spec.marks["key"], following.marks["key"] if following and shared else None
         )
-        self._calling: Any = None
+        self._is_last = following is None
         try:
             worker = self._hosting.worker()
             worker.send(values.encode(list(request), lambda value: None))
             result = self._await_result(worker, budget, spec)
         except Stopped as stopped:
             self._stopped.add(spec.id)
-            result = self._reader.stopped(stopped, self._calling)
+            result = self._reader.stopped(stopped)
         return replace(result, seconds=budget.used)
 
     def _await_result(self, worker: Process, budget: Budget, spec: Spec) -> TestResult:
@@ -228,9 +230,7 @@ class InsideRun:
                     if details[0]["spent"]:
                         self.end_process()
                     return result if spec.marks["sets_score"] else replace(result, score=None)
-                if kind == "calling":
-                    self._calling = details[0]
-                elif kind == "raised":
+                if kind == "raised":
                     self._hosting.loading.note_error(worker, details)
                 elif kind != "running":
                     raise Garbled("an unknown event")
@@ -239,7 +239,7 @@ class InsideRun:
         raise worker.stop(Verdict.TOO_MUCH_OUTPUT, "bulk", locate=False)
 
     def end_process(self) -> None:
-        self._hosting.end_worker()
+        self._hosting.end_worker(self._is_last)
 
     def hand_on_process(self) -> None:
         """The last test had no following one, so its fixtures have ended."""

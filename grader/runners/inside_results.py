@@ -73,15 +73,14 @@ class ResultReader:
         place = quote(frames, self._sources)
         return place.source if place else ""
 
-    def stopped(self, stopped: Stopped, calling: Any) -> TestResult:
-        """`calling` is the call that was last announced, if it had not returned."""
+    def stopped(self, stopped: Stopped) -> TestResult:
         reply = Reply("stopped", stopped, stopped.printed, {})
         own = tuple(
             f._replace(file=suite_path(f.file)) for f in stopped.frames if suite_path(f.file)
         )
         call = _statement(self._line(own), reply)
         with contextlib.suppress(decoding.Garbled, TypeError):
-            call = replace(_call(calling)[0], reply=reply, printed=stopped.printed)
+            call = replace(_call(decode(stopped.jotted))[0], reply=reply, printed=stopped.printed)
         return TestResult(Accident(call), touched=frozenset({call.name}), call_count=1)
 
     def result(self, report: Any, worker: Process) -> TestResult:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 from grader.checks.result import NotRun, TestResult
@@ -40,6 +41,10 @@ def shares_process(scope: str, group: str, following_group: str, in_unittest_cla
 
 def _shares(scope: str, spec: Spec, following: Spec) -> bool:
     return shares_process(scope, spec.group, following.group, spec.marks["in_unittest_class"])
+
+
+def share_one_process(scope: str, specs: Sequence[Spec]) -> bool:
+    return all(_shares(scope, *pair) for pair in pairwise(specs))
 
 
 def with_predecessors(scope: str, wanted: Collection[str], specs: Sequence[Spec]) -> list[Spec]:

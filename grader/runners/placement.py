@@ -61,9 +61,8 @@ class Placer:
                 f"{SUBMISSION}/{homes.get(path, path)}": name for path, name in modules.items()
             }
         allowed = _HEAVY | self._files.requirements.packages
-        imported = all_imports(
-            {source.name: source.text.encode(errors="replace") for source in submission.sources}
-        )
+        naming = (s for s in submission.sources if any(name in s.text for name in allowed))
+        imported = all_imports({s.name: s.text.encode(errors="replace") for s in naming})
         libraries = [n for n in sorted(imported) if n.split(".")[0] in allowed and "._" not in n]
         suite: SuiteJob = {
             **stage.suite,

@@ -59,11 +59,12 @@ class _Connected(Process):
             self._socket.sendall(framed(message))
 
     @abstractmethod
-    def _subprocesses(self) -> list[int]: ...
+    def subprocesses(self) -> list[int]:
+        """Apart from those that were started as the file was loaded."""
 
     def _is_asleep(self) -> bool:
         """Waiting for a subprocess is charged as that process's own time is."""
-        others = self._subprocesses() if self._spawns else []
+        others = self.subprocesses() if self._spawns else []
         self._subprocess_seconds |= {pid: used for pid in others if (used := cpu_seconds(pid))}
         return all(map(is_asleep, (self.pid, *others)))
 
@@ -89,7 +90,7 @@ class HostProcess(_Connected):
         self._order = order
         self._ending: int | str | None = None
         self._worker_running = False
-        self.started_at_import: set[int] | None = None
+        self._started_at_import: set[int] | None = None
         self._next_worker: WorkerProcess | None = None
         with self.far_end:
             answer = launcher.order(order, self.far_descriptors)
@@ -103,8 +104,20 @@ class HostProcess(_Connected):
         with contextlib.suppress(OSError):
             os.kill(self.pid, number)
 
-    def _subprocesses(self) -> list[int]:
-        return process_group(self.pid)
+    def subprocesses(self) -> list[int]:
+        return [
+            pid for pid in process_group(self.pid) if pid not in (self._started_at_import or ())
+        ]
+
+    def _note_started_at_import(self) -> None:
+        if self._started_at_import is None:
+            self._started_at_import = set(process_group(self.pid) if self._spawns else ())
+            self._subprocess_seconds.clear()
+            self._cpu = self._cpu_seconds() or 0
+
+    def become_worker(self) -> None:
+        super().become_worker()
+        self._note_started_at_import()
 
     def _exit_code(self) -> int | str:
         if self._ending is None:
@@ -128,8 +141,7 @@ class HostProcess(_Connected):
 
     def start_worker(self) -> Process:
         """A new worker, or Stopped."""
-        if self.started_at_import is None:
-            self.started_at_import = set(self._subprocesses() if self._spawns else ())
+        self._note_started_at_import()
         worker = self.prepare_worker()
         if self._worker_running:
             self.worker_exit_code()
@@ -178,9 +190,8 @@ class WorkerProcess(_Connected):
         except Stopped as stopped:
             return stopped.reason
 
-    def _subprocesses(self) -> list[int]:
-        not_its_own = {self.pid, *(self._host.started_at_import or ())}
-        return [pid for pid in process_group(self._host.pid) if pid not in not_its_own]
+    def subprocesses(self) -> list[int]:
+        return [pid for pid in self._host.subprocesses() if pid != self.pid]
 
     def _end(self) -> None:
         self._signal(signal.SIGKILL)
@@ -189,7 +200,7 @@ class WorkerProcess(_Connected):
             self._spawns
             and self.pid
             and self._host.alive
-            and (left := {*self._subprocesses()} - ended)
+            and (left := {*self.subprocesses()} - ended)
         ):
             ended |= left
             for pid in left:

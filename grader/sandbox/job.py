@@ -184,6 +184,7 @@ class Job:
             "provided": provided.modules,
             "files": provided.files if trusted else own_files | provided.files,
             "skip": {},
+            "may_fork": True,
             "suite": None,
         }
 
@@ -228,5 +229,5 @@ class Job:
             "given_files": sum(name.count("/") + 1 for name in files),
         }
 
-    def message(self, skip: dict[StatementKey, str]) -> bytes:
-        return marshal.dumps({**self._fields, "skip": skip})
+    def message(self, skip: dict[StatementKey, str], may_fork: bool) -> bytes:
+        return marshal.dumps({**self._fields, "skip": skip, "may_fork": may_fork})

@@ -54,6 +54,7 @@ class Loading:
         self.faults: dict[StatementKey, LoadFault] = {}
         self.suite_stops: dict[StatementKey, Stopped] = {}  # at the suite's own statements
         self.violations: list[Violation] = []
+        self.may_fork = True  # False saves a fork where one process may do for every test
         self.forks = False  # whether the host makes workers, rather than being its own
         self.listing: Any = None  # what a host that holds a suite says of it
 
@@ -77,6 +78,7 @@ class Loading:
                 host.close()
                 raise
             else:
+                self.may_fork = True  # if this process is lost, the file is loaded only once more
                 return host
         raise self.hopeless
 
@@ -115,7 +117,7 @@ class Loading:
 
     def _follow(self, host: Process) -> None:
         self._current = None
-        host.send(self.job.message(self._skip))
+        host.send(self.job.message(self._skip, self.may_fork))
         budget = self._budget(None)
         try:
             # Bounded, since a forged event must not buy more time.

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import marshal
 from collections import deque
-from collections.abc import Sequence
 from hashlib import sha256
+from itertools import repeat
 from typing import NamedTuple
 
 from grader.sandbox.budget import Budget
@@ -38,25 +39,26 @@ class Lookahead:
         messages: deque[bytes | Stopped] = deque()
         self._sent.append(Sent(request, worker, messages))
         worker.send(request)
-        plain, size = [], 0
-        for to_come in reversed(range(count)):
+        plain: list[bytes] = []
+        size = 0
+        while to_come := count - len(plain):
             try:
-                message = worker.receive(budget, to_come)
+                some = worker.receive_some(budget, to_come, to_come - 1)
             except Stopped as stopped:
                 messages.append(stopped)
                 return None
-            messages.append(message)
-            if (size := size + len(message)) > _MOST_BYTES or not _is_plain(message):
+            messages += some
+            if (size := size + sum(map(len, some))) > _MOST_BYTES or not _are_plain(some):
                 return None
-            plain.append(message)
+            plain += some
         return _hash_of(plain)
 
     def take(self, request: bytes) -> Sent | None:
         """If it is the next that was sent."""
         return self._sent.popleft() if self._sent and self._sent[0].request == request else None
 
-    def record(self, request: bytes, count: int, messages: Sequence[bytes]) -> None:
-        if self.heard is not None and len(messages) == count and all(map(_is_plain, messages)):
+    def record(self, request: bytes, count: int, messages: list[bytes]) -> None:
+        if self.heard is not None and len(messages) == count and _are_plain(messages):
             self.heard.append((request, count, _hash_of(messages)))
         else:
             self.heard = None
@@ -66,15 +68,15 @@ class Lookahead:
         self._sent.clear()
 
 
-def _is_plain(message: bytes) -> bool:
-    """A value was returned, and the process has printed nothing: the message is all there is."""
-    if not message.startswith(b'["returned",'):
+def _are_plain(messages: list[bytes]) -> bool:
+    """Values were returned, and the process has printed nothing: the messages are all there is."""
+    if not all(map(bytes.startswith, messages, repeat(b'["returned",'))):
         return False
     try:
-        return message.endswith(b",0,null]") or json.loads(message)[2] == 0
+        return all(json.loads(each)[2] == 0 for each in messages if each[-8:] != b",0,null]")
     except (ValueError, IndexError, RecursionError):
         return False
 
 
-def _hash_of(messages: Sequence[bytes]) -> bytes:
-    return sha256(ascii([*map(len, messages)]).encode() + b"".join(messages)).digest()
+def _hash_of(messages: list[bytes]) -> bytes:
+    return sha256(marshal.dumps(messages, 2)).digest()  # that version does not mark shared objects

@@ -119,23 +119,30 @@ class Process(ABC):
 
     def receive(self, budget: Budget, more_to_come: int = 0) -> bytes:
         """The next message, or Stopped with the process ended."""
+        return self.receive_some(budget, 1, more_to_come)[0]
+
+    def receive_some(self, budget: Budget, most: int, more_to_come: int = 0) -> list[bytes]:
+        """The next message, and any after it that have already come."""
+        messages: list[bytes] = []
         while True:
-            start = self._position + 4
-            if len(self._received) >= start:
-                size = int.from_bytes(self._received[self._position : start], "big")
-                if size > MAX_MESSAGE_BYTES:
+            received, position = self._received, self._position
+            while len(messages) < most and (start := position + 4) <= len(received):
+                size = int.from_bytes(received[position:start], "big")
+                if size > MAX_MESSAGE_BYTES and not messages:
                     raise self.stop(Verdict.CRASHED, "garbled")
-                if len(self._received) >= start + size:
-                    self._position = start + size
-                    message = self._received[start : self._position]
-                    if message != USED:
-                        return message
+                if start + size > len(received):
+                    break
+                position = start + size
+                if (message := received[start:position]) == USED:
                     self.is_as_new = False
-                    continue
+                else:
+                    messages.append(message)
+            self._position = position
+            if messages:
+                return messages
             if more_to_come > _WORTH_A_NAP:  # being woken for each reply costs more than it does
                 time.sleep(_NAP_SECONDS)
-            self._received = self._received[self._position :] + self._wait(budget)
-            self._position = 0
+            self._received, self._position = received[position:] + self._wait(budget), 0
 
     def _wait(self, budget: Budget) -> bytes:
         while True:
@@ -186,7 +193,8 @@ class Process(ABC):
         start, self._printed = self._printed, total
         return read_at(self._output, start, total - start).decode(errors="replace")
 
-    def forget_printed(self) -> None:
+    def become_worker(self) -> None:
+        """A host that does not fork. What it did while loading does not count against a test."""
         self._printed = os.fstat(self._output).st_size
 
     def standard_error(self) -> str:
@@ -203,6 +211,8 @@ class Process(ABC):
             self._ask_for_stack()
         stopped = Stopped(verdict, reason, self._stack() if locate else ())
         stopped.printed = read_at(self._output, self._printed, 4096).decode(errors="replace")
+        size = int.from_bytes(read_at(self._errors, 0, 4), "big")
+        stopped.jotted = read_at(self._errors, 4, size) if size <= MAX_MESSAGE_BYTES else b""
         self.close()
         return stopped
 

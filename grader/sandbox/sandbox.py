@@ -65,7 +65,7 @@ class Hosting:
         self.load()
         worker: Process = self._host.start_worker() if self.loading.forks else self._host
         if worker is self._host:
-            worker.forget_printed()
+            worker.become_worker()
         else:
             worker.is_as_new = not self.loading.job.has_suite
         return worker

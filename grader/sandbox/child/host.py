@@ -9,7 +9,7 @@ import marshal
 import os
 import signal
 import sys
-from os import _exit, getpid
+from os import _exit, getpid, lseek, write
 
 from ..wire import values
 from . import figures, probe, scratch
@@ -60,6 +60,12 @@ class Host:
         elif self._job["suite"] is None or event[0] in ("loaded", "done"):
             os._exit(0)  # a copy that student code forked
 
+    def _jot(self, value: object) -> None:
+        """For the judge to read if this process is stopped. A suite leaves that file unused."""
+        if getpid() == self._owner:
+            lseek(self._errors, 0, 0)
+            write(self._errors, values.framed(b"" if value is None else self._encode(value)))
+
     def _give_up(self, catching: Sequence[tuple[str, int, int]]) -> None:
         """See `analysis/endless.py`."""
         frame: Any = sys._getframe(1)
@@ -83,14 +89,15 @@ class Host:
             preload(job["libraries"])
         random.seed(0)
         loader = Loader(job, self._streams)
-        loader.announce = self._announce
+        loader.announce, loader.jot = self._announce, self._jot
         if job["has_endless_loop"]:
             loader.builtins["__endless__"] = self._give_up
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
             if job["figures"]:
                 figures.watch(loader.files)
-            forks = serve is not None and not other_threads()  # a fork would lose them
+            # A fork would lose other threads.
+            forks = serve is not None and job["may_fork"] and not other_threads()
             probe.trace_descriptor = self._trace
             self._announce(["loaded", loader.take_violations(), forks, listing])
             if job["suite"] is None:
@@ -146,16 +153,16 @@ class Host:
             for fd in descriptors:
                 os.close(fd)
             self._channel.send(b"%d" % pid)
-            self._channel.send(self._await_end(pid))
+            self._channel.send(str(await_end(pid, self._memory_bytes)).encode())
             snapshot.restore()
 
-    def _await_end(self, pid: int) -> bytes:
-        """With no memory left the C stack cannot grow, which ends in a segmentation fault."""
-        _, status, usage = os.wait4(pid, 0)
-        code = os.waitstatus_to_exitcode(status)
-        nearly_full = sys.platform == "linux" and usage.ru_maxrss << 10 > 0.7 * self._memory_bytes
-        crashed = code in (-signal.SIGSEGV, -signal.SIGABRT)
-        return b"memory" if nearly_full and crashed else b"%d" % code
+
+def await_end(pid: int, memory_bytes: int) -> int | str:
+    """Its exit code, or "memory": with none left the C stack cannot grow, which is a crash."""
+    _, status, usage = os.wait4(pid, 0)
+    code = os.waitstatus_to_exitcode(status)
+    nearly_full = sys.platform == "linux" and usage.ru_maxrss << 10 > 0.7 * memory_bytes
+    return "memory" if nearly_full and code in (-signal.SIGSEGV, -signal.SIGABRT) else code
 
 
 def run_forking(

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _CONFINED = b"confined"
 _TICK_SECONDS = 0.02
+_CALM_SECONDS = 0.08  # between looks, while every host is far from its limits
 
 
 class _Launcher:
@@ -103,7 +104,8 @@ class _Launcher:
                 ).items():
                     self._hosts[pid].offence = offence
                     _kill_group(pid)
-                self._next_look = time.monotonic() + _TICK_SECONDS
+                is_calm = all(state.is_calm for state in watched)
+                self._next_look = time.monotonic() + (_CALM_SECONDS if is_calm else _TICK_SECONDS)
 
     def _stop_listening(self, state: HostState) -> None:
         if state.listener is not None:
@@ -114,7 +116,7 @@ class _Launcher:
         """The pid of a new, confined host, or what went wrong."""
         self._started += 1
         if all(state.trusted for state in self._hosts.values()):
-            self._next_look = time.monotonic() + _TICK_SECONDS
+            self._next_look = time.monotonic() + _CALM_SECONDS
         state = HostState(os.path.join(self._root, str(self._started)), order)
         os.mkdir(state.folder, 0o700)
         if self._jail and not state.trusted and (claim := self._jail.claim_uid()):
@@ -172,7 +174,7 @@ class _Launcher:
     def _stop(self, pid: int) -> int | str:
         """End a host and all it started. Returns its exit code, or its offence."""
         _kill_group(pid)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        code = host.await_end(pid, self._hosts[pid].order["memory_bytes"])
         try:
             while True:  # on Linux its orphans are now the launcher's children
                 os.waitpid(-pid, 0)
@@ -232,9 +234,10 @@ def main(settings: dict[str, Any]) -> None:
     try:
         launcher = _Launcher(settings, root)
         if settings["preload"] is not None:
-            from .inside import session  # noqa: F401
+            from .inside import session
 
             _warm_up(settings["preload"], root)
+            session.prepare_for_hosts()
         elif settings["ready"]:
             _warm_up(settings["ready"], root)
         sys.dont_write_bytecode = True

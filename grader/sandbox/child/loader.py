@@ -50,9 +50,10 @@ class Loader:
         self.files = {module["file"]: module["file"] for module in job["modules"].values()}
         self.not_handed_in: set[str] = set()
         self.announce: Callable[[list[Any]], None] = lambda event: None
+        self.jot: Callable[[object], None] = lambda value: None
         self._streams = streams
         self._inside = job["suite"] is not None
-        self._violations: list[list[Any]] = []
+        self.violations: list[list[Any]] = []
         self._running: list[list[Any]] = []
         self._outer: list[Any] | None = None
         self._seen: set[object] = set()
@@ -78,10 +79,10 @@ class Loader:
         if key not in self._seen and len(self._seen) < 50:
             self._seen.add(key)
             own = [[self.files[file], line, function] for file, line, function in frames[-60:]]
-            self._violations.append([kind, name, own])
+            self.violations.append([kind, name, own])
 
     def take_violations(self) -> list[list[Any]]:
-        taken, self._violations = self._violations, []
+        taken, self.violations = self.violations, []
         return taken
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:

@@ -9,12 +9,12 @@ import os
 import sys
 from types import ModuleType
 
-from ..wire.values import USED, Unsendable, encode_simple_reply
+from ..wire.values import USED, Unsendable, encode_flat
 from . import errors, figures, probe, scratch
 from .disguise import stand_in
 from .examples import Prompt
 from .keyboard import Keyboard
-from .loader import stray_threads
+from .loader import other_threads, stray_threads
 from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
 from .program import run_to_the_end
@@ -80,6 +80,8 @@ class Worker:
 
     def serve(self) -> None:
         self._pid = os.getpid()
+        if other_threads():
+            self._become_used()
         while True:
             message = self._channel.receive()
             if b'{"ref":' in message or b'{"path":' in message:
@@ -111,6 +113,10 @@ class Worker:
             outcome, value = "missing", list(absent.args)
         except BaseException as error:
             outcome, value = "raised", errors.describe(error, self._loader.files)
+        # A call that leaves no trace has not printed, drawn, read or forked.
+        is_quiet = self._is_as_new and not (seen or self._loader.violations)
+        if is_quiet and (message := encode_flat([outcome, value, 0, None])):
+            return self._channel.send(message)
         self._reply(outcome, value, seen)
 
     def _perform(self, operation: str, target: Any, args: Any) -> Any:
@@ -133,7 +139,7 @@ class Worker:
             return self._invoke(function, args, kwargs)
         if "comparisons" in watch:
             args = with_counted_items(args)
-        before = self._snapshot([args, kwargs]) if "arguments" in watch else None
+        before = self._snapshot_of_arguments(args, kwargs) if "arguments" in watch else None
         if "input" in watch:
             builtins.input = self._loader.builtins["input"] = self._ask_judge
         if "stderr" in watch:  # otherwise it is mixed into what was printed
@@ -158,7 +164,7 @@ class Worker:
                 seen["unread"] = self._streams.count_unread()
             if "comparisons" in watch:
                 seen["comparisons"] = Counted.comparisons
-            if before is not None and before != self._snapshot([args, kwargs]):
+            if before is not None and before != self._snapshot_of_arguments(args, kwargs):
                 seen["arguments"] = [args, kwargs]
         if type(value) in (list, dict, set, bytearray):
             for position, argument in enumerate(args):
@@ -171,6 +177,9 @@ class Worker:
         if type(value) is function and self._objects.is_students(function):
             self._objects.keep(value)  # a class built on list or dict still has its own methods
         return value
+
+    def _snapshot_of_arguments(self, args: Any, kwargs: Any) -> bytes:
+        return (not kwargs and encode_flat(args)) or self._snapshot([args, kwargs])
 
     def _snapshot(self, value: object) -> bytes:
         try:
@@ -242,7 +251,7 @@ class Worker:
         if violations := self._loader.take_violations():
             seen["violations"] = violations
         try:
-            simple = outcome == "returned" and not seen and encode_simple_reply(value, printed)
+            simple = not seen and encode_flat([outcome, value, printed, None])
             message = simple or self._objects.encode([outcome, value, printed, seen or None])
         except Unsendable as problem:
             if "arguments" in seen:

@@ -75,5 +75,6 @@ class HostState:
         self.uid: int | None = None
         self.listener: int | None = None
         self.offence = ""  # why the watchdog ended it
+        self.is_calm = True  # far from every limit, when the watchdog last looked
         self.looks_unseen = 0  # in a row, in which the watchdog could not measure it
         self.held: list[int] = []  # descriptors to close when it ends

@@ -13,6 +13,7 @@ MAX_PROCESSES_OF_A_SUITE = 32
 MAX_THREADS = 128
 MAX_FILES = 2000
 _MAX_LOOKS_UNSEEN = 3
+_FAR = 8  # a use is far from a limit that is this many times as much
 _DISK_IN_FILES = 4  # times the limit on one file
 _MEMORY_SHARE = 1.5  # of one process's limit, for all of a launcher's students
 _BLOCK_BYTES = 8 << 10
@@ -114,6 +115,16 @@ class _Usage:
         too_large = sum(self._disk.values()) > _DISK_IN_FILES * order["file_bytes"] + given
         return "disk" if too_large or self.files > self._most_files else ""
 
+    def is_calm(self) -> bool:
+        order = self.state.order
+        return (
+            not self.unseen
+            and self.threads <= 2
+            and _FAR * (self.resident + self.in_kernel) < _MEMORY_SHARE * order["memory_bytes"]
+            and _FAR * sum(self._disk.values()) < _DISK_IN_FILES * order["file_bytes"]
+            and _FAR * self.files < self._most_files
+        )
+
     def memory_counting_shared_pages_once(self) -> int:
         total = self.in_kernel
         with kernel.ActingAs(self._uid):
@@ -137,6 +148,7 @@ def offenders(hosts: list[HostState], run_suites: bool, act_as_user: bool) -> di
     usages = [_Usage(state, groups[state.pid], most, act_as_user) for state in hosts]
     for usage in usages:
         usage.state.looks_unseen = usage.state.looks_unseen + 1 if usage.unseen else 0
+        usage.state.is_calm = usage.is_calm()
     found = {usage.state.pid: reason for usage in usages if (reason := usage.excess())}
     allowed = _MEMORY_SHARE * max(state.order["memory_bytes"] for state in hosts)
     if not found and sum(usage.resident + usage.in_kernel for usage in usages) > allowed:

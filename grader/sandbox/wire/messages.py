@@ -70,6 +70,7 @@ class HostJob(TypedDict):
     provided: dict[str, ProvidedCode]
     files: dict[str, bytes]
     skip: dict[StatementKey, str]  # "exit" or "fault", for those that ended an earlier host
+    may_fork: bool  # a worker for each test, rather than being one itself
     suite: SuiteJob | None
 
 

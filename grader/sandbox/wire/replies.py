@@ -70,6 +70,7 @@ class Stopped(Exception):
         self.reason = reason
         self.frames = frames
         self.printed = ""
+        self.jotted = b""  # by a test inside the sandbox: the call that it was making
 
 
 class Reply(NamedTuple):

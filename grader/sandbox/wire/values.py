@@ -223,13 +223,15 @@ def encode(
     return text.encode("ascii")
 
 
-def encode_simple_reply(value: Any, printed: int) -> bytes | None:
-    """A shortcut for the commonest reply: an atom, or a short list of them, was returned."""
-    flat = type(value) is list and len(value) < 100 and _ATOMS.issuperset(map(type, value))
-    if not (flat or type(value) in _ATOMS):
-        return None
+def encode_flat(items: list[Any]) -> bytes | None:
+    """A shortcut for atoms and lists of atoms. No list may be among `items` twice."""
+    for item in items:
+        if type(item) not in _ATOMS and not (
+            type(item) is list and len(item) < 10_000 and _ATOMS.issuperset(map(type, item))
+        ):
+            return None
     try:
-        text = _to_json(["returned", value, printed, None])
+        text = "".join(_encoder(items, 0))
     except (ValueError, MemoryError):
         return None
     return text.encode("ascii") if len(text) < MAX_MESSAGE_BYTES else None

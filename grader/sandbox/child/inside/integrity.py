@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import gc
 import operator
 import sys
@@ -34,12 +35,14 @@ class _Watched:
 
     def __init__(self, owner: Any, name: str) -> None:
         self.owner, self.name = owner, name
-        self.before = dict(vars(owner))
+        # A class gives only a view of its names, behind which is the dictionary itself.
+        self.table = view if type(view := vars(owner)) is dict else gc.get_referents(view)[0]
+        self.before = dict(self.table)
         self.functions = [each for each in self.before.values() if type(each) is type(file_of)]
         self._codes = [function.__code__ for function in self.functions]
 
     def changed_names(self) -> list[str]:
-        now = vars(self.owner)
+        now = self.table
         if len(now) == len(self.before) and all(
             map(operator.is_, now.values(), self.before.values())
         ):
@@ -56,22 +59,26 @@ class _Watched:
         return changed
 
 
+@functools.cache
+def frameworks(module_count: int) -> tuple[dict[str, Any], list[_Watched]]:
+    """The launcher's look at them serves each host that has imported nothing more."""
+    prefixes = tuple(f"{framework}." for framework in _FRAMEWORKS)
+    modules = {name: own for name, own in sys.modules.items() if f"{name}.".startswith(prefixes)}
+    watched = []
+    for name, module in modules.items():
+        classes = (each for each in vars(module).values() if isinstance(each, type))
+        watched.append(_Watched(module, name))
+        watched += [_Watched(c, c.__name__) for c in classes if c.__module__ == name]
+    return modules, watched
+
+
 class Integrity:
     def __init__(self, student_files: Container[str]) -> None:
         self._student_files = student_files
-        prefixes = tuple(f"{framework}." for framework in _FRAMEWORKS)
-        self._modules = {
-            name: module for name, module in sys.modules.items() if f"{name}.".startswith(prefixes)
-        }
-        self._watched = [_Watched(__import__(name), name) for name in _LIBRARIES]
-        for name, module in self._modules.items():
-            classes = (each for each in vars(module).values() if isinstance(each, type))
-            self._watched.append(_Watched(module, name))
-            self._watched += [_Watched(c, c.__name__) for c in classes if c.__module__ == name]
-        self._cases = [each for each in self._watched if each.owner is unittest.TestCase]
-        # A class gives only a view of its names, behind which is the dictionary itself.
-        views = [vars(each.owner) for each in self._watched]
-        self._tables = [v if type(v) is dict else gc.get_referents(v)[0] for v in views]
+        self._modules, watched = frameworks(len(sys.modules))
+        self._watched = [*(_Watched(__import__(name), name) for name in _LIBRARIES), *watched]
+        self._cases = [each for each in watched if each.owner is unittest.TestCase]
+        self._tables = [each.table for each in self._watched]
         self._functions = [function for each in self._watched for function in each.functions]
         self._last_seen = self._at_a_glance()
 

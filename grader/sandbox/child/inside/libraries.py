@@ -10,10 +10,14 @@ from ..program import preload
 from . import semaphores
 
 
+def prepare_for_all() -> None:
+    preload(["mmap", "resource"])  # for `allow_further_memory`
+    semaphores.install()
+
+
 def prepare(names: Iterable[str], memory_bytes: int, submission: str) -> None:
     preload(names)
     limits.allow_further_memory(memory_bytes)
-    semaphores.install()
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed(0)
     if files := sys.modules.get("gradescope_utils.autograder_utils.files"):

@@ -54,7 +54,7 @@ class Monitor(Hooks):
         super().__init__()
         self.collecting, self.blind = True, suite["purpose"] == "blind"
         self.student_modules: dict[str, ModuleType] = {}
-        self.recorder = Recorder(loader.files, lambda event: loader.announce(event))
+        self.recorder = Recorder(loader.files, loader.jot)
         self.recorder.modules = self.student_modules
         self.integrity = Integrity(loader.files)
         self.tampering: list[str] = []

@@ -67,7 +67,9 @@ class _Keyboard:
 
 
 class Recorder:
-    def __init__(self, files: Mapping[str, str], announce: Callable[[list[Any]], None]) -> None:
+    def __init__(
+        self, files: Mapping[str, str], announce: Callable[[list[Any] | None], None]
+    ) -> None:
         self.modules: Container[str] = ()
         self.calls: deque[RecordedCall] = deque(maxlen=_CALLS_KEPT)
         self.count = 0
@@ -105,7 +107,7 @@ class Recorder:
 
             in_full = self.count <= _CALLS_IN_FULL
             if self.announcing and self.count <= _CALLS_IN_FULL + 1:
-                self._announce(["calling", [*call] if in_full else None])
+                self._announce([*call] if in_full else None)
             try:
                 if in_full:  # its frame outlives it, and then tells the line where it returned
                     sys.setprofile(notice)
@@ -123,7 +125,7 @@ class Recorder:
                 if sys.getprofile() is notice:
                     sys.setprofile(None)
                 if self.announcing and in_full:
-                    self._announce(["calling", None])
+                    self._announce(None)
             place = self._place(entered.pop()) if entered else None
             copy = sketch(value)
             self.calls.append(

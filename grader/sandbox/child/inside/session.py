@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from ...wire import decoding, values
 from ...wire.messages import TestMarks, TestReport, TestRequest
 from .. import figures, library
-from . import endings, libraries, marks
+from . import endings, integrity, libraries, marks
 from .importer import SuiteImporter
 from .monitor import Monitor
 from .sketch import Shown
@@ -36,6 +36,12 @@ _decode = decoding.decoder(lambda reference: None)
 
 def encode(value: object) -> bytes:
     return values.encode(value, lambda v: [v.text, v.kind] if type(v) is Shown else None)
+
+
+def prepare_for_hosts() -> None:
+    """In the launcher, what would otherwise be done again for each submission."""
+    libraries.prepare_for_all()
+    integrity.frameworks(len(sys.modules))
 
 
 class Session:
