@@ -36,5 +36,6 @@ def test_subprocesses(setting):
     rows = setting.grade({"work.py": source}, "", manifest=limits, course_files=files)["tests"]
     failed = {row["name"]: row["output"] for row in rows if row["status"] == "failed"}
     assert list(failed) == ["test_a_loop", "test_a_crowd"], failed
-    assert "still running" in failed["test_a_loop"] and "too many" in failed["test_a_crowd"]
+    assert "still running" in failed["test_a_loop"]
+    assert "too many" in failed["test_a_crowd"]
     assert (setting.students(), list(setting.public.iterdir())) == ([], [])
