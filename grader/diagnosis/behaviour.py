@@ -5,6 +5,7 @@ Each says what was tried ("in all 12 calls where..."), and claims nothing of oth
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,12 @@ from grader.diagnosis.clues import counted
 # A split of fewer calls than this is too often chance.
 _LARGE_TABLE = 20
 _ENOUGH_ON_EACH_SIDE = 3
+# What fits only a call or two by chance, and would read as the cause.
+_OFTEN_CHANCE = re.compile(r"too (large|small)|sign|decimal|backwards|first|last")
+_PLURALS = {
+    **{int: "numbers", float: "numbers", str: "strings", list: "lists", tuple: "tuples"},
+    type(None): "None",
+}
 
 
 @dataclass(frozen=True)
@@ -119,7 +126,7 @@ def _is_part_of(part: Sequence[Any], whole: Sequence[Any]) -> bool:
     return len(part) < len(whole) and all(item in rest for item in part)
 
 
-def _differences(expected: Any, got: Any) -> Iterator[tuple[str, str]]:
+def _differences(expected: Any, got: Any, given: Sequence[Any]) -> Iterator[tuple[str, str]]:
     """Every label and description that fits one wrong answer, the most telling first."""
     if _is_number(expected) and _is_number(got):
         if type(expected) is type(got) is int and 0 < abs(got - expected) <= 2:
@@ -131,6 +138,12 @@ def _differences(expected: Any, got: Any) -> Iterator[tuple[str, str]]:
             yield "fraction-lost", "has lost what comes after the decimal point"
     if type(expected) is not type(got) or expected == got:
         return
+    if type(got) in (list, tuple) and got and expected:
+        ours, theirs = ({_PLURALS.get(type(item)) for item in each} for each in (got, expected))
+        if len(ours) == len(theirs) == 1 and ours != theirs and None not in ours | theirs:
+            yield "wrong-kind-of-items", f"holds {ours.pop()}, where {theirs.pop()} are needed"
+    if _size(got) and any(type(each) is type(got) and each == got for each in given):
+        yield "unchanged", "is just what the call was given"
     if type(got) is str:
         if got.lower() == expected.lower():
             yield "wrong-case", "differs only in which letters are capitals"
@@ -171,13 +184,14 @@ def _how_they_go_wrong(table: Sequence[Answer]) -> Behaviour | None:
         return Behaviour(
             "always-the-same", f"It returned {result} in each of {len(table):,} calls."
         )
-    first, *others = ([*_differences(row.expected, row.got)] for row in wrong)
+    if all(0 in (_size(row.got), _size(row.expected)) for row in wrong):
+        return None  # anything is an empty answer with something added
+    first, *others = ([*_differences(row.expected, row.got, row.arguments)] for row in wrong)
     for label, description in first:
-        if all((label, description) in each for each in others):
-            subject = f"In each of {counted(len(wrong), 'wrong call')}, the" if others else "The"
-            # One number that is 1 too small says nothing that the two numbers do not.
-            if others or not _is_number(wrong[0].got):
-                return Behaviour(label, f"{subject} answer {description}.", not others)
+        is_chance = len(wrong) < _ENOUGH_ON_EACH_SIDE and _OFTEN_CHANCE.search(description)
+        if not is_chance and all((label, description) in each for each in others):
+            calls = f"each of {counted(len(wrong), 'wrong call')}" if others else "this call"
+            return Behaviour(label, f"In {calls}, the answer {description}.", not others)
     return None
 
 

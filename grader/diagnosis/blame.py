@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from grader.diagnosis.clues import Weight
+from grader.diagnosis.clues import Sighting, Weight
 from grader.diagnosis.code import Code, Function
 from grader.diagnosis.evidence import REQUIREMENTS, is_plain
+from grader.diagnosis.observe import WRONG_KINDS
 from grader.diagnosis.study import Study
 from grader.diagnosis.trace import value_of
 
@@ -24,6 +25,16 @@ def _wrong_calls(study: Study) -> Iterator[_Call]:
                 yield study.function, tuple(each.text for each in given), result.text
 
 
+def _gave_wrong_kind(helper: Study, caller: Sighting) -> bool:
+    """The same `return` gave the same kind of value, which its own test refuses."""
+    own = helper.sighting
+    if own is None or helper.evidence.label not in WRONG_KINDS or not own.trace.top.returned:
+        return False
+    value = getattr(own.trace.top.statement, "value", None)
+    ran = own.trace.top.statement in caller.trace.counts
+    return ran and caller.kinds(value) == {own.entry.result.kind}
+
+
 def helper_at_fault(
     caller: Study, helpers: Sequence[Study], unwritten: Collection[str], code: Code
 ) -> str:
@@ -36,13 +47,16 @@ def helper_at_fault(
     )
     if stubs := [name for name in ran if name in unwritten and name != caller.function]:
         return stubs[0]
-    worst = next((clue for clue in caller.clues if clue.weight >= Weight.SYMPTOM), None)
+    worst = next((clue for clue in caller.clues if clue.weight >= Weight.SIGN), None)
     is_elsewhere = worst and code.function_name(worst.node) != caller.function
     for helper in helpers if worst and is_elsewhere else ():
         if any(worst and (c.label, c.node) == (worst.label, worst.node) for c in helper.clues):
             return str(helper.function)
     if (worst and worst.weight is Weight.MISTAKE) or caller.evidence.label in REQUIREMENTS:
         return ""
+    for helper in helpers:
+        if _gave_wrong_kind(helper, caller.sighting):
+            return str(helper.function)
     made = {
         (getattr(each.function, "name", ""), each.arguments, each.result) for each in trace.calls
     }

@@ -19,6 +19,10 @@ _KINDS = {
     **{"builtin_function_or_method": "a function", "type": "a class"},
 }
 _SEEN_SAYS_ALL = frozenset({"index-out-of-range", "missing-key", "endless-loop", "long-loop"})
+# A trail says what happened, and never that its line is wrong.
+ELSEWHERE = "though the mistake may be on another line."
+CHOSEN = f"This condition decided the wrong answer, {ELSEWHERE}"
+BUILT = f"What this line works out went into the wrong answer, {ELSEWHERE}"
 NUMBERS = frozenset({"int", "float"})
 CALLABLES = frozenset({"function", "method", "builtin_function_or_method"})
 
@@ -62,6 +66,7 @@ class Sighting:
     earlier: Sequence[Trace] = ()  # of the calls that made and changed the objects it uses
     expected: Value | None = None  # what it should have returned, where that is known
     should_raise: bool = False
+    any_order: bool = False  # `expected` was tidied up before it was compared
     stopped_at: Sequence[int] = ()  # the lines that were running when the real test was stopped
 
     @cached_property
@@ -109,6 +114,14 @@ class Sighting:
             if value and is_data and quoted != f"`{value.text}`":
                 told[quoted] = f"{quoted} is {shown(value) if with_kinds else value.text}"
         return listed([*told.values()])
+
+
+def literal(value: Value | None) -> Any:
+    """The value itself, if its text says all there is to say. Otherwise None."""
+    try:
+        return ast.literal_eval(value.text) if value and value.is_whole else None
+    except (ValueError, SyntaxError, TypeError):
+        return None
 
 
 def kind_in_words(kind: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from grader.diagnosis import behaviour
@@ -60,9 +60,10 @@ def explain_fix(fix: Fix, studies: Sequence[Study], code: Code) -> Explanation:
     if clue := mistake_at(fix, studies, code):
         return _of_clue(clue, code, fix)
     edited, change = code.location(fix.node), fix.candidate.repair.change
-    others = [code.function_name(each.node) or "the rest" for each in fix.after]
-    others += [f"line {each.repair.node.lineno}" for each in fix.own[1:]]
-    once = f", and {listed([*dict.fromkeys(others)])} put right" if others else ""
+    helpers = dict.fromkeys(code.function_name(each.node) or "the rest" for each in fix.after)
+    others = [f"{listed([*helpers])} put right"] * bool(helpers)
+    others += [f"a change on line {each.repair.node.lineno}" for each in fix.own[1:]]
+    once = "".join(f", and {each}" for each in others)
     outcome = _PART_IS_RIGHT if fix.is_partial else "the tests that fail in this way pass."
     text = f"{_advice(fix.candidate)}{once}, {outcome}"
     if isinstance(fix.node, ast.arg):  # a new case at the top: the trouble shows further down
@@ -126,15 +127,18 @@ def describe_call(study: Study, code: Code) -> list[behaviour.Behaviour]:
     return _describe([study.evidence.attempt], code) if study.evidence.attempt else []
 
 
-def _observations(study: Study, used: Clue | None, is_settled: bool, code: Code) -> list[Finding]:
-    """Once an edit or a helper explains it all, what only looked odd is beside the point."""
+def _observations(
+    study: Study, used: Clue | None, settled: Collection[int], code: Code
+) -> list[Finding]:
+    """Once an edit or a helper explains it all, what only looked odd is beside the point, but for
+    what was seen on the `settled` lines: that of the edit, and that of the error."""
     said: dict[int, Finding] = {}
     for clue in study.clues:
+        place = code.location(clue.node)
         is_used = used is not None and (clue.label, clue.node) == (used.label, used.node)
-        is_wanted = clue.weight >= Weight.SYMPTOM or not is_settled
+        is_wanted = clue.weight is Weight.SYMPTOM or not settled or place.line in settled
         is_wanted &= clue.weight > Weight.SIGN or used is None or used.weight is Weight.TRAIL
         is_wanted &= clue.weight is not Weight.TRAIL
-        place = code.location(clue.node)
         if used and not is_used and place.line == code.location(used.node).line:
             continue
         if message := clue.seen if is_used else clue.in_full * is_wanted:
@@ -171,6 +175,7 @@ def concluded(
         else:
             # A hint may be about something else. Any other cause needs only the line.
             adds = study.evidence.has_hint or (used and used.weight is Weight.MISTAKE)
+            adds = adds or bool(found.fix and cause.label in ("wrong-type", "not-a-bool"))
             adds = adds and not (used and used.in_full == used.seen)
             if adds and found.cause.text and found.cause.label not in (cause.label, "raises-error"):
                 said.append(Finding(found.cause.text, found.cause.location))
@@ -182,7 +187,9 @@ def concluded(
     if fix and fix.partner:
         look = _advice(fix.partner).partition(". With")[0]
         said.append(Finding(f"{look}.", code.location(fix.partner.repair.node)))
-    said += _observations(study, used, bool(fix), code)
+    raised_on = [each.line for each in failure.frames[-1:] if failure.got_label == "raised"]
+    settled = [fix.node.lineno, *raised_on] if fix and not fix.is_partial else []
+    said += _observations(study, used, settled, code)
     said = said[: _MOST_OBSERVATIONS - bool(behaviours)]
     said += [Finding(each.text) for each in behaviours if not (fix and each.is_of_one_call)]
     advice = f"With this edit, {_effect(fix)}:\n{fix.difference()}" if fix else ""
@@ -197,7 +204,7 @@ def concluded(
 def blamed_on_helper(study: Study, blame: Cause, code: Code) -> Failure:
     failure = study.evidence.row.failure
     assert failure
-    said = _observations(study, None, True, code)[:1]
+    said = _observations(study, None, [0, *(each.line for each in failure.frames[-1:])], code)[:1]
     return replace(failure, cause=blame, observations=tuple(said))
 
 

@@ -194,9 +194,9 @@ class _Diagnosis:
         return fixes if self._mending.lucky.isdisjoint(fixes) else []
 
     def _is_work_of_sound_helper(self, clue: Clue, caller: Study) -> bool:
-        """A helper that passes its own tests makes many comparisons because of how it is used."""
+        """A helper that passes its own tests compares as it does because of how it is used."""
         name = self._code.function_name(clue.node)
-        if clue.label != "too-many-comparisons" or name == caller.function:
+        if clue.label not in ("too-many-comparisons", "never-equal") or name == caller.function:
             return False
         own = [each.row for each in self._known if name in (each.row.subject, *each.touched)]
         return bool(own) and all(row.passed for row in own if row is not caller.evidence.row)

@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.analysis.repairs import Change
 from grader.diagnosis.clues import Clue, Weight
-from grader.diagnosis.code import Code, assigns, variables_in, within
+from grader.diagnosis.code import Code, assigns, changed_by, variables_in, within
 from grader.diagnosis.evidence import Attempt
 from grader.diagnosis.fixes import Fix, with_edits
 from grader.diagnosis.study import Study
@@ -31,7 +31,7 @@ def mistake_at(fix: Fix, studies: Sequence[Study], code: Code) -> Clue | None:
 
 def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helper: bool) -> bool:
     """`is_in_sound_helper`: it changes a function that passes tests of its own, and fails none."""
-    if mistake_at(fix, mended, code):
+    if mistake_at(fix, mended, code) and not is_in_sound_helper:
         return False
     stuck = {
         clue.node
@@ -47,12 +47,18 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     # An edit hits True or False half of the time, whatever it does.
     is_toss = all(type(answer) is bool for each in attempts for answer in each.answers or [None])
     is_odd = repair.far_fetched or fix.partner or is_in_sound_helper
-    if is_toss and is_odd and fix.calls < _FEW_TOSSES:
+    is_borne_out = _is_seen(fix, mended) or repair.change is Change.COMPARISON
+    if is_toss and fix.calls < _FEW_TOSSES and (is_odd or not is_borne_out):
         return True
+    is_one_wrong = sum(each.evidence.wrong_calls for each in mended) == 1
+    if is_one_wrong and fix.calls < _FEW_TOSSES:
+        is_quiet = not any(each.error for each in attempts)
+        is_thin = repair.far_fetched or (is_quiet and fix.calls < _FEW_CALLS)
+        if _keeps_only_the_last(fix, code) or (is_thin and not _is_seen(fix, mended)):
+            return True
     # The other tests of an object count as calls, though they may never ask for this number.
-    is_one_number = sum(each.evidence.wrong_calls for each in mended) == 1
     if (
-        is_one_number
+        is_one_wrong
         and any(each.is_method for each in attempts)
         and repair.change is Change.OFF_BY_ONE
     ):
@@ -66,6 +72,26 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     if any(each.error not in ("", "RecursionError") for each in attempts):
         return repair.change not in _ADJUSTMENTS
     return not any(_is_hard_to_hit(answer, each) for each in attempts for answer in each.answers)
+
+
+def _is_seen(fix: Fix, mended: Sequence[Study]) -> bool:
+    """Watching the call led to the same line."""
+    return any(c.weight and c.node.lineno == fix.node.lineno for s in mended for c in s.clues)
+
+
+def _keeps_only_the_last(fix: Fix, code: Code) -> bool:
+    """Such an edit suits any small suite whose answers happen to come last in their input."""
+    repair, statement = fix.candidate.repair, code.statement(fix.node)
+    if not code.loops_round(statement):
+        return False
+    if isinstance(fix.node, ast.Compare) and not within(fix.node, ast.Constant):
+        return "!=" in repair.edit.text and isinstance(fix.node.ops[0], ast.Lt | ast.Gt)
+    gathers = not isinstance(statement, ast.Assign) and changed_by(statement)
+    return (
+        repair.change is Change.INDENTATION
+        and bool(gathers)
+        and code.loops_round(statement) == [code.parents[statement]]
+    )
 
 
 def _is_hard_to_hit(answer: Any, attempt: Attempt) -> bool:

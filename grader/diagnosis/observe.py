@@ -8,16 +8,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.clues import Clue, Sighting, Weight, kind_in_words
 from grader.diagnosis.code import Function, Loop, variables_in, within
 from grader.diagnosis.trace import Frame
 
-_ABOUT_THE_RESULT = frozenset(
-    {
-        *("returns-input", "wrong-type", "not-a-bool", "string-for-value", "generator"),
-        *("list-for-tuple", "tuple-for-list", "true-division"),
-    }
+WRONG_KINDS = frozenset(
+    {"wrong-type", "not-a-bool", "string-for-value", "generator", "list-for-tuple", "true-division"}
 )
+_ABOUT_THE_RESULT = WRONG_KINDS | {"returns-input", "tuple-for-list"}
+_SCALARS, _COLLECTIONS = {"int", "float", "bool"}, {"list", "tuple", "str", "dict", "set"}
 _FALLS_OFF = "reaches its end without a `return`, so it gives back None"
 
 
@@ -48,17 +47,16 @@ def why_no_result(sighting: Sighting, frame: Frame) -> Iterator[Clue]:
     match last:
         case ast.Expr(ast.Call(ast.Name(called) | ast.Attribute(_, called)) as call):
             givers = sighting.code.functions_named(called)
-            if any(each.value for giver in givers for each in within(giver, ast.Return)):
+            if givers and sighting.kinds(call) - {"NoneType"}:
                 text = f"What {called} returns is not used here, and then {name} {_FALLS_OFF}."
                 yield Clue(Weight.MISTAKE, "result-not-returned", call, text)
                 return
     returns = within(function, ast.Return)
-    if isinstance(last, ast.Pass) and last is function.body[-1] and returns:
-        yield Clue(Weight.SYMPTOM, "returned-nothing", last, f"After this, {name} {_FALLS_OFF}.")
-        return
     if not returns:
         text = f"{name} has no `return`, so it gives back None."
-        yield Clue(Weight.SYMPTOM, "returned-nothing", function.body[-1], text)
+        place = printed[-1] if printed else function.body[-1]
+        text += " print only shows a value on the screen." * bool(printed)
+        yield Clue(Weight.SYMPTOM, "returned-nothing", place, text)
         return
     # The outermost loop or condition that kept the call from its last `return`.
     passed = [
@@ -67,7 +65,8 @@ def why_no_result(sighting: Sighting, frame: Frame) -> Iterator[Clue]:
         for each in sighting.code.ancestors(statement)
         if each in frame.counts and isinstance(each, Loop | ast.If)
     ]
-    if not passed:
+    is_after_loop = any(map(sighting.code.loops_round, returns)) and not isinstance(last, ast.Pass)
+    if not passed or (last in function.body and not (hasattr(last, "body") or is_after_loop)):
         yield Clue(Weight.SYMPTOM, "returned-nothing", last, f"After this, {name} {_FALLS_OFF}.")
         return
     inner = passed[0]
@@ -99,6 +98,11 @@ def clues_from_result(sighting: Sighting, wanted_value: bool) -> Iterator[Clue]:
         yield from _why_no_error(sighting)
     elif wanted_value and sighting.entry.result.kind == "NoneType":
         yield from _why_none(sighting, top, set())
+    elif sighting.expected and top.returned and not sighting.any_order:
+        kinds = sighting.entry.result.kind, sighting.expected.kind
+        if len({*kinds} & _SCALARS) == len({*kinds} & _COLLECTIONS) == 1:
+            text = "This returns {}, and {} is needed.".format(*map(kind_in_words, kinds))
+            yield Clue(Weight.SIGN, "wrong-type", top.statement, text)
     for loop in sighting.ran(ast.For):
         never_ran = not any(each in trace.counts for each in loop.body)
         if never_ran and isinstance(loop.iter, ast.Call) and loop.iter in top.values:

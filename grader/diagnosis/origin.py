@@ -12,9 +12,8 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.clues import BUILT, CHOSEN, ELSEWHERE, Clue, Sighting, Weight
 from grader.diagnosis.code import (
-    Code,
     Function,
     Loop,
     changed_by,
@@ -23,83 +22,70 @@ from grader.diagnosis.code import (
     variables_in,
     within,
 )
-from grader.diagnosis.trace import Frame, Printed, Value, Write, value_of
-from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, PRINTED_HERE
-from grader.model.text import shared_start
+from grader.diagnosis.growth import first_astray, stops_short
+from grader.diagnosis.printed import origin_of_text
+from grader.diagnosis.trace import Frame, Write, value_of
+from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, STOPS_SHORT
 
 _STEPS_TOLD, _VALUES_TOLD, _LONGEST_VALUE = 5, 4, 70
-_ONLY_RESHAPE = frozenset({"list", "tuple", "str", "join", "sorted"})
-_CHOSEN = "Start here: this condition decides what goes into the answer."
-_BUILT = "Start here: what this line works out goes into the answer."
+_ONLY_RESHAPE = frozenset({"list", "tuple", "str", "join", "sorted", "int", "float", "round"})
+_STOPS_SHORT = "The answer is right as far as it goes, and is returned here without the rest."
 
 
 def origin_of(sighting: Sighting, expected: Any, got: Any) -> Clue | None:
     """`got` is what the test looked at, which need not be the call's result."""
-    for is_print in (True, False):
-        written = [
-            e for e in sighting.trace.printed if isinstance(e.call.func, ast.Name) is is_print
-        ]
-        if clue := _printed(sighting.code, written, _as_text(expected), _as_text(got)):
-            return clue
-    trace, result = sighting.trace, sighting.entry.result
-    # A `return` that cuts a loop short is of more interest than the call that it hands on.
-    frame = trace.top if sighting.code.loops_round(trace.top.statement) else trace.origin
-    if frame.returned and result.kind != "NoneType" and isinstance(frame.function, Function):
-        clue = _Answer(sighting, frame).origin()
-        if clue is None or frame is trace.top:
-            return clue
-        call = f"{frame.function.name}({', '.join(each.text for each in frame.arguments)})"
-        return replace(clue, seen=f"The answer was handed on from {call}. {clue.seen}".strip())
-    # The test looked at an attribute, or at several.
-    if type(got) is type(expected) is tuple:
+    if clue := origin_of_text(sighting, expected, got):
+        return clue
+    # The test may have looked at an attribute, or at several, and not at the result.
+    if type(got) is type(expected) is tuple and value_of(got) != sighting.entry.result:
         got = next((one for one, other in zip(got, expected, strict=False) if one != other), None)
+    is_result = value_of(got) == sighting.entry.result
     last = {write.name: write for write in sighting.writes if "." in write.name}
     found = [each for each in last.values() if got is not None and each.value == value_of(got)]
-    return _last_change(found[0]) if len(found) == 1 else None
+    if is_result or not last:
+        return _origin_of_result(sighting)
+    return _last_change(sighting, found[0]) if len(found) == 1 else None
 
 
-def _as_text(value: Any) -> str:
-    is_lines = type(value) is list and all(type(each) is str for each in value)
-    return "\n".join(value) if is_lines else value if type(value) is str else ""
+def _origin_of_result(sighting: Sighting) -> Clue | None:
+    trace = sighting.trace
+    # A `return` that cuts a loop short is of more interest than the call that it hands on.
+    frame = trace.top if sighting.code.loops_round(trace.top.statement) else trace.origin
+    if sighting.entry.result.kind == "NoneType" or not (
+        frame.returned and isinstance(frame.function, Function)
+    ):
+        return None
+    clue = _Answer(sighting, frame).origin()
+    if clue is None or frame is trace.top:
+        return clue
+    call = f"{frame.function.name}({', '.join(each.text for each in frame.arguments)})"
+    return replace(clue, seen=f"The answer was handed on from {call}. {clue.seen}".strip())
 
 
-def _printed(code: Code, written: Sequence[Printed], expected: str, got: str) -> Clue | None:
-    """The call whose text holds the first difference, or the variable of which that is part."""
-    difference, end = len(shared_start([expected, got])), 0
-    for call, text, writes in written if expected else ():
-        start = got.find(text, end)
-        if not 0 <= start <= difference:
-            return None
-        end = start + len(text)
-        is_cut_short = got[end : end + 1] in ("", "\n") and expected[end : end + 1] not in (
-            "",
-            "\n",
-        )
-        if end > difference or (end == difference and is_cut_short):
-            shown = {ast.unparse(each) for each in variables_in(call)}
-            own = (each for each in writes if code.scope(each.statement) is code.scope(call))
-            for write in {each.name: each for each in own if each.name in shown}.values():
-                value = write.value.text.strip("'")
-                place = got.rfind(value, start, min(end, difference + len(value)))
-                if value and place >= 0 and difference <= place + len(value):
-                    seen = f"`{write.name}` became {write.value.text} here, and then line "
-                    seen += f"{call.lineno} wrote {text!r}."
-                    return Clue(Weight.TRAIL, BUILT_HERE, write.statement, _BUILT, seen)
-            words = "Start here: the first difference is in the text that this line writes."
-            return Clue(Weight.TRAIL, PRINTED_HERE, call, words, f"That was {text!r}.")
-    return None
-
-
-def _last_change(write: Write) -> Clue:
+def _last_change(sighting: Sighting, write: Write) -> Clue:
+    """A starting value is seldom at fault, where a later method was there to change it."""
+    code, kept = sighting.code, f"`{write.name}` stayed {write.value.text}"
+    if code.function_name(write.statement) == "__init__":
+        ran = dict.fromkeys(map(code.scope, sighting.counts))
+        later = [f for f in ran if isinstance(f, Function) and f.name != "__init__"]
+        for statement in (each for method in later[::-1] for each in within(method, ast.stmt)):
+            if write.name in map(ast.unparse, changed_by(statement)):
+                place = next(
+                    a
+                    for a in (statement, *code.ancestors(statement))
+                    if a in sighting.counts or a in ran
+                )
+                how = "changed nothing" if place is statement else "did not run"
+                seen = f"Line {statement.lineno} {how}, and {kept}."
+                if place is statement:
+                    return Clue(Weight.TRAIL, BUILT_HERE, place, BUILT, seen, place)
+                return Clue(Weight.TRAIL, CHOSEN_HERE, getattr(place, "test", place), CHOSEN, seen)
+        reader = sighting.trace.top.function if sighting.entry.result == write.value else None
+        if others := [each for each in later if each is not reader]:
+            text = f"Nothing in {others[-1].name} changes `{write.name}`, {ELSEWHERE}"
+            return Clue(Weight.TRAIL, BUILT_HERE, others[-1], text, f"{kept}.")
     seen = f"`{write.name}` was last changed here, and became {write.value.text}."
-    return Clue(Weight.TRAIL, BUILT_HERE, write.statement, _BUILT, seen, write.statement)
-
-
-def _starts(whole: Value, part: Value) -> bool:
-    """Whether a list, tuple or string is the beginning of another, as far as their texts show."""
-    stem = part.text[:-1].removesuffix("," * (part.kind == "tuple"))
-    is_cut_short = whole.kind != "str" and whole.text[len(stem) :][:1] not in ",])"
-    return not part.size or (whole.text.startswith(stem) and not is_cut_short)
+    return Clue(Weight.TRAIL, BUILT_HERE, write.statement, BUILT, seen, write.statement)
 
 
 class _Answer:
@@ -114,17 +100,38 @@ class _Answer:
             return None
         variable, is_inner = self._only_variable(value), self._frame is not self._sighting.trace.top
         is_fixed = not variables_in(value)
-        clue = None
-        if self._code.loops_round(self._return) or is_fixed:
+        clue = None if is_inner else self._tally_behind(value)
+        if clue is None and (self._code.loops_round(self._return) or is_fixed):
             clue = self._test_that_led_here()
         if clue is None and variable and ("." in variable or not is_inner):
             clue = self._building(variable, is_whole=ast.unparse(value) == variable)
         if clue is None and (is_fixed or variable):
             clue = self._test_that_was_passed(in_loop_only=not is_fixed)
         if clue is None and is_fixed:
-            text = "Start here: the call ended at this `return`, with the wrong answer."
+            text = f"The call ended at this `return` with the wrong answer, {ELSEWHERE}"
             return Clue(Weight.TRAIL, CHOSEN_HERE, self._return, text)
         return clue or self._worked_out(self._return, value)
+
+    def _tally_behind(self, value: ast.expr) -> Clue | None:
+        """Of `count == 1` after a loop, where another comparison would have been found by now."""
+        block = self._code.block(self._return)
+        before = block[: block.index(self._return)][-1:]
+        guard = self._guard(self._return) or next(
+            (g for g in before if isinstance(g, ast.If)), None
+        )
+        test = guard.test if guard and isinstance(value, ast.Constant) else value
+        match test:
+            case ast.Compare(ast.Name(name), _, [ast.Constant()]) if not self._code.loops_round(
+                test
+            ):
+                setters = within(self._frame.function, ast.stmt)
+                if any(
+                    name in map(ast.unparse, changed_by(s)) and self._code.loops_round(s)
+                    for s in setters
+                ):
+                    clue = self._building(name, is_whole=False)
+                    return clue and replace(clue, seen=f"{clue.seen} Then {self._gave()}.".strip())
+        return None
 
     def _worked_out(self, statement: ast.stmt, value: ast.expr) -> Clue:
         """With where an attribute that it reads was last changed, which may be another method."""
@@ -138,7 +145,7 @@ class _Answer:
         if last:
             seen += f" `{last.name}` was last changed on line {last.statement.lineno}."
         also = last and last.statement
-        return Clue(Weight.TRAIL, BUILT_HERE, statement, _BUILT, seen.strip(), also)
+        return Clue(Weight.TRAIL, BUILT_HERE, statement, BUILT, seen.strip(), also)
 
     def _tell(self, nodes: Sequence[Any]) -> str:
         values = self._frame.values
@@ -175,7 +182,10 @@ class _Answer:
                 when = f" in turn {self._frame.counts[loop.body[0]]} of the loop"
         truth = "true" if self._return in guard.body else "false"
         seen = f"{self._code.quote(guard.test)} was {truth}{when}{self._with_values(guard.test)}."
-        return Clue(Weight.TRAIL, CHOSEN_HERE, guard.test, _CHOSEN, f"{seen} So {self._gave()}.")
+        seen += f" So {self._gave()}"
+        if self._return in guard.body and isinstance(skipped := [*guard.orelse, None][0], ast.If):
+            seen += f", and the test on line {skipped.lineno} was never tried"
+        return Clue(Weight.TRAIL, CHOSEN_HERE, guard.test, CHOSEN, f"{seen}.")
 
     def _never_true(self, guard: ast.If) -> str:
         times, quoted = self._frame.counts[guard], self._code.quote(guard.test)
@@ -191,7 +201,7 @@ class _Answer:
             is_skipped = guard in counts and guard and counts.keys().isdisjoint(guard.body)
             if guard and is_skipped and (self._code.loops_round(guard) or not in_loop_only):
                 seen = f"{self._never_true(guard)} Then {self._gave()}."
-                return Clue(Weight.TRAIL, CHOSEN_HERE, guard.test, _CHOSEN, seen)
+                return Clue(Weight.TRAIL, CHOSEN_HERE, guard.test, CHOSEN, seen)
         return None
 
     def _building(self, name: str, is_whole: bool) -> Clue | None:
@@ -200,20 +210,22 @@ class _Answer:
         if not (writes or name in parameters(self._frame.function)):
             return None
         if "." in name:
-            return _last_change(writes[-1])
+            return _last_change(self._sighting, writes[-1])
         looped = [each for each in writes if self._code.loops_round(each.statement)]
         if not looped and (clue := self._never_changed(name)):
             return clue
         if not looped:
             value = getattr(writes[-1].statement, "value", None) if writes else None
             return self._worked_out(writes[-1].statement, value) if value else None
-        expected = self._sighting.expected if is_whole else None
-        astray = _first_astray(writes, expected) if expected else None
+        expected = self._sighting.expected if is_whole and not self._sighting.any_order else None
+        astray = first_astray(writes, expected) if expected else None
         write = astray or looped[-1]
         if astray:
             turn = f"In turn {write.turn} of the loop, line" if write.turn else "Line"
             seen = f"{turn} {write.statement.lineno} made `{name}` {write.value.text}, and the "
-            seen += "right answer does not begin like that."
+            is_dict = write.value.kind == "dict"
+            how = "lacks one of those keys" if is_dict else "does not begin like that"
+            seen += f"right answer {how}."
         else:
             given = zip(parameters(self._frame.function), self._frame.arguments, strict=False)
             steps = [value.text for parameter, value in given if parameter == name]
@@ -221,9 +233,13 @@ class _Answer:
             steps = steps if max(map(len, steps)) <= _LONGEST_VALUE else []
             steps = [steps[0], "...", *steps[-3:]] if len(steps) > _STEPS_TOLD else steps
             seen = f"`{name}` went from {' to '.join(steps)}." if len(steps) > 1 else ""
-        if guard := self._chooser(write.statement, name):
-            return Clue(Weight.TRAIL, CHOSEN_HERE, guard.test, _CHOSEN, seen)
-        return Clue(Weight.TRAIL, BUILT_HERE, write.statement, _BUILT, seen)
+        guard = self._chooser(write.statement, name)
+        is_filter = guard and not within(write.statement, ast.BinOp)
+        if expected and not (astray or is_filter) and stops_short(expected, writes):
+            return Clue(Weight.TRAIL, STOPS_SHORT, self._return, _STOPS_SHORT, seen)
+        if guard:
+            return Clue(Weight.TRAIL, CHOSEN_HERE, guard.test, CHOSEN, seen)
+        return Clue(Weight.TRAIL, BUILT_HERE, write.statement, BUILT, seen)
 
     def _chooser(self, statement: ast.stmt, name: str) -> ast.If | None:
         """A line that only copies or counts does as a test tells it: its own, or its item's."""
@@ -238,7 +254,8 @@ class _Answer:
         ]
         guards = filter(None, map(self._guard, [statement, *setters]))
         counts = self._frame.counts
-        return next((g for g in guards if g in counts and self._code.loops_round(g)), None)
+        choosers = (g for g in guards if g in counts and self._code.loops_round(g))
+        return next((g for g in choosers if not _either_way_changes(g, name)), None)
 
     def _never_changed(self, name: str) -> Clue | None:
         """A loop has a line that would change it, and that line did not run."""
@@ -250,7 +267,7 @@ class _Answer:
             outcome = f"So line {statement.lineno} never changed `{name}`."
             if isinstance(held_back, Loop) and held_back.body[0] not in counts:
                 seen = f"This loop ran zero times. {outcome}"
-                text = "Start here: this loop is what builds the answer."
+                text = f"This loop is what builds the answer, {ELSEWHERE}"
                 return Clue(Weight.TRAIL, BUILT_HERE, held_back, text, seen)
             if isinstance(held_back, ast.If) and self._code.loops_round(held_back):
                 if counts.keys().isdisjoint(held_back.body):
@@ -259,16 +276,10 @@ class _Answer:
                     seen = f"{self._code.quote(held_back.test)} was never false."
                 else:
                     continue
-                return Clue(Weight.TRAIL, CHOSEN_HERE, held_back.test, _CHOSEN, f"{seen} {outcome}")
+                return Clue(Weight.TRAIL, CHOSEN_HERE, held_back.test, CHOSEN, f"{seen} {outcome}")
         return None
 
 
-def _first_astray(writes: Sequence[Write], expected: Value) -> Write | None:
-    """Where a sequence that only grows at its end first stops being the start of `expected`."""
-    values = [each.value for each in writes]
-    is_comparable = expected.kind in ("list", "tuple", "str") and all(
-        each.kind == expected.kind and each.is_whole for each in (expected, *values)
-    )
-    if not (is_comparable and values[1:] and all(map(_starts, values[1:], values))):
-        return None
-    return next((each for each in writes if not _starts(expected, each.value)), None)
+def _either_way_changes(guard: ast.If, name: str) -> bool:
+    blocks = guard.body, guard.orelse
+    return all(any(name in map(ast.unparse, changed_by(s)) for s in block) for block in blocks)

@@ -26,6 +26,7 @@ from grader.diagnosis.patterns.results import none_from
 from grader.diagnosis.trace import Frame, Value
 from grader.diagnosis.unknown import Unknown
 
+_FIXED = "does not support item"
 _SEQUENCES = ("list", "tuple", "str", "range", "deque")
 # Python's words for an error, in any of its versions; then a label, and a beginner's words.
 _KNOWN_MESSAGES = (
@@ -92,6 +93,10 @@ class _Error:
         """Its expressions all have values, so the statement's own work failed."""
         match statement:
             case ast.Assign([ast.Subscript() | ast.Attribute() as target]):
+                return target
+            case ast.Assign([ast.Tuple([ast.Subscript() as target, *_])]) if (
+                _FIXED in self._message
+            ):
                 return target
             case ast.Delete([target]):
                 return target
@@ -199,7 +204,7 @@ class _Error:
         if "not subscriptable" in self._message:
             text = f"{part} is {kind_in_words(owner.kind)} here, which has no positions to ask for."
             return self._clue("not-a-sequence", text, self._values())
-        if owner.kind in ("str", "tuple") and "does not support item" in self._message:
+        if owner.kind in ("str", "tuple") and _FIXED in self._message:
             text = f"{part} is {kind_in_words(owner.kind)}, and its items cannot be changed."
             return self._clue("cannot-be-changed", text, certain=True)
         if owner.kind in _SEQUENCES and index and index.kind != "int":

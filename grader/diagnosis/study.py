@@ -69,7 +69,8 @@ def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
         # Python itself refuses a `__str__` that gives no string, once the method has ended.
         return attempt.error == entry.error or (not entry.error and entry.function == "__str__")
     is_made = entry.function == "__init__" or not is_plain(attempt.returned)
-    return is_made or value_of(attempt.returned) == entry.result
+    is_subclass = " object>" in entry.result.text  # such as a Counter, which is sent as a dict
+    return is_made or is_subclass or value_of(attempt.returned) == entry.result
 
 
 def failing_entries(evidence: Evidence, entries: Sequence[Entry], code: Code) -> list[Entry]:

@@ -3,6 +3,7 @@
 CHOSEN_HERE = "answer-chosen-here"
 BUILT_HERE = "answer-built-here"
 PRINTED_HERE = "answer-printed-here"
+STOPS_SHORT = "answer-stops-short"
 
 # How an observation begins, when such a row ran a function that fails its own tests.
 ALSO_RAN = "This call also ran"
@@ -10,8 +11,22 @@ ALSO_RAN = "This call also ran"
 # Rows of one function that differ only in these are not known to show different faults.
 DESCRIPTIVE = frozenset(
     {
-        *(CHOSEN_HERE, BUILT_HERE, PRINTED_HERE, "wrong-for-some-inputs", "always-the-same"),
+        *(
+            CHOSEN_HERE,
+            BUILT_HERE,
+            PRINTED_HERE,
+            STOPS_SHORT,
+            "wrong-for-some-inputs",
+            "always-the-same",
+        ),
         *("off-by-a-little", "wrong-sign", "fraction-lost", "wrong-case", "wrong-spacing"),
-        *("wrong-order", "items-missing", "extra-items", "wrong-values"),
+        *(
+            "wrong-order",
+            "items-missing",
+            "extra-items",
+            "wrong-values",
+            "wrong-kind-of-items",
+            "unchanged",
+        ),
     }
 )

@@ -24,6 +24,11 @@ _PLAIN_VERDICTS = {
     Verdict.RULE_BROKEN: "Your code breaks one of the assignment's rules.",
     Verdict.NOT_RUN: "This test was not run.",
 }
+# One such fault shows on a different line in each branch of its function.
+_HABITS = {
+    **dict.fromkeys(["returned-nothing", "printed-not-returned"], "no result"),
+    **dict.fromkeys(["not-a-bool", "string-for-value", "list-for-tuple"], "its form"),
+}
 _MOST_SUBJECTS_NAMED = 3
 _MOST_CAUSES_JOINED = 10
 
@@ -101,7 +106,8 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
         sought = [*signs, *(("answers", name) for name in _blamed(row))]
         sought += [_line(each.location) for each in _suspicions(row) if each.location]
         if _is_unexplained(row):
-            sought.append(("answers", row.subject))
+            signs.append(("unexplained", row.subject))
+            sought.append(signs[-1])
         group = next((group_with[sign] for sign in sought if sign in group_with), None)
         if group is None:
             groups.append(group := [])
@@ -114,7 +120,7 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
 
 
 def _is_unexplained(row: Row) -> bool:
-    """A wrong answer, about which there is no more to say than about its subject's first."""
+    """A wrong answer with no known mistake. That of another row need not be its own."""
     failure = row.failure
     if failure is None or failure.frames or cause_label(row) not in ("", *DESCRIPTIVE):
         return False
@@ -143,6 +149,8 @@ def _signs(row: Row) -> list[Hashable]:
     if row.verdict is Verdict.GRADER_FAULT or row.failure is None:
         return [failure]
     cause, place = row.failure.cause, row.failure.location
+    if place and cause and (habit := _HABITS.get(cause.label)):
+        return [_line(place), (habit, place.file, place.function)]
     if place and cause and cause.label in DESCRIPTIVE:
         return [_line(place), (place.file, place.function)]
     if place and (row.verdict is Verdict.RAISED or (cause and cause.location)):

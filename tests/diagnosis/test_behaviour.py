@@ -30,7 +30,12 @@ def said(right, wrong, inputs):
             "all 24 calls tried where `items` has a repeated item, and right in the other 16.",
         ),
         (list, lambda items: items[::-1], "the answer is the right one backwards."),
-        (sorted, list, "has the right items in the wrong order."),
+        (sorted, list, "the answer is just what the call was given."),
+        (
+            lambda items: [[n] for n in items],
+            lambda items: [*map(abs, items)][::-1],
+            "holds numbers, where lists",
+        ),
         (list, lambda items: items[:-1], "lacks only its last item."),
         (sum, lambda items: 0, "It returned 0 in each of 40 calls."),
     ],
@@ -49,6 +54,13 @@ def test_numbers_and_strings_are_told_apart():
 
 def test_one_exception_is_enough_to_say_nothing():
     assert said(len, lambda items: 9 if items == [1, 2] else len({*items}), LISTS) == []
+
+
+def test_what_fits_one_call_by_chance_is_not_said():
+    assert said(list, lambda items: items[1:], [[1, 2, 3]]) == [
+        "In this call, the answer is the right one with some items left out."
+    ]
+    assert said(len, lambda items: 1, [[1, 2], [2, 1]]) == []
 
 
 def test_a_small_table_is_not_split():

@@ -91,7 +91,7 @@ def lines_pointed_at(failure):
 def test_two_slips_in_one_function_are_both_pointed_at(tutor_for, suite):
     told = tutor_for(suite)(TWO_SLIPS)
     assert lines_pointed_at(told.first) == {*told.marked}
-    assert "put right, the tests that fail in this way pass" in told.words
+    assert "and a change on line 6, the tests that fail" in told.words
     assert "item > best" in told.first.staff_advice
 
 

@@ -209,7 +209,7 @@ BROKEN_REPR = "class Odd:\n    def __repr__(self): return 1 / 0\nreturn Odd()"
     ("code", "cause", "words"),
     [
         (EQUAL.format(""), "equals-everything", "equal to everything"),
-        (EQUAL.format("tuple"), "items-missing", "returned  ()"),
+        (EQUAL.format("tuple"), "unused-parameter", "returned  ()"),
         ("yield n\nyield n // 2", "generator", "generator"),
         ("return list(range(10**6))", "unusable-value", "far too large"),
         ("return ['x' * 10**5] * 10**5", "unusable-value", "far too large"),

@@ -114,7 +114,7 @@ def test_rows_are_one_fault_when_they_point_at_one_line_and_two_when_at_two(make
     ) == ["1 3", "2"]
 
 
-def test_a_row_joins_the_function_that_it_blames_or_else_its_own_subject(make):
+def test_a_row_joins_the_function_that_it_blames_and_no_other_diagnosis(make):
     assert faults_among(
         make,
         make.row("1", "sort correct", call="sort()", cause=Cause("uses-faulty", "Fix merge.")),
@@ -122,7 +122,8 @@ def test_a_row_joins_the_function_that_it_blames_or_else_its_own_subject(make):
         make.row("3", call="merge(3)"),
         make.row("4", "merge no-mutation", call="merge(4)", cause=Cause("mutates", "It mutates.")),
         make.row("5", "split correct", call="split(5)"),
-    ) == ["2 3 1", "5", "4"]
+        make.row("6", call="merge(6)"),
+    ) == ["2 1", "3 6", "5", "4"]
 
 
 def test_tests_without_a_kind_keep_their_own_failures(make):
@@ -137,10 +138,10 @@ def test_what_rows_add_to_one_hint_is_kept(make):
     assert fault.failure.cause.text == "No word runs up. There are eight ways.\nNo word runs left."
 
 
-def test_a_row_that_only_describes_its_answer_joins_one_that_names_the_mistake(make):
+def test_a_row_that_only_describes_its_answer_is_not_hidden_under_another_mistake(make):
     traced = make.row("1", call="f(1)", cause=Cause("items-missing", "It lacks an item."))
     named = make.row("2", call="f(2)", cause=Cause("ties", "Ties are lost."))
-    assert faults_among(make, traced, named) == ["2 1"]
+    assert faults_among(make, traced, named) == ["2", "1"]
 
 
 def test_a_hint_in_other_words_is_not_repeated(make):

@@ -45,6 +45,7 @@ class ExpressionEdits(FormEdits):
         for name, theirs in variables.items():
             if name != own and not (isinstance(parent, ast.Call) and parent.func is node):
                 unlike = bool(kinds and theirs and theirs.isdisjoint(kinds))
+                unlike &= {*kinds, *theirs} != {"list", "tuple"}
                 is_set = isinstance(node.ctx, ast.Store) and isinstance(node, ast.Name)
                 if self._known.raised or not unlike or isinstance(parent, ast.stmt | ast.Call):
                     yield from self._all(Change.VARIABLE, node, [name], unlike or is_set)

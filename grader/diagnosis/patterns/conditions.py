@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from grader.diagnosis.clues import NUMBERS, Clue, Sighting, kind_in_words
+from grader.diagnosis.clues import NUMBERS, Clue, Sighting, kind_in_words, literal
 from grader.diagnosis.code import within
 from grader.diagnosis.patterns.base import SEQUENCES, mistake, sign
 
@@ -39,11 +39,12 @@ def comparisons(sighting: Sighting) -> Iterator[Clue]:
                     f"{quote(left)} is {kind_in_words(one)} here and {quote(right)} is "
                     f"{kind_in_words(other)}, and those are never equal."
                 )
-                # `x == [] or x == ()` means to ask both.
-                is_one_of_many = isinstance(sighting.code.parents[node], ast.BoolOp)
                 look_alike = len({text.strip("'[](),") for text in texts}) == 1
-                if not is_one_of_many and (look_alike or both & NUMBERS):
-                    yield (mistake if look_alike else sign)("never-equal", node, text)
+                is_part = _is_whole_for_part(sighting, left, right)
+                if not _is_one_of_many(sighting, node) and (
+                    look_alike or is_part or both & NUMBERS
+                ):
+                    yield (mistake if look_alike or is_part else sign)("never-equal", node, text)
         elif (
             isinstance(operator, ast.Is | ast.IsNot) and one == other and one in SEQUENCES | NUMBERS
         ):
@@ -60,6 +61,59 @@ def comparisons(sighting: Sighting) -> Iterator[Clue]:
             if are_numbers and len({*map(len, texts)}) > 1:
                 text = "These are strings, which are compared letter by letter and not as numbers."
                 yield sign("compares-text", node, text, f"They were {texts[0]} and {texts[1]}.")
+
+
+def _is_one_of_many(sighting: Sighting, node: ast.Compare) -> bool:
+    """`x == []` and `x == ()` in one function mean to ask both."""
+    rivals = (each for each in within(sighting.code.scope(node), ast.Compare) if each is not node)
+    return _is_spelt_out(node.comparators[0]) and any(
+        ast.unparse(each.left) == ast.unparse(node.left)
+        and _is_spelt_out(other := each.comparators[0])
+        and type(ast.literal_eval(other)) is not type(ast.literal_eval(node.comparators[0]))
+        for each in rivals
+    )
+
+
+def _is_spelt_out(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) or ast.unparse(node) in ("[]", "()")
+
+
+def _is_whole_for_part(sighting: Sighting, *sides: ast.expr) -> bool:
+    """Two variables, of which one holds items of the other's kind."""
+    one, other = (
+        literal(seen.last) if (seen := sighting.histories.get(s)) else None for s in sides
+    )
+    return not any(map(_is_spelt_out, sides)) and any(
+        type(whole) in (list, tuple) and type(part) in map(type, whole or ())
+        for whole, part in ((one, other), (other, one))
+    )
+
+
+def sought_among_other_kinds(sighting: Sighting) -> Iterator[Clue]:
+    for node in sighting.ran_any(ast.Compare, ast.Call):
+        match node:
+            case ast.Compare(item, [ast.In() | ast.NotIn()], [whole]):
+                pass
+            case ast.Call(ast.Attribute(whole, "count"), [item]):
+                pass
+            case _:
+                continue
+        seen, outcomes = sighting.histories.get(whole), sighting.histories[node]
+        items, sought = literal(seen.last if seen else None), sighting.kinds(item)
+        kinds = {type(each).__name__ for each in items} if type(items) in (list, tuple) else set()
+        is_apart = len(kinds) == len(sought) == 1 and kinds != sought
+        if (
+            is_apart
+            and not kinds | sought <= NUMBERS | {"bool"}
+            and "NoneType" not in kinds | sought
+            and outcomes.first == outcomes.last
+        ):
+            one, other = map(sighting.code.quote, (item, whole))
+            text = (
+                f"{one} is {kind_in_words(min(sought))} here, and each item of {other} is "
+                f"{kind_in_words(min(kinds))}, so it is never found."
+            )
+            yield sign("never-equal", node, text)
 
 
 def fixed_conditions(sighting: Sighting) -> Iterator[Clue]:

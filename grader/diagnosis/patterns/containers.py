@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
+from typing import Any
 
-from grader.diagnosis.clues import Clue, Sighting
+from grader.diagnosis.clues import Clue, Sighting, literal
 from grader.diagnosis.code import within
 from grader.diagnosis.patterns.base import mistake, sign
 
@@ -48,30 +50,68 @@ def position_of_first_copy(sighting: Sighting) -> Iterator[Clue]:
                 # The code has one copy in hand, and so may think that it reaches that one.
                 loops = sighting.code.loops_round(call)
                 in_hand = [ast.unparse(each.target) for each in loops if isinstance(each, ast.For)]
-                if not (items and wanted and items.last.is_whole and ast.unparse(item) in in_hand):
+                if not (items and wanted and ast.unparse(item) in in_hand):
                     continue
-                if _occurrences(items.last.text, wanted.last.text) > 1:
+                # Which copy goes changes only the order, and in a reversed list it is the last.
+                is_turned = re.search(r"reverse|::-1", ast.unparse(sighting.code.scope(call)))
+                if method == "remove" and (is_turned or not _is_only_out_of_order(sighting)):
+                    continue
+                whole = literal(items.last)
+                if type(whole) in (list, tuple, str) and [*whole].count(literal(wanted.last)) > 1:
                     text = f"`{method}` always goes to the first copy of a repeated value."
                     seen = f"{wanted.last.text} is in {items.last.text} more than once."
                     yield sign("first-copy-only", call, text, seen)
 
 
-def _occurrences(items: str, item: str) -> int:
-    try:
-        return int(ast.literal_eval(items).count(ast.literal_eval(item)))
-    except (ValueError, SyntaxError, TypeError, AttributeError):
-        return 0
+def _is_only_out_of_order(sighting: Sighting) -> bool:
+    expected, got = literal(sighting.expected), literal(sighting.entry.result)
+    if type(expected) is not type(got) or type(got) not in (list, tuple, str) or sighting.any_order:
+        return False
+    return bool(expected != got) and sorted(map(repr, expected)) == sorted(map(repr, got))
 
 
 def order_lost_in_set(sighting: Sighting) -> Iterator[Clue]:
-    expected, got = sighting.expected, sighting.entry.result
-    if expected and expected != got and sorted(expected.text) == sorted(got.text):
-        for node in sighting.ran_any(ast.Call, ast.SetComp):
-            user = sighting.code.parents[node]
-            is_read_out = isinstance(user, ast.For | ast.comprehension) or (
-                isinstance(user, ast.Call)
-                and ast.unparse(user.func) in ("list", "tuple", "''.join")
+    for node in sighting.ran_any(ast.Call, ast.SetComp) if _is_only_out_of_order(sighting) else ():
+        user = sighting.code.parents[node]
+        is_read_out = isinstance(user, ast.For | ast.comprehension) or (
+            isinstance(user, ast.Call) and ast.unparse(user.func) in ("list", "tuple", "''.join")
+        )
+        if is_read_out and sighting.kinds(node) == {"set"}:
+            text = "A set does not keep its items in the order that they came in."
+            yield mistake("set-loses-order", node, text)
+
+
+def _is_sorted(items: Any) -> bool:
+    """Upwards or downwards."""
+    try:
+        return sorted(items) in ([*items], [*items][::-1])
+    except TypeError:
+        return False
+
+
+def sorted_by_own_value(sighting: Sighting) -> Iterator[Clue]:
+    expected, got = literal(sighting.expected), literal(sighting.entry.result)
+    if _is_only_out_of_order(sighting) and _is_sorted(got) and not _is_sorted(expected):
+        for call in sighting.ran(ast.Call):
+            name = getattr(call.func, "id", getattr(call.func, "attr", ""))
+            is_plain = name in ("sort", "sorted") and "key" not in (k.arg for k in call.keywords)
+            if is_plain and not sighting.code.functions_named(name):
+                by = "first items" if type(got[0]) in (list, tuple) else "own values"
+                text = f"This orders the items by their {by}. The right answer has another order."
+                yield sign("sorts-by-value", call, text)
+
+
+def single_pass_of_swaps(sighting: Sighting) -> Iterator[Clue]:
+    for statement in sighting.ran(ast.Assign) if _is_only_out_of_order(sighting) else ():
+        loops = sighting.code.loops_round(statement)
+        places = [t for t in within(statement, ast.Subscript) if isinstance(t.ctx, ast.Store)]
+        is_neighbour = any(re.fullmatch(r"\w+ [+-] 1", ast.unparse(t.slice)) for t in places)
+        is_once = (
+            len(loops) == 1 and isinstance(loops[0], ast.For) and sighting.counts[loops[0]] == 1
+        )
+        if is_neighbour and is_once and isinstance(sighting.code.parents[statement], ast.If):
+            text = (
+                "This loop goes through the list only once, and one pass of swaps between "
+                "neighbours can leave items out of order."
             )
-            if is_read_out and sighting.kinds(node) == {"set"}:
-                text = "A set does not keep its items in the order that they came in."
-                yield mistake("set-loses-order", node, text)
+            yield sign("one-pass-only", loops[0], text)

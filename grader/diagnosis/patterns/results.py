@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from grader.diagnosis.clues import CALLABLES, Clue, Sighting
+from grader.diagnosis.clues import CALLABLES, Clue, Sighting, literal
 from grader.diagnosis.code import Code, Function, names, parameters, within
 from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
 
@@ -134,6 +134,7 @@ def not_called(sighting: Sighting) -> Iterator[Clue]:
         name = getattr(node, "attr", "") or ast.unparse(node)
         is_method = isinstance(node, ast.Attribute) and "function" not in sighting.kinds(node)
         is_value |= is_method and isinstance(user, ast.Compare | ast.Return)
+        is_value |= user is sighting.trace.top.statement and sighting.expected is not None
         is_value |= (
             isinstance(user, ast.Call)
             and ast.unparse(user.func) in _PURE
@@ -143,6 +144,22 @@ def not_called(sighting: Sighting) -> Iterator[Clue]:
         if (is_tested or is_value) and sighting.kinds(node) <= CALLABLES:
             text = f"`{name}` is named here and not called, so this is the function itself."
             yield mistake("not-called", node, f"{text} A call needs round brackets.")
+
+
+def changed_form(sighting: Sighting) -> Iterator[Clue]:
+    """What the answer shows of a step that lost a fraction, or turned a list into its own text."""
+    expected, got = literal(sighting.expected), literal(sighting.entry.result)
+    for node in sighting.ran(ast.BinOp) if type(expected) is float else ():
+        if isinstance(node.op, ast.FloorDiv) and got == expected // 1 != expected:
+            text = "// drops what comes after the decimal point, and the right answer needs that."
+            yield sign("fraction-lost", node, text)
+    is_bracketed = (
+        type(got) is type(expected) is str and got[:1] == "[" and expected[:1] not in "[({"
+    )
+    for call in sighting.ran(ast.Call) if is_bracketed else ():
+        if ast.unparse(call.func) == "str" and [*map(sighting.kinds, call.args)] == [{"list"}]:
+            text = "str of a list gives its brackets and commas too, and does not join its items."
+            yield mistake("list-as-text", call, text)
 
 
 def error_swallowed(sighting: Sighting) -> Iterator[Clue]:
@@ -181,13 +198,15 @@ def never_called(code: Code) -> Iterator[Clue]:
 def unfinished(sighting: Sighting) -> Iterator[Clue]:
     for statement in sighting.ran(ast.Pass):
         parent = sighting.code.parents[statement]
-        # `if seen: pass else: ...` is meant, and so is a template's `pass` above the real code.
-        is_meant = getattr(parent, "orelse", None) and sighting.code.block(statement) == [statement]
+        # A branch that is to do nothing is meant, and so is a template's `pass` above real code.
+        is_meant = isinstance(parent, ast.If | ast.ExceptHandler) or (
+            len(sighting.code.block(statement)) > 1 and not isinstance(parent, Function)
+        )
         is_left_over = isinstance(parent, Function) and statement is not parent.body[-1]
         if sighting.should_raise and isinstance(parent, ast.If) and not parent.orelse:
             text = "The call that should raise an error gets here, and `pass` does nothing."
             yield mistake("error-not-raised", statement, text)
-        elif not (is_meant or is_left_over or isinstance(parent, ast.ExceptHandler)):
+        elif not (is_meant or is_left_over):
             yield sign(
                 "does-nothing", statement, "The failing call ran this, and `pass` does nothing."
             )

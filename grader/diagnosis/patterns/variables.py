@@ -6,8 +6,9 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
-from grader.diagnosis.clues import NUMBERS, Clue, Sighting, Weight
-from grader.diagnosis.code import Function, names, parameters, within
+from grader.analysis.repairs.editor import is_own_attribute
+from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.code import Code, Function, names, parameters, within
 from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
 from grader.feedback.errors import closest
 
@@ -30,6 +31,29 @@ def slips_in_assignment(sighting: Sighting) -> Iterator[Clue]:
                         f"before line {following.lineno} reads it."
                     )
                     yield mistake("swap-loses-value", statement, text)
+
+
+def two_names_for_one(sighting: Sighting) -> Iterator[Clue]:
+    """One of the names was used to change it, and the other is read as well."""
+    code = sighting.code
+    for statement in sighting.ran(ast.Assign):
+        match statement:
+            case ast.Assign([ast.Name(new)], ast.Name(old) as value) if not code.loops_round(
+                statement
+            ):
+                kinds, scope = sighting.kinds(value) & CONTAINERS, code.scope(statement)
+                later = [e for e in within(scope, ast.stmt) if e.lineno > statement.lineno]
+                stored = {n.id for each in later for n in names(each, ast.Store)}
+                read = {n.id for each in later for n in names(each, ast.Load)}
+                changes = [
+                    each
+                    for each in sighting.writes
+                    if each.name in (new, old) and each.statement in later
+                ]
+                if kinds and changes and {new, old} <= read - stored:
+                    text = f"This makes no copy: `{new}` and `{old}` are now the same {min(kinds)}."
+                    seen = f"So line {changes[0].statement.lineno} changed both."
+                    yield sign("not-a-copy", statement, text, seen)
 
 
 def set_and_never_read(sighting: Sighting) -> Iterator[Clue]:
@@ -72,7 +96,7 @@ def set_and_never_read(sighting: Sighting) -> Iterator[Clue]:
         elif isinstance(statement, ast.Assign) and target.id in parameters(scope):
             text = f"This gives `{target.id}` a new value that the caller never sees."
             yield sign("value-never-used", target, text)
-        elif _is_update(statement, target.id) and sighting.kinds(statement.value) <= NUMBERS:
+        elif _is_update(statement, target.id) and not loops:  # an idle count in a loop is harmless
             text = f"This changes only the variable `{target.id}`, and nothing reads it afterwards."
             yield sign("value-never-used", target, text)
         elif not reads and isinstance(statement, ast.Assign):
@@ -160,6 +184,19 @@ def misspelt_special_methods(owner: ast.ClassDef) -> Iterator[Clue]:
         if is_special and f"__{meant}__" not in methods:
             text = f"Python looks for `__{meant}__`, spelt exactly so, and does not use `{name}`."
             yield mistake("misspelt", method, text)
+
+
+def hidden_methods(code: Code) -> Iterator[Clue]:
+    for owner in code.all(ast.ClassDef):
+        methods = {each.name for each in within(owner, ast.FunctionDef) if not each.decorator_list}
+        for node in filter(is_own_attribute, ast.walk(owner)):
+            if (
+                isinstance(node, ast.Attribute)
+                and isinstance(node.ctx, ast.Store)
+                and node.attr in methods
+            ):
+                text = f"This attribute has the name of the method `{node.attr}`, and hides it."
+                yield mistake("hides-method", node, text)
 
 
 def special_methods(sighting: Sighting) -> Iterator[Clue]:

@@ -1,0 +1,167 @@
+"""One short function for each kind of mistake, or of innocent code that looks like one."""
+
+import ast
+
+import pytest
+
+from grader.formats.faults import find_faults
+
+# Each is named after its label. Its docstring is its test, and "# here" ends the line to look at.
+WATCHED = """
+def sorts_by_value(pairs):
+    "f([('a', 2), ('b', 3), ('c', 1)]) == [('c', 1), ('a', 2), ('b', 3)]"
+    return sorted(pairs)  # here
+def one_pass_only(xs):
+    "f([3, 2, 1]) == [1, 2, 3]"
+    for i in range(len(xs) - 1):  # here
+        if xs[i] > xs[i + 1]:
+            xs[i], xs[i + 1] = xs[i + 1], xs[i]
+    return xs
+def only_last_counts(xs):
+    "f([1, 0]) == True"
+    for x in xs:
+        found = x > 0  # here
+    return found
+def not_a_copy(xs):
+    "f([2, 1]) == False"
+    ys = xs  # here
+    ys.sort()
+    return xs == ys
+def never_equal(x, pairs):
+    "f('a', [('a', 1)]) == True"
+    return x in pairs  # here
+def never_equal_2(x, pairs):
+    "f('a', [('a', 1)]) == 1"
+    return len([p for p in pairs if p == x])  # here
+def overwrites_parameter(x, xs):
+    "f(1, [1, 2]) == 1"
+    for x in xs:  # here
+        n = xs.count(x) + 1
+    return n
+def fraction_lost(xs):
+    "f([1, 2]) == 1.5"
+    return sum(xs) // len(xs)  # here
+def list_as_text(xs):
+    "f(['a']) == 'a'"
+    return str(xs)  # here
+def wrong_type(xs):
+    "f([7]) == 1"
+    return xs  # here
+def cannot_be_changed(a):
+    "f([(1, 2)]) == [(2, 1)]"
+    a[0][0], a[0][1] = a[0][1], a[0][0]  # here
+def items_missing(a, b):
+    "f([1], [2, 3]) == [1, 2, 3]"
+    out = []
+    for x, y in zip(a, b):
+        out += [x, y]
+    return out  # here
+def answer_chosen_here(x, xs):
+    "f(1, [2, 3]) == True"
+    n = 0
+    for y in xs:
+        if y < x:  # here
+            n += 1
+    return n == 2
+def answer_built_here(xs):
+    "f(()) == 1"
+    if xs == []:
+        return 0
+    if xs == ():
+        pass
+    return len(xs)  # here
+    print("done")
+def answer_built_here_2(xs):
+    "f([1, 2]) == 3"
+    for x in xs:
+        return x * answer_built_here_2(xs[1:]) * 0  # here
+    return 0
+def divides_by_zero(xs, n):
+    "f([1], 0) == 0"
+    sorted(xs)
+    return 1 / n  # here
+"""
+# With each, a small edit passes these tests, which are too few to bear it out.
+SEARCHED = """
+def answer_built_here(xs):
+    "f([4, 1, 2, 3]) == 2.5 and f([9, 1, 5]) == 5"
+    xs.sort()
+    mid = len(xs) // 2
+    if len(xs) % 2 == 0:
+        return xs[mid] + xs[mid + 1] / 2  # here
+    return xs[mid]
+def answer_chosen_here(xs):
+    "f([1, 6]) == 6 and f([9, 10]) == 10 and f([-4, -1]) == -1"
+    big = 0
+    for x in xs:
+        if x > big:  # here
+            big = x
+    return big
+def answer_built_here_2(word):
+    "f('ab') == True and f('b') == False and f('') == False"
+    word = word.upper()
+    return word.startswith("a")  # here
+"""
+
+
+def functions(program):
+    return ast.parse(program.lstrip("\n")).body
+
+
+def suite(program):
+    tests = (
+        f"def test_{each.name}():\n    f = work.{each.name}\n"
+        + "".join(f"    assert {part}\n" for part in ast.get_docstring(each).split(" and "))
+        for each in functions(program)
+    )
+    return "import work\n" + "".join(tests)
+
+
+@pytest.mark.parametrize(
+    ("program", "level"), [(WATCHED, "observations"), (SEARCHED, "place")], ids=["seen", "lucky"]
+)
+def test_each_function_is_told_its_own_kind_in_its_own_block(tutor_for, program, level):
+    told = tutor_for(suite(program), f'diagnosis = "{level}"')(program)
+    labels = [each.name.removesuffix("_2").replace("_", "-") for each in functions(program)]
+    assert told.causes == {*zip(labels, told.marked, strict=True)}
+    assert len(find_faults(told.report.rows)) == len(labels)
+    assert all(("by luck" in each.staff_advice) == (level == "place") for each in told.failures)
+
+
+OBJECTS = """
+    import work
+    def test_attribute():
+        box = work.Box()
+        box.add(2)
+        assert box.size == 2
+    def test_method():
+        assert work.Bag().count() == 0
+    def test_pair():
+        assert work.pair() == (1, 2)
+    def test_text():
+        assert work.text() == "(1, 2)"
+    """
+
+
+def test_faults_that_show_somewhere_else_are_followed_back(tutor_for):
+    told = tutor_for(OBJECTS, 'diagnosis = "observations"')("""
+        class Box:
+            def __init__(self):
+                self.size = 0
+            def add(self, n):  # here
+                return self.size + n
+        class Bag:
+            def __init__(self):
+                self.count = 0  # here
+            def count(self):
+                return self.count
+        def pair(n=1):
+            return [n, 2]  # here
+        def text():
+            return str(pair(n=1))
+        """)
+    add, count, pair = told.marked
+    assert told.causes == {
+        *(("answer-built-here", add), ("hides-method", count)),
+        *(("list-for-tuple", pair), ("uses-faulty", pair)),
+    }
