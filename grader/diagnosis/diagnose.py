@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +24,7 @@ from grader.diagnosis.conclude import (
 )
 from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Evidence, evidence_of
 from grader.diagnosis.fixes import Fix
-from grader.diagnosis.lab import Lab, Screen
+from grader.diagnosis.lab import Bench, Lab
 from grader.diagnosis.mending import NO_EDIT_HELPS, Mending
 from grader.diagnosis.repair import Search
 from grader.diagnosis.study import Study, calls_to_watch, join_trails, watch
@@ -88,14 +89,14 @@ def _diagnose(lab: Lab, submission: Submission, tests: Sequence[Evidence]) -> It
     """A row is told nothing that rests on a more secret one."""
     diagnosis = None
     known: list[Evidence] = []
-    with lab.screening(submission) as screen:
+    with contextlib.ExitStack() as closing:
         for visibility in VISIBILITIES:
             tier = [each for each in tests if each.row.visibility == visibility]
             tier = [replace(e, row=_with_line_of_definition(e.row, submission)) for e in tier]
             known += tier
             yield from (each.row for each in tier)
             if (failing := [*filter(_wants_diagnosis, tier)]) and time.monotonic() < lab.deadline:
-                diagnosis = diagnosis or _Diagnosis(lab, Code(submission), screen)
+                diagnosis = diagnosis or _Diagnosis(lab, Code(submission), closing)
                 yield from diagnosis.of_tier(failing, known)
 
 
@@ -118,11 +119,11 @@ def _called(study: Study) -> str | None:
 
 
 class _Diagnosis:
-    def __init__(self, lab: Lab, code: Code, screen: Screen) -> None:
-        self._lab = lab
+    def __init__(self, lab: Lab, code: Code, closing: contextlib.ExitStack) -> None:
+        self._lab, self._bench = lab, Bench(lab, code, closing)
         self._code = code
         self._studies: list[Study] = []
-        self._mending = Mending(code, Search(lab, code, screen), self._watch)
+        self._mending = Mending(code, Search(lab, code, self._bench), self._watch)
         self._known: Sequence[Evidence] = ()
         self._places: dict[str, Location | None] = {}  # by failing function: where to look
         self._unwritten: set[str] = set()
@@ -152,7 +153,7 @@ class _Diagnosis:
     def _watch(self, studies: Sequence[Study]) -> None:
         fresh = [each for each in studies if not each.was_watched][: self._watches_left]
         self._watches_left -= len(fresh)
-        watch(fresh, self._lab, self._code)
+        watch(fresh, self._lab, self._bench, self._code)
 
     def _watch_a_few(self, studies: Sequence[Study]) -> None:
         """Most rows wait, since the edit that mends others of its function may mend it too."""

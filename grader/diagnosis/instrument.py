@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from grader.diagnosis.code import Code, Function, changed_by, within
@@ -23,7 +22,6 @@ _RECORDED_CALLS = {"input": "typed", "raw_input": "typed", "open": "opened"}
 _LOAD = ast.Load()
 
 
-@lru_cache(3)  # each watch of a submission uses the same copy
 def instrumented(code: Code, steps: int, detailed: bool) -> Submission:
     """`steps` bounds each call from a test. Without `detailed`, that is nearly all it does."""
     modules = [source.module for source in code.sources]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import contextlib
 import pickle
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 from grader.checks.result import TestResult
@@ -53,8 +54,7 @@ class Lab:
         return self.suite.provided.assignment
 
     def watch_tests(self, code: Code, rows: Sequence[str], is_endless: bool) -> dict[str, Rerun]:
-        submission = instrumented(code, _watched_steps(is_endless), detailed=True)
-        return self._run(code, submission, rows, lambda rerun: False)
+        return self._run(code, _watched(code, is_endless), rows, lambda rerun: False)
 
     def try_tests(
         self,
@@ -103,53 +103,51 @@ class Lab:
                     run.run([spec for spec in wanted.values() if spec.row.visibility == visibility])
         return reruns
 
-    def _sandbox(self, submission: Submission) -> contextlib.closing[Sandbox]:
-        return contextlib.closing(
-            Sandbox(self.suite.launcher, self.suite.provided, submission, self.deadline)
-        )
 
-    def watch_calls(
-        self, code: Code, series: Sequence[Sequence[Attempt]], is_endless: bool
-    ) -> list[list[Entry]]:
-        """Each series in a fresh process, with no test round it. See `can_be_made_alone`."""
-        found: list[list[Entry]] = []
-        submission = instrumented(code, _watched_steps(is_endless), detailed=True)
-        with tapping_traces() as tap, self._sandbox(submission) as sandbox:
-            for attempts in series:
-                sandbox.end_worker()
-                sandbox.start_test()
-                for attempt in attempts:
-                    given = attempt.files.items()
-                    files = {n: d.encode() if isinstance(d, str) else d for n, d in given}
-                    case = [[*attempt.args], {**attempt.kwargs}, attempt.stdin, files]
-                    _call(sandbox, [submission.main.module, attempt.name], case)
-                found.append(read_entries(tap.take(), code))
-        return found
+class Bench:
+    """For calls with no test round them. Its hosts are started when needed, and then kept."""
 
-    @contextlib.contextmanager
-    def screening(self, submission: Submission) -> Iterator[Screen]:
-        """Its process is started only if it is used."""
-        # The replay makes its own copies of the modules, so there is nothing to load.
+    def __init__(self, lab: Lab, code: Code, closing: contextlib.ExitStack) -> None:
+        self._lab, self._code, self._closing = lab, code, closing
+        self._tap = closing.enter_context(tapping_traces())
+        self._watching: dict[bool, Sandbox] = {}  # by whether the calls may be endless
+
+    def _open(self, submission: Submission) -> Sandbox:
+        suite = self._lab.suite
+        sandbox = Sandbox(suite.launcher, suite.provided, submission, self._lab.deadline)
+        return self._closing.enter_context(contextlib.closing(sandbox))
+
+    def watch_calls(self, attempts: Sequence[Attempt], is_endless: bool) -> list[Entry]:
+        """In a fresh process. See `can_be_made_alone`."""
+        if is_endless not in self._watching:
+            self._watching[is_endless] = self._open(_watched(self._code, is_endless))
+        sandbox = self._watching[is_endless]
+        sandbox.end_worker()
+        sandbox.start_test()
+        self._tap.take()
+        for attempt in attempts:
+            files = {n: d.encode() if isinstance(d, str) else d for n, d in attempt.files.items()}
+            case = [[*attempt.args], {**attempt.kwargs}, attempt.stdin, files]
+            _call(sandbox, [self._code.submission.main.module, attempt.name], case)
+        written = self._tap.take()
+        sandbox.end_worker()
+        return read_entries(written, self._code)
+
+    @cached_property
+    def _replaying(self) -> Sandbox:
+        """A replay makes its own copies of the modules, so any host will do, or an empty one."""
         nothing = ast.Module([], [])
         main, *helpers = (
-            type(s)(s.name, s.module, s.text, nothing, nothing) for s in submission.sources
+            type(s)(s.name, s.module, s.text, nothing, nothing) for s in self._code.sources
         )
-        with self._sandbox(Submission(main, tuple(helpers))) as sandbox:
-            yield Screen(sandbox, self.deadline)
-
-
-class Screen:
-    """The judge's end of `sandbox/child/replay.py`."""
-
-    def __init__(self, sandbox: Sandbox, deadline: float) -> None:
-        self._sandbox = sandbox
-        self._deadline = deadline
+        started = next(iter(self._watching.values()), None)
+        return started or self._open(Submission(main, tuple(helpers)))
 
     def grades(self, *arguments: Any, allowance: int) -> tuple[list[Any], int]:
-        """For the first edits their grades and the calls they mend, and the steps taken."""
-        request = pickle.dumps(arguments)
-        self._sandbox.budget = Budget(_SCREENING_SECONDS, 10 * _SCREENING_SECONDS, self._deadline)
-        reply = _call(self._sandbox, [None, "screen"], [[request, allowance], None, None, None])
+        """The judge's end of `screen` in `sandbox/child/replay.py`."""
+        request, sandbox = pickle.dumps(arguments), self._replaying
+        sandbox.budget = Budget(_SCREENING_SECONDS, 10 * _SCREENING_SECONDS, self._lab.deadline)
+        reply = _call(sandbox, [None, "screen"], [[request, allowance], None, None, None])
         if reply.outcome == "stopped":  # by what counts no steps, as the next edits would be
             return [], allowance
         grades, steps = shaped(reply.value, list, int) if reply.outcome == "returned" else ([], 0)
@@ -162,8 +160,9 @@ def can_be_made_alone(attempt: Attempt, submission: Submission) -> bool:
     return not attempt.is_method and attempt.name in functions and attempt.is_plain
 
 
-def _watched_steps(is_endless: bool) -> int:
-    return _STEPS_IF_ENDLESS if is_endless else _STEPS_WATCHED
+@lru_cache(2)
+def _watched(code: Code, is_endless: bool) -> Submission:
+    return instrumented(code, _STEPS_IF_ENDLESS if is_endless else _STEPS_WATCHED, detailed=True)
 
 
 def _call(sandbox: Sandbox, target: list[Any], case: list[Any]) -> Reply:

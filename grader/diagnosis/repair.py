@@ -19,7 +19,7 @@ from grader.diagnosis.candidates import candidates
 from grader.diagnosis.code import Code
 from grader.diagnosis.evidence import REQUIREMENTS, Evidence
 from grader.diagnosis.fixes import Candidate, Fix, home_of, with_edits
-from grader.diagnosis.lab import Lab, Rerun, Screen
+from grader.diagnosis.lab import Bench, Lab, Rerun
 from grader.diagnosis.scenes import Scene, outline, scenes_for_search, scenes_of
 from grader.diagnosis.study import Study, failing_entries
 from grader.sandbox.child.replay import LIKELY, PARTIAL, REJECTED
@@ -65,10 +65,10 @@ class _Screened:
 
 
 class Search:
-    def __init__(self, lab: Lab, code: Code, screen: Screen) -> None:
+    def __init__(self, lab: Lab, code: Code, bench: Bench) -> None:
         self._lab = lab
         self._code = code
-        self._screener = screen
+        self._bench = bench
         self._modules = {source.module: outline(source) for source in reversed(code.sources)}
         self._tried: set[tuple[Any, ...]] = set()
         self._edits_left = _EDITS_IN_ALL
@@ -133,7 +133,7 @@ class Search:
             return [], []
         base = [each.message for each in goal.settled]
         edits = [[each.message, goal.part_will_do and _may_be_part(each)] for each in batch]
-        grades, steps = self._screener.grades(
+        grades, steps = self._bench.grades(
             self._modules, base, scenes, edits, allowance=self._steps_left
         )
         self._steps_left -= steps

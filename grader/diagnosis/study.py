@@ -15,7 +15,7 @@ from grader.diagnosis.clues import Clue, Sighting, Weight
 from grader.diagnosis.code import Code, Function
 from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, is_plain
 from grader.diagnosis.gather import clues_if_unseen, clues_of
-from grader.diagnosis.lab import Lab, can_be_made_alone
+from grader.diagnosis.lab import Bench, Lab, can_be_made_alone
 from grader.diagnosis.trace import Entry, value_of
 from grader.model.report import Verdict
 from grader.sandbox.child.previews import preview
@@ -119,14 +119,13 @@ def _opens_files(function: str, code: Code) -> bool:
     return any(getattr(n, "id", getattr(n, "attr", "")) in ("open", "Path") for n in reached)
 
 
-def watch(studies: Sequence[Study], lab: Lab, code: Code) -> None:
+def watch(studies: Sequence[Study], lab: Lab, bench: Bench, code: Code) -> None:
     """Fill them in. The whole test is run again only where its call does not fail alone."""
     for is_endless in (False, True):
         waiting = [s for s in studies if (s.evidence.row.verdict in STOPPED) is is_endless]
         alone = {s: calls for s in waiting if (calls := calls_to_watch(s.evidence, code))}
-        seen = lab.watch_calls(code, [*alone.values()], is_endless) if alone else []
-        for study, entries in zip(alone, seen, strict=True):
-            _fill_in(study, entries, code)
+        for study, calls in alone.items():
+            _fill_in(study, bench.watch_calls(calls, is_endless), code)
         rest = {study.evidence.row.id: study for study in waiting if not study.sighting}
         # To watch the whole of a long table costs more than all the rest of diagnosis.
         rest = {row: s for row, s in rest.items() if s not in alone or len(s.evidence.table) < 30}

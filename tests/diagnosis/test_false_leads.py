@@ -120,6 +120,6 @@ def test_staff_are_not_told_that_tests_still_fail_when_none_does(tutor_for):
 
 def test_no_edit_is_tried_on_a_huge_answer(tutor_for, monkeypatch):
     screened = []
-    monkeypatch.setattr(lab.Screen, "grades", lambda *_, **__: screened.append(1) or ([], 0))
+    monkeypatch.setattr(lab.Bench, "grades", lambda *_, **__: screened.append(1) or ([], 0))
     assert tutor_for(SUITE)(RIGHT.replace("return self.size", "return 10**10**5")).failures
     assert not screened

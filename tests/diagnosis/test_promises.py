@@ -89,7 +89,7 @@ def test_an_edit_is_offered_only_if_the_real_tests_pass_with_it(tutor_for, monke
     def everything_fits(self, modules, settled, scenes, edits, allowance):
         return [[replay.LIKELY, 1]] * len(edits), 0
 
-    monkeypatch.setattr(lab.Screen, "grades", everything_fits)
+    monkeypatch.setattr(lab.Bench, "grades", everything_fits)
     told = tutor_for(SUITE)("def smaller(a, b):\n    return len(str([a, b]) * 7)\n" + TWICE)
     assert not any(failure.staff_advice for failure in told.failures)
 
@@ -110,14 +110,14 @@ def test_edits_that_never_end_or_fill_the_memory_are_passed_over(tutor_for):
 
 
 def test_an_edit_that_makes_a_first_loop_endless_costs_no_other_edit(tutor_for, monkeypatch):
-    grades, is_whole = lab.Screen.grades, []
+    grades, is_whole = lab.Bench.grades, []
 
     def noting(self, modules, settled, scenes, edits, allowance):
         found, steps = grades(self, modules, settled, scenes, edits, allowance=allowance)
         is_whole.append(len(found) == len(edits) or replay.LIKELY in dict(found))
         return found, steps
 
-    monkeypatch.setattr(lab.Screen, "grades", noting)
+    monkeypatch.setattr(lab.Bench, "grades", noting)
     tutor_for(SUITE)(
         """
         def smaller(a, b, both=[0]):
