@@ -29,6 +29,7 @@ SCHEMA = Path(__file__).with_name("results.schema.json")
 # Gradescope cuts an output at 100,000 characters. The rest is room for a notice.
 LONGEST_OUTPUT = 99_000
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_FREE_TEXTS = ("name", "number", "output", "tags", "value")
 _PLAIN = Layout()
 
 
@@ -72,21 +73,22 @@ def write_results(results: Results, path: Path) -> None:
 
 def serialised(results: Results) -> str:
     """The text of `results.json`. Raises ValueError unless Gradescope would accept it."""
-    if _is_perfect(results):  # these are the same for everyone, so one check does for all
-        timeless = results | {"execution_time": 0}
-        problem = disk.remembered(lambda: _problem(timeless), "results", timeless)
-    else:
-        problem = _problem(results)
-    if problem:
-        raise ValueError(problem)
+    shape = _shape(results)  # there are few, so the validator is seldom even imported
+    if disk.remembered(lambda: _problem(shape), "results", shape):
+        raise ValueError(_problem(results))
     return json.dumps(results, allow_nan=False, indent=2) + "\n"
 
 
-def _is_perfect(results: Results) -> bool:
-    match results:
-        case {"execution_time": float(seconds), "score": score, "extra_data": {"max_score": most}}:
-            return seconds >= 0 and bool(score == most)
-    return False
+def _shape(value: Any, key: str = "") -> Any:
+    """The same, less all that the schema leaves free."""
+    if type(value) is dict:
+        return {} if key == "extra_data" else {k: _shape(each, k) for k, each in value.items()}
+    if type(value) is list:
+        kinds = {repr(shape): shape for shape in (_shape(each, key) for each in value)}
+        return [kinds[text] for text in sorted(kinds)]
+    if type(value) is str and key in _FREE_TEXTS and len(value) <= LONGEST_OUTPUT:
+        return ""
+    return 0 if type(value) in (int, float) and value >= 0 else value
 
 
 def _problem(results: Results) -> str:
