@@ -3,12 +3,15 @@
 python benchmarks/diagnosis.py programs [--show] [--every N] [SET[/EXERCISE] ...]
 python benchmarks/diagnosis.py mutants [--show] [--every N] [ASSIGNMENT ...]
 python benchmarks/diagnosis.py class [--every N] [ASSIGNMENT ...]
+
+With `--against CHECKOUT`, `programs` and `class` time the real commands beside that checkout's.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
+import gc
 import os
 import statistics
 import tempfile
@@ -20,7 +23,8 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from diagnosis_corpus import FILE, read_exercise
+from diagnosis_commands import Work, compare
+from diagnosis_corpus import FILE, Exercise, read_exercise
 
 from grader.analysis.mutation import mutate
 from grader.diagnosis import diagnose
@@ -138,20 +142,25 @@ def _impatient(course: Path | None, name: str) -> Grader:
     return Grader(replace(assignment, limits=limits, inside_limits=inside, style_points=None))
 
 
-def _programs(chosen: str, every: int) -> Iterator[Graded]:
+def _exercises(chosen: str) -> Iterator[tuple[Exercise, Path]]:
+    """Each with its course, which lasts until the next is asked for."""
     folder = PROGRAMS / chosen
     for path in sorted(folder.glob("*.txt")) if folder.is_dir() else [folder.with_suffix(".txt")]:
-        exercise = read_exercise(path)
         with tempfile.TemporaryDirectory() as course:
-            exercise.write_course(Path(course))
-            with _impatient(Path(course), exercise.name) as grader:
-                right = _right_seconds(grader)
-                for program in exercise.programs[::every]:
-                    name = f"{exercise.name}: {program.mistake}"
-                    graded = _grade(grader, {FILE: program.text.encode()}, name, program.lines)
-                    if not graded.failures:
-                        raise SystemExit(f"{name} passes its tests")
-                    yield replace(graded, right_seconds=right)
+            (exercise := read_exercise(path)).write_course(Path(course))
+            yield exercise, Path(course)
+
+
+def _programs(chosen: str, every: int) -> Iterator[Graded]:
+    for exercise, course in _exercises(chosen):
+        with _impatient(course, exercise.name) as grader:
+            right = _right_seconds(grader)
+            for program in exercise.programs[::every]:
+                name = f"{exercise.name}: {program.mistake}"
+                graded = _grade(grader, {FILE: program.text.encode()}, name, program.lines)
+                if not graded.failures:
+                    raise SystemExit(f"{name} passes its tests")
+                yield replace(graded, right_seconds=right)
 
 
 def _mutants(name: str, every: int) -> Iterator[Graded]:
@@ -177,6 +186,18 @@ def _examples(name: str, every: int) -> Iterator[Graded]:
         for example in wrong[::every]:
             graded = _grade(grader, example.files, example.name, frozenset())
             yield replace(graded, right_seconds=right)
+
+
+def _work(what: str, name: str, every: int) -> Iterator[Work]:
+    if what == "programs":
+        for exercise, course in _exercises(name):
+            wrong = [{FILE: each.text.encode()} for each in exercise.programs[::every]]
+            yield Work(exercise.name, course, {FILE: exercise.right.encode()}, wrong)
+    else:
+        assignment = find_assignment(name)
+        examples = [each.files for each in read_examples(assignment)[0] if not each.correct]
+        right = {assignment.file: (assignment.reference / assignment.file).read_bytes()}
+        yield Work(name, None, right, examples[::every])
 
 
 def _print_findings(graded: list[Graded]) -> None:
@@ -208,10 +229,17 @@ def main() -> None:
     parser.add_argument("names", nargs="*")
     parser.add_argument("--show", action="store_true", help="print everything that is said")
     parser.add_argument("--every", type=int, default=1, help="take every Nth program")
+    parser.add_argument("--against", type=Path, help="another checkout, with its own .venv")
     options = parser.parse_intermixed_args()
+    if options.against and options.what == "mutants":
+        parser.error("--against is for programs and class")
+    gc.set_threshold(20_000)  # as in a batch's workers
     sets = sorted(path.name for path in PROGRAMS.iterdir())
     everything = sets if options.what == "programs" else assignment_names(bundled_course())
     for name in options.names or everything:
+        if options.against:
+            compare(name, _work(options.what, name, options.every), options.against)
+            continue
         graded = []
         for each in sources[options.what](name, options.every):
             graded.append(each)

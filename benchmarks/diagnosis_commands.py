@@ -1,0 +1,95 @@
+"""The CPU time of `grader grade` and `grader batch` on wrong programs, beside another checkout."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import resource
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from grader.submission import Files
+
+ROOT = Path(__file__).resolve().parent.parent
+CLASS_SIZE = 40
+
+
+@dataclass(frozen=True)
+class Work:
+    assignment: str
+    course: Path | None  # or else each checkout's own
+    right: Files
+    wrong: Sequence[Files]
+
+
+def _seconds(checkout: Path, arguments: Sequence[str | Path], scratch: Path) -> float:
+    """Of the command and all that it starts."""
+    command = [checkout / ".venv/bin/python", "-m", "grader", *arguments]
+    settings = {**os.environ, "GRADER_CACHE": str(scratch / "cache")}
+    settings.pop("PYTHONDONTWRITEBYTECODE", None)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run = subprocess.run(command, cwd=checkout, env=settings, capture_output=True, text=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if run.returncode:
+        raise SystemExit(f"{command} ended with status {run.returncode}:\n{run.stderr}")
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def _hand_in(folder: Path, files: Files) -> Path:
+    """With a comment of its own, since a batch grades identical files once."""
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        comment = f"\n# {folder.name}\n" * name.endswith(".py")
+        (folder / name).write_bytes(data + comment.encode())
+    return folder
+
+
+def _measure(work: Work, checkouts: Sequence[Path], scratch: Path) -> list[list[float]]:
+    """For each checkout: the class, a right file, and then each wrong one."""
+    export, half = scratch / "class", max(CLASS_SIZE // 2, len(work.wrong))
+    kinds = itertools.islice(itertools.cycle(work.wrong), half)
+    wrong = [_hand_in(export / f"student{2 * n:03}", files) for n, files in enumerate(kinds)]
+    right = [_hand_in(export / f"student{2 * n + 1:03}", work.right) for n in range(half)]
+    course: list[str | Path] = ["--course", work.course] if work.course else []
+
+    def seconds(command: str, path: Path, *options: str) -> list[float]:
+        """One checkout straight after the other, since a machine's speed drifts."""
+        return [
+            _seconds(
+                checkout,
+                [command, work.assignment, path, *course, *(e.format(n) for e in options)],
+                scratch,
+            )
+            for n, checkout in enumerate(checkouts)
+        ]
+
+    results = f"--json={scratch}/results.json"
+    seconds("grade", right[0], results)  # which fills the caches
+    whole = seconds("batch", export, "--jobs=1", f"--out={scratch}/graded{{}}")
+    singles = [seconds("grade", path, results) for path in (right[1], *wrong[: len(work.wrong)])]
+    return [[*each] for each in zip(whole, *singles, strict=True)]
+
+
+def compare(name: str, works: Iterable[Work], other: Path) -> None:
+    ours, theirs = [], []
+    for work in works:
+        with tempfile.TemporaryDirectory() as scratch:
+            here, there = _measure(work, [ROOT, other.resolve()], Path(scratch))
+        ours.append(here)
+        theirs.append(there)
+    classes = [sum(each[0] for each in side) for side in (ours, theirs)]
+    right = [statistics.median(each[1] for each in side) for side in (ours, theirs)]
+    wrong = [[seconds for each in side for seconds in each[2:]] for side in (ours, theirs)]
+    added = statistics.median(here - there for here, there in zip(*wrong, strict=True))
+    print(
+        f"{name}: CPU here, against {other}\n"
+        f"  grade, right: {right[0]:.2f} s against {right[1]:.2f} s\n"
+        f"  grade, {len(wrong[0])} wrong: a median of {added:+.2f} s (target: under +0.50)\n"
+        f"  batch, half wrong: {classes[0]:.1f} s against {classes[1]:.1f} s, "
+        f"{classes[0] / classes[1]:.2f} times (target: at most 2)",
+        flush=True,
+    )
