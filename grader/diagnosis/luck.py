@@ -52,8 +52,8 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
         return True
     is_one_wrong = sum(each.evidence.wrong_calls for each in mended) == 1
     if is_one_wrong and fix.calls < _FEW_TOSSES:
-        is_quiet = not any(each.error for each in attempts)
-        is_thin = repair.far_fetched or (is_quiet and fix.calls < _FEW_CALLS)
+        is_number = all(type(each.returned) in (int, float) for each in attempts)
+        is_thin = repair.far_fetched or (is_number and fix.calls < _FEW_CALLS)
         if _keeps_only_the_last(fix, code) or (is_thin and not _is_seen(fix, mended)):
             return True
     # The other tests of an object count as calls, though they may never ask for this number.

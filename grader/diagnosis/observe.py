@@ -148,7 +148,8 @@ def _why_no_error(sighting: Sighting) -> Iterator[Clue]:
         ran = {sighting.code.scope(statement) for statement in sighting.trace.counts}
         if not any(within(each, ast.Raise) or within(each, ast.Assert) for each in ran):
             text = f"This call should raise an error, and {top.function.name} has no `raise`."
-            place = top.statement if top.returned else top.function
+            is_told = top.returned or ast.unparse(top.statement).startswith("print(")
+            place = top.statement if is_told else top.function
             yield Clue(Weight.SIGN, "error-not-raised", place, text)
 
 

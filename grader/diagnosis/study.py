@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from grader.analysis.named import nodes_reached
-from grader.diagnosis.clues import Clue, Sighting, Weight
+from grader.diagnosis.clues import ELSEWHERE, Clue, Sighting, Weight
 from grader.diagnosis.code import Code, Function
 from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, is_plain
 from grader.diagnosis.gather import clues_if_unseen, clues_of
@@ -21,7 +21,7 @@ from grader.model.report import Verdict
 from grader.sandbox.child.previews import preview
 
 _CALLS_BEFORE = 8  # that are made again, for a function that keeps something from them
-_SHARED_TRAIL = "More than one method gives a wrong answer from what this line stores."
+_SHARED_TRAIL = f"More than one method gives a wrong answer from what this line stores, {ELSEWHERE}"
 _SHORT_HISTORY, _LONGEST_HISTORY = 20, 60
 
 

@@ -44,6 +44,22 @@ def fraction_lost(xs):
 def list_as_text(xs):
     "f(['a']) == 'a'"
     return str(xs)  # here
+def answer_built_here_3(xs):
+    "f([1, 2, 3, 4]) == 2.5"
+    return xs[len(xs) // 2 - 1]  # here
+def not_a_copy_2(n):
+    "f(1) == ([1], [])"
+    odd = even = []  # here
+    odd.append(n)
+    return odd, even
+def not_there(text):
+    "f('x') == 0"
+    return text.find("a") * 2  # here
+def swap_loses_value(a, b):
+    "f(1, 2) == 3"
+    a = b  # here
+    b = a + b
+    return b
 def wrong_type(xs):
     "f([7]) == 1"
     return xs  # here
@@ -122,7 +138,7 @@ def suite(program):
 )
 def test_each_function_is_told_its_own_kind_in_its_own_block(tutor_for, program, level):
     told = tutor_for(suite(program), f'diagnosis = "{level}"')(program)
-    labels = [each.name.removesuffix("_2").replace("_", "-") for each in functions(program)]
+    labels = [each.name.rstrip("_23").replace("_", "-") for each in functions(program)]
     assert told.causes == {*zip(labels, told.marked, strict=True)}
     assert len(find_faults(told.report.rows)) == len(labels)
     assert all(("by luck" in each.staff_advice) == (level == "place") for each in told.failures)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from grader.classroom.exports.model import Student
 from grader.classroom.store.records import TO_MARK, Record
 from grader.classroom.store.totals import keyed_rows
+from grader.formats.faults import failure_of
 from grader.formats.text import counted, points
 from grader.model.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
 from grader.policy.late import Lateness
@@ -167,6 +168,7 @@ class Overview:
         else:
             what = row.subject if row.kind == "correct" else row.name
             key, title = (what, row.verdict.value), f"{what}: {row.verdict.value}"
+        failure = failure_of(row) or failure  # as its student is shown it
         mistake = self._mistakes.setdefault(key, Mistake(title, len(key) == 1, failure, standing))
         if not mistake.students or mistake.students[-1] is not standing:
             mistake.students.append(standing)

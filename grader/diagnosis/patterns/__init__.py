@@ -32,6 +32,7 @@ _PATTERNS = (
     variables.special_methods,
     containers.text_split_into_letters,
     conditions.line_keeps_its_end,
+    containers.not_found_goes_unnoticed,
     containers.counts_from_the_end,
     containers.position_of_first_copy,
     containers.order_lost_in_set,

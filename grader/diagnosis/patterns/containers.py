@@ -42,6 +42,15 @@ def counts_from_the_end(sighting: Sighting) -> Iterator[Clue]:
             yield sign("counts-from-the-end", node, text, told)
 
 
+def not_found_goes_unnoticed(sighting: Sighting) -> Iterator[Clue]:
+    for call in sighting.ran(ast.Call):
+        if getattr(call.func, "attr", "") == "find" and sighting.histories[call].negative:
+            tests = map(ast.unparse, within(sighting.code.scope(call), ast.Compare))
+            if not any(re.search(r"[ -][01]$", test) for test in tests):
+                text = "`find` gave -1 here, which means that the text is not there."
+                yield sign("not-there", call, text)
+
+
 def position_of_first_copy(sighting: Sighting) -> Iterator[Clue]:
     for call in sighting.ran(ast.Call):
         match call:
@@ -95,6 +104,9 @@ def sorted_by_own_value(sighting: Sighting) -> Iterator[Clue]:
         for call in sighting.ran(ast.Call):
             name = getattr(call.func, "id", getattr(call.func, "attr", ""))
             is_plain = name in ("sort", "sorted") and "key" not in (k.arg for k in call.keywords)
+            seen = sighting.histories.get([*call.args, getattr(call.func, "value", None)][0])
+            items = literal(seen.last if seen else None)
+            is_plain &= type(items) in (list, tuple) and all(each in items for each in got)
             if is_plain and not sighting.code.functions_named(name):
                 by = "first items" if type(got[0]) in (list, tuple) else "own values"
                 text = f"This orders the items by their {by}. The right answer has another order."

@@ -128,10 +128,12 @@ def only_last_counts(sighting: Sighting) -> Iterator[Clue]:
         loop = code.loops_round(last)[-1]
         is_plain = all(isinstance(each.statement, ast.Assign) for each in looped)
         is_read = names(code.scope(last), ast.Load, name) and not names(loop, ast.Load, name)
-        if is_plain and is_read and not _is_best_so_far(code.parents[last]):
+        if is_plain and is_read and not _is_best_so_far(guard := code.parents[last]):
             text = f"`{name}` is set afresh in several turns of the loop, and only the last counts."
             steps = " and then ".join(each.value.text for each in looped[-2:])
-            yield sign("only-last-counts", last, text, f"It was {steps}.")
+            # Under a lone `if` the last may be meant to win, and the test be what is wrong.
+            weight = Weight.ASIDE if isinstance(guard, ast.If) and not guard.orelse else Weight.SIGN
+            yield Clue(weight, "only-last-counts", last, text, f"It was {steps}.")
 
 
 def _is_best_so_far(guard: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -150,7 +151,9 @@ def changed_form(sighting: Sighting) -> Iterator[Clue]:
     """What the answer shows of a step that lost a fraction, or turned a list into its own text."""
     expected, got = literal(sighting.expected), literal(sighting.entry.result)
     for node in sighting.ran(ast.BinOp) if type(expected) is float else ():
-        if isinstance(node.op, ast.FloorDiv) and got == expected // 1 != expected:
+        top, bottom = (literal(sighting.trace.top.value(side)) for side in (node.left, node.right))
+        is_known = isinstance(node.op, ast.FloorDiv) and top and bottom
+        if is_known and got == top // bottom and math.isclose(top / bottom, expected, abs_tol=0.01):
             text = "// drops what comes after the decimal point, and the right answer needs that."
             yield sign("fraction-lost", node, text)
     is_bracketed = (

@@ -31,6 +31,14 @@ def slips_in_assignment(sighting: Sighting) -> Iterator[Clue]:
                         f"before line {following.lineno} reads it."
                     )
                     yield mistake("swap-loses-value", statement, text)
+                case ast.Assign([ast.Name(back)], ast.BinOp() as kept) if back == ast.unparse(
+                    value
+                ) and {back, ast.unparse(target)} <= {each.id for each in names(kept, ast.Load)}:
+                    text = (
+                        f"{code.quote(target)} is overwritten here before line {following.lineno} "
+                        f"reads it, so there it is the same as `{back}`."
+                    )
+                    yield mistake("swap-loses-value", statement, text)
 
 
 def two_names_for_one(sighting: Sighting) -> Iterator[Clue]:
@@ -38,6 +46,10 @@ def two_names_for_one(sighting: Sighting) -> Iterator[Clue]:
     code = sighting.code
     for statement in sighting.ran(ast.Assign):
         match statement:
+            case ast.Assign([one, other], ast.List() | ast.Dict() as value):
+                text = f"{code.quote(one)} and {code.quote(other)} are given the very same "
+                text += f"{type(value).__name__.lower()}, so a change to one shows in both."
+                yield sign("not-a-copy", statement, text)
             case ast.Assign([ast.Name(new)], ast.Name(old) as value) if not code.loops_round(
                 statement
             ):
@@ -135,12 +147,13 @@ def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:
         for each in within(statement, ast.Subscript)
         if isinstance(each.ctx, ast.Store)
     ]
+    made = sum(code.function_name(each.top.statement) == "__init__" for each in sighting.earlier)
     for node in changed:
         seen, scope = sighting.histories.get(node), code.scope(node)
         if (
             seen
             and seen.first.kind in CONTAINERS
-            and seen.first.size  # it was not empty when the call began
+            and (seen.first.size or made > 1)  # it was not empty, or there is another to share it
             and (home := _lasting_home(sighting, node, scope))
         ):
             place, owner = home
