@@ -60,7 +60,7 @@ class _Connected(Process):
 
     @abstractmethod
     def subprocesses(self) -> list[int]:
-        """Apart from those that were started as the file was loaded."""
+        """Those whose time counts against the current test."""
 
     def _is_asleep(self) -> bool:
         """Waiting for a subprocess is charged as that process's own time is."""
@@ -90,7 +90,8 @@ class HostProcess(_Connected):
         self._order = order
         self._ending: int | str | None = None
         self._worker_running = False
-        self._started_at_import: set[int] | None = None
+        self._is_loading = True
+        self.bygone: set[int] = set()  # started at import or by an earlier test, and not yet gone
         self._next_worker: WorkerProcess | None = None
         with self.far_end:
             answer = launcher.order(order, self.far_descriptors)
@@ -105,19 +106,20 @@ class HostProcess(_Connected):
             os.kill(self.pid, number)
 
     def subprocesses(self) -> list[int]:
-        return [
-            pid for pid in process_group(self.pid) if pid not in (self._started_at_import or ())
-        ]
+        members = set(process_group(self.pid))
+        self.bygone &= members
+        return [*(members - self.bygone)]
 
-    def _note_started_at_import(self) -> None:
-        if self._started_at_import is None:
-            self._started_at_import = set(process_group(self.pid) if self._spawns else ())
+    def _finish_loading(self) -> None:
+        if self._is_loading and self._spawns:
+            self.bygone = set(process_group(self.pid))
             self._subprocess_seconds.clear()
             self._cpu = self._cpu_seconds() or 0
+        self._is_loading = False
 
     def become_worker(self) -> None:
         super().become_worker()
-        self._note_started_at_import()
+        self._finish_loading()
 
     def _exit_code(self) -> int | str:
         if self._ending is None:
@@ -141,7 +143,7 @@ class HostProcess(_Connected):
 
     def start_worker(self) -> Process:
         """A new worker, or Stopped."""
-        self._note_started_at_import()
+        self._finish_loading()
         worker = self.prepare_worker()
         if self._worker_running:
             self.worker_exit_code()
@@ -195,14 +197,8 @@ class WorkerProcess(_Connected):
 
     def _end(self) -> None:
         self._signal(signal.SIGKILL)
-        ended: set[int] = set()
-        while (
-            self._spawns
-            and self.pid
-            and self._host.alive
-            and (left := {*self.subprocesses()} - ended)
-        ):
-            ended |= left
+        while self._spawns and self.pid and self._host.alive and (left := self.subprocesses()):
+            self._host.bygone.update(left)  # until it is waited for, each still shows its time
             for pid in left:
                 with contextlib.suppress(OSError):
                     os.kill(pid, signal.SIGKILL)

@@ -1,6 +1,6 @@
 """What a test inside the sandbox starts is confined, limited and ended like the rest."""
 
-from support import write
+from support import UNDIAGNOSED, grade, make_course, write
 
 SUITE = """
 import subprocess, sys, time, work
@@ -39,3 +39,16 @@ def test_subprocesses(setting):
     assert "still running" in failed["test_a_loop"]
     assert "too many" in failed["test_a_crowd"]
     assert (setting.students(), list(setting.public.iterdir())) == ([], [])
+
+
+def test_a_test_is_not_charged_for_the_subprocess_of_the_one_before(tmp_path):
+    suite = """
+        import subprocess, time, work, pytest
+
+        @pytest.mark.parametrize("turn", range(10))
+        def test_in_turn(turn):
+            time.sleep(0.05) if turn % 2 else subprocess.run(["sh", "-c", "while :; do :; done"])
+        """
+    manifest = UNDIAGNOSED + "[limits]\ncpu_seconds = 0.3"
+    make_course(tmp_path, "", manifest, files={"assignments/task/test_plain.py": suite})
+    assert [row["status"] for row in grade(tmp_path, "x = 1").rows] == ["failed", "passed"] * 5
