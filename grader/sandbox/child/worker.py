@@ -170,6 +170,8 @@ class Worker:
             for position, argument in enumerate(args):
                 if value is argument:
                     seen["same_as"] = position
+        if "comparisons" in watch and type(value) is list and {*map(type, value)} == {Counted}:
+            return [*map(int, value)]  # which is far quicker to send
         return value
 
     def _invoke(self, function: Any, args: Any, kwargs: Any) -> Any:
