@@ -20,6 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import Measurement, measure
+from parts import seconds_by_part
 
 from grader.model.course import assignment_names, find_assignment
 from grader.sandbox.jail.protections import missing_protections
@@ -32,6 +33,13 @@ JOBS = os.cpu_count() or 1
 REPEATS = 9
 FILE = "word_wrangler.py"
 FUNCTIONS = ("remove_duplicates", "intersect", "merge", "merge_sort", "gen_all_strings")
+WEIGHT = "from gradescope_utils.autograder_utils.decorators import weight\n"
+ONE_CALL_OUTSIDE = WEIGHT + "@weight(100)\ndef test_it(student): assert student.merge([1], [])\n"
+ONE_CALL_INSIDE = f"""{WEIGHT}import unittest, word_wrangler
+class Test(unittest.TestCase):
+    @weight(100)
+    def test_it(self): assert word_wrangler.merge([1], [])
+"""
 LOOPS = "    while True:\n        pass\n"
 
 
@@ -158,8 +166,8 @@ def batch(folder: Path, size: int) -> None:
         ("Word Wrangler", ROOT, "word_wrangler", alike, 1.5),
         ("Word Wrangler, right in several ways", ROOT, "word_wrangler", varied, 0),
         ("Word Wrangler, half wrong", ROOT, "word_wrangler", half, 0),
-        ("floor: one test of one call", _one_call_each(folder, 1), "floor", alike, 0),
-        ("floor: ten such tests, as ten processes", _one_call_each(folder, 10), "floor", alike, 0),
+        ("floor: one test of one call, outside", _one_call(folder, False), "floor", alike, 0),
+        ("floor: one test of one call, inside", _one_call(folder, True), "floor", alike, 0),
     )
     before = run_baseline(for_peer).seconds
     for title, course, name, export, target in classes:
@@ -170,13 +178,27 @@ def batch(folder: Path, size: int) -> None:
         before = after
 
 
-def _one_call_each(folder: Path, tests: int) -> Path:
-    (assignment := folder / f"course-{tests}/assignments/floor").mkdir(parents=True)
+def _one_call(folder: Path, inside: bool) -> Path:
+    (assignment := folder / f"course-{inside}/assignments/floor").mkdir(parents=True, exist_ok=True)
     (assignment / "assignment.toml").write_text(f'file = "{FILE}"\n')
-    test = f"@weight({100 // tests})\ndef test_{{}}(student):\n    assert student.merge([1], [])\n"
-    imports = "from gradescope_utils.autograder_utils.decorators import weight\n"
-    (assignment / "test_floor.py").write_text(imports + "".join(map(test.format, range(tests))))
+    (assignment / "test_floor.py").write_text(ONE_CALL_INSIDE if inside else ONE_CALL_OUTSIDE)
     return assignment.parents[1]
+
+
+def parts(folder: Path, size: int) -> None:
+    """Each as a share of the CPU time that the baseline takes for a submission."""
+    export, began = make_class(folder / "for-parts", 100), os.times()
+    run_baseline(export)
+    peer = (sum(os.times()[2:4]) - sum(began[2:4])) / 100
+    submissions = [{FILE: solution(number).encode()} for number in range(100)]
+    for title, course, name in (
+        ("one call, outside", _one_call(folder, False), "floor"),
+        ("one call, inside", _one_call(folder, True), "floor"),
+        ("baseline suite", BASELINE, "baseline"),
+        ("Word Wrangler", ROOT, "word_wrangler"),
+    ):
+        for part, seconds in seconds_by_part(find_assignment(name, course), submissions).items():
+            report(f"{title}: {part}", 1000 * seconds, 1000 * peer, unit="ms")
 
 
 def loops(folder: Path, size: int) -> None:
@@ -198,10 +220,10 @@ def scale(folder: Path, size: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (single, small, loops, batch, scale)}
+    sections = {each.__name__: each for each in (single, small, loops, batch, parts, scale)}
     parser = argparse.ArgumentParser(description="Measure the speed targets.")
     parser.add_argument("--class-size", type=int, default=500)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--only", nargs="+", choices=sections, default=sections)
     options = parser.parse_args()
     if options.class_size < 2 or options.class_size % 2:
         parser.error("--class-size must be even, so that half of a class can be wrong")
@@ -211,7 +233,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["GRADER_CACHE"] = os.path.join(folder, "cache")
         for name in options.only:
-            parts[name](Path(folder), options.class_size)
+            sections[name](Path(folder), options.class_size)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from grader.analysis.mentions import parse
+from grader.analysis.mentions import parse, statements
 from grader.checks.calls import UNSET, Call, ProgramRun
 from grader.checks.programs import transcript_of
 from grader.checks.result import FailedAssertion
@@ -24,8 +24,8 @@ def quote(frames: Sequence[Frame], sources: Mapping[str, bytes]) -> Location | N
     if not frames or frames[-1].file not in sources:
         return None
     file, line, _ = frames[-1]
-    statements = (node for node in ast.walk(parse(sources[file])) if isinstance(node, ast.stmt))
-    around = [node for node in statements if node.lineno <= line <= (node.end_lineno or 0)]
+    whole = (node for node in statements(parse(sources[file])) if isinstance(node, ast.stmt))
+    around = [node for node in whole if node.lineno <= line <= (node.end_lineno or 0)]
     if not around:
         return None
     node = max(around, key=lambda node: (node.lineno, node.col_offset))
