@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from grader.classroom.exports import Export, Unreadable
@@ -39,8 +39,8 @@ class Update:
     def run(self, runner: TaskRunner, advance: Callable[[], None]) -> None:
         """`advance` is called once for each piece of `work`."""
         copies: list[_Work] = []  # these wait for the report of the first with the same files
-        self._carry_out(runner(self._tasks(self.work(), advance, copies)), advance)
-        self._carry_out(runner(self._tasks(copies, advance, None)), advance)
+        self._carry_out(runner(self._tasks(advance, copies)), advance)
+        self._carry_out(runner(self._tasks_of_copies(copies, advance)), advance)
 
     def restate(self, runner: TaskRunner) -> None:
         """Take in the partners and marks that have come since `run`. Nothing is graded."""
@@ -66,24 +66,32 @@ class Update:
                     self.store.save(page_for(folder, failed))
             advance()
 
-    def _tasks(
-        self, work: Iterable[_Work], advance: Callable[[], None], copies: list[_Work] | None
-    ) -> Iterator[Task]:
-        for hand_in, decision in work:
-            if (task := self._task(hand_in, decision)) and task.files is not None:
-                folder, wanted = next(iter(task.records.items()))
-                first = self._first_with.setdefault(wanted.fingerprint.submission, folder)
-                if first != folder and copies is not None:
-                    copies.append((hand_in, decision))
-                    continue
+    def _tasks(self, advance: Callable[[], None], copies: list[_Work]) -> Iterator[Task]:
+        for work in self.work():
+            if not (task := self._task(*work)):
+                advance()
+            elif task.files is not None and self._first_like(task) not in task.records:
+                copies.append(work)  # without its files, which would fill the memory
+            else:
+                self.graded += task.files is not None
+                yield task
+
+    def _tasks_of_copies(self, copies: list[_Work], advance: Callable[[], None]) -> Iterator[Task]:
+        for work in copies:
+            if (task := self._task(*work)) and task.files is not None:
                 self.graded += 1
-                twin = self.store.record(first) if first != folder else None
-                if twin and twin.will_do_for(wanted):
+                twin = self.store.record(self._first_like(task))
+                if twin and twin.will_do_for(next(iter(task.records.values()))):
                     task = self._pages_to_make(task.records, twin, {})
             if task:
                 yield task
             else:
                 advance()
+
+    def _first_like(self, task: Task) -> str:
+        """The folder of the first student with the same files."""
+        folder, wanted = next(iter(task.records.items()))
+        return self._first_with.setdefault(wanted.fingerprint.submission, folder)
 
     def work(self) -> Iterator[_Work]:
         """Each submission. One for whom staff have decided stands apart, with their partner."""

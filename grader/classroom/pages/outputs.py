@@ -17,6 +17,7 @@ from grader.classroom.gradebook.upload import Upload, upload_name
 from grader.classroom.pages.feedback_zip import feedback_zip
 from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import BatchFolder
+from grader.formats.html import environment
 from grader.model.files import write_atomically
 
 GRADES = "grades.csv"
@@ -78,8 +79,6 @@ def write_outputs(store: BatchFolder, outcome: Outcome) -> None:
 
 
 def _class_report(store: BatchFolder, outcome: Outcome) -> Iterator[str]:
-    from grader.formats.html import environment
-
     pages = ((each, store.staff_page(each.folder)) for each in outcome.overview.standings)
     template = environment(TEMPLATES).get_template("class.html")
     return template.generate(

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from grader.classroom.store.folder import FEEDBACK, RESULTS, STAFF_PAGE, Page
 from grader.classroom.store.records import Record, encode_record
+from grader.formats.gradescope import serialised, to_results
+from grader.formats.html import render_page
 from grader.model.digests import digest
 from grader.model.report import VISIBLE, Report
 
@@ -20,9 +22,6 @@ def page_for(folder: str, record: Record) -> Page:
 
 def _files(record: Record) -> dict[str, bytes]:
     """Without a score there is nothing to hand back."""
-    from grader.formats.gradescope import serialised, to_results
-    from grader.formats.html import render_page
-
     files = {}
     if report := record.final:
         handed_back = _published(report) if record.published else report
