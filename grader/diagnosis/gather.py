@@ -92,7 +92,8 @@ def clues_of(evidence: Evidence, sighting: Sighting, is_about_it: bool) -> list[
         is_bare = attempt and is_about_it and not (attempt.answers or attempt.is_method)
         returns = within(sighting.trace.top.function, ast.Return)
         wanted_value |= bool(is_bare) and any(each.value for each in returns)
-        found += [*placed, *observe.clues_from_result(sighting, wanted_value)]
+        results = observe.clues_from_result(sighting, wanted_value)
+        found += [*placed, *(c for c in results if not (placed and c.label == "wrong-type"))]
         if attempt and not (attempt.should_raise or evidence.has_hint):
             sides = attempt.answers, [attempt.returned] if attempt.exact else attempt.instead
             found += filter(None, [origin_of(sighting, *(next(iter(s), None) for s in sides))])

@@ -29,6 +29,13 @@ def stops_short(expected: Value, writes: Sequence[Write]) -> bool:
     return _only_grows(writes, expected) and 0 < (last.size or 0) < (expected.size or 0)
 
 
+def has_other_items(built: Value, expected: Value) -> bool:
+    """As many as are needed and none of them right, so it is not their choice that is wrong."""
+    ours, theirs = literal(built), literal(expected)
+    is_alike = type(ours) is type(theirs) is list and len(ours) == len(theirs)
+    return is_alike and not any(each in theirs for each in ours)
+
+
 def first_astray(writes: Sequence[Write], expected: Value) -> Write | None:
     """Where a sequence stops being the start of `expected`, or a dict gains a key that is extra."""
     if _only_grows(writes, expected):

@@ -16,6 +16,18 @@ from grader.diagnosis.study import Study
 _FEW_CALLS, _FEW_TOSSES = 3, 8
 # These keep the student's own working, so they seldom turn an error into the right answer by luck.
 _ADJUSTMENTS = frozenset({Change.CONVERSION, Change.FUNCTION, Change.TEXT, Change.BOUND})
+# A few True or False answers bear out only such everyday slips.
+_COMMON = frozenset(
+    {
+        Change.COMPARISON,
+        Change.INDENTATION,
+        Change.RETURN,
+        Change.NUMBER,
+        Change.VARIABLE,
+        Change.BOUND,
+    }
+)
+_NUDGES = frozenset({Change.OFF_BY_ONE, Change.FUNCTION, Change.EXTRA_STEP})
 
 
 def mistake_at(fix: Fix, studies: Sequence[Study], code: Code) -> Clue | None:
@@ -47,21 +59,19 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     # An edit hits True or False half of the time, whatever it does.
     is_toss = all(type(answer) is bool for each in attempts for answer in each.answers or [None])
     is_odd = repair.far_fetched or fix.partner or is_in_sound_helper
-    is_borne_out = _is_seen(fix, mended) or repair.change is Change.COMPARISON
+    limits = getattr(fix.node, "comparators", ()) if repair.change is Change.COMPARISON else ()
+    is_threshold = any(isinstance(each, ast.Constant) for each in limits)
+    is_borne_out = is_threshold or (_is_seen(fix, mended, code) and repair.change in _COMMON)
     if is_toss and fix.calls < _FEW_TOSSES and (is_odd or not is_borne_out):
         return True
     is_one_wrong = sum(each.evidence.wrong_calls for each in mended) == 1
     if is_one_wrong and fix.calls < _FEW_TOSSES:
         is_number = all(type(each.returned) in (int, float) for each in attempts)
         is_thin = repair.far_fetched or (is_number and fix.calls < _FEW_CALLS)
-        if _keeps_only_the_last(fix, code) or (is_thin and not _is_seen(fix, mended)):
+        if _keeps_only_one_turn(fix, code) or (is_thin and not _is_seen(fix, mended, code)):
             return True
     # The other tests of an object count as calls, though they may never ask for this number.
-    if (
-        is_one_wrong
-        and any(each.is_method for each in attempts)
-        and repair.change is Change.OFF_BY_ONE
-    ):
+    if is_one_wrong and any(each.is_method for each in attempts) and repair.change in _NUDGES:
         return True
     if fix.partner:
         return fix.calls <= _FEW_CALLS
@@ -74,18 +84,23 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     return not any(_is_hard_to_hit(answer, each) for each in attempts for answer in each.answers)
 
 
-def _is_seen(fix: Fix, mended: Sequence[Study]) -> bool:
-    """Watching the call led to the same line."""
-    return any(c.weight and c.node.lineno == fix.node.lineno for s in mended for c in s.clues)
+def _is_seen(fix: Fix, mended: Sequence[Study], code: Code) -> bool:
+    """Watching the call led to the same line or, for a bound, into the same loop."""
+    places = [clue.node for study in mended for clue in study.clues if clue.weight]
+    if fix.candidate.repair.change is Change.BOUND:
+        places += [loop for each in places for loop in code.loops_round(each)]
+    return any(each.lineno == fix.node.lineno for each in places)
 
 
-def _keeps_only_the_last(fix: Fix, code: Code) -> bool:
-    """Such an edit suits any small suite whose answers happen to come last in their input."""
+def _keeps_only_one_turn(fix: Fix, code: Code) -> bool:
+    """Such an edit suits any small suite whose answers happen to come first or last."""
     repair, statement = fix.candidate.repair, code.statement(fix.node)
     if not code.loops_round(statement):
         return False
     if isinstance(fix.node, ast.Compare) and not within(fix.node, ast.Constant):
         return "!=" in repair.edit.text and isinstance(fix.node.ops[0], ast.Lt | ast.Gt)
+    if isinstance(statement, ast.AugAssign) and repair.edit.text.strip() == "break":
+        return True
     gathers = not isinstance(statement, ast.Assign) and changed_by(statement)
     return (
         repair.change is Change.INDENTATION

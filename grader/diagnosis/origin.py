@@ -22,7 +22,7 @@ from grader.diagnosis.code import (
     variables_in,
     within,
 )
-from grader.diagnosis.growth import first_astray, stops_short
+from grader.diagnosis.growth import first_astray, has_other_items, stops_short
 from grader.diagnosis.printed import origin_of_text
 from grader.diagnosis.trace import Frame, Write, value_of
 from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, STOPS_SHORT
@@ -120,17 +120,12 @@ class _Answer:
             (g for g in before if isinstance(g, ast.If)), None
         )
         test = guard.test if guard and isinstance(value, ast.Constant) else value
-        match test:
-            case ast.Compare(ast.Name(name), _, [ast.Constant()]) if not self._code.loops_round(
-                test
-            ):
-                setters = within(self._frame.function, ast.stmt)
-                if any(
-                    name in map(ast.unparse, changed_by(s)) and self._code.loops_round(s)
-                    for s in setters
-                ):
-                    clue = self._building(name, is_whole=False)
-                    return clue and replace(clue, seen=f"{clue.seen} Then {self._gave()}.".strip())
+        steps = filter(self._code.loops_round, within(self._frame.function, ast.stmt))
+        built = {ast.unparse(each) for step in steps for each in changed_by(step)}
+        tallies = built & {each.id for each in names(test, ast.Load)}
+        if isinstance(test, ast.Compare) and len(tallies) == 1 and not self._code.loops_round(test):
+            clue = self._building(tallies.pop(), is_whole=False)
+            return clue and replace(clue, seen=f"{clue.seen} Then {self._gave()}.".strip())
         return None
 
     def _worked_out(self, statement: ast.stmt, value: ast.expr) -> Clue:
@@ -158,6 +153,9 @@ class _Answer:
             if getattr(value.func, "id", getattr(value.func, "attr", "")) not in _ONLY_RESHAPE:
                 break
             value = value.args[0]
+        match value:
+            case ast.Call(ast.Attribute(ast.Name() as text, "upper" | "lower" | "strip"), []):
+                value = text
         return ast.unparse(value) if isinstance(value, ast.Name | ast.Attribute) else ""
 
     def _guard(self, statement: ast.stmt) -> ast.If | None:
@@ -233,7 +231,8 @@ class _Answer:
             steps = steps if max(map(len, steps)) <= _LONGEST_VALUE else []
             steps = [steps[0], "...", *steps[-3:]] if len(steps) > _STEPS_TOLD else steps
             seen = f"`{name}` went from {' to '.join(steps)}." if len(steps) > 1 else ""
-        guard = self._chooser(write.statement, name)
+        is_misbuilt = expected and has_other_items(writes[-1].value, expected)
+        guard = None if is_misbuilt else self._chooser(write.statement, name)
         is_filter = guard and not within(write.statement, ast.BinOp)
         if expected and not (astray or is_filter) and stops_short(expected, writes):
             return Clue(Weight.TRAIL, STOPS_SHORT, self._return, _STOPS_SHORT, seen)

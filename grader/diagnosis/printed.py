@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from grader.diagnosis.code import (
 from grader.diagnosis.trace import Printed
 from grader.feedback.labels import BUILT_HERE, PRINTED_HERE
 from grader.model.text import shared_start
+
+_NUMBER, _ROUNDING = re.compile(r"-?\d+(\.\d+)?"), 0.005
 
 
 def origin_of_text(sighting: Sighting, expected: Any, got: Any) -> Clue | None:
@@ -39,6 +42,14 @@ def _prompt(sighting: Sighting, expected: str, got: str) -> Clue | None:
     return None
 
 
+def _stands_for_another(value: str, wanted: str) -> bool:
+    """A value is not at fault where it is only written differently, or no such value is wanted."""
+    if value[0] in "[({":
+        return wanted[:1] == value[0]
+    ours, theirs = _NUMBER.fullmatch(value), _NUMBER.match(wanted)
+    return not ours or bool(theirs and abs(float(value) - float(theirs[0])) > _ROUNDING)
+
+
 def _as_text(value: Any) -> str:
     is_lines = type(value) is list and all(type(each) is str for each in value)
     return "\n".join(value) if is_lines else value if type(value) is str else ""
@@ -52,18 +63,19 @@ def _printed(code: Code, written: Sequence[Printed], expected: str, got: str) ->
         if not 0 <= start <= difference:
             return None
         end = start + len(text)
-        is_cut_short = got[end : end + 1] in ("", "\n") and expected[end : end + 1] not in (
-            "",
-            "\n",
-        )
-        if end > difference or (end == difference and is_cut_short):
+        # What follows the text is this call's too: a space, or a line that ends too soon.
+        ours, theirs = got[end : end + 1], expected[end : end + 1]
+        is_its_end = ours == " " or (ours in "\n" and theirs not in "\n")
+        if end > difference or (end == difference and is_its_end):
             shown = {ast.unparse(each) for each in variables_in(call)}
             own = (each for each in writes if code.scope(each.statement) is code.scope(call))
             used = {each.name: each for each in own if each.name in shown}.values()
             for write in used:
                 value = write.value.text.strip("'")
                 place = got.rfind(value, start, min(end, difference + len(value)))
-                if value and place >= 0 and difference <= place + len(value):
+                is_within = value and place >= 0 and difference <= place + len(value)
+                is_within = is_within and not (end == difference and ours == " ")
+                if is_within and _stands_for_another(value, expected[place:]):
                     seen = f"`{write.name}` became {write.value.text} here, and then line "
                     seen += f"{call.lineno} wrote {text!r}."
                     return Clue(Weight.TRAIL, BUILT_HERE, write.statement, BUILT, seen)

@@ -27,7 +27,7 @@ _PLAIN_VERDICTS = {
 # One such fault shows on a different line in each branch of its function.
 _HABITS = {
     **dict.fromkeys(["returned-nothing", "printed-not-returned"], "no result"),
-    **dict.fromkeys(["not-a-bool", "string-for-value", "list-for-tuple"], "its form"),
+    **dict.fromkeys(["not-a-bool", "string-for-value", "list-for-tuple", "wrong-type"], "its form"),
 }
 _MOST_SUBJECTS_NAMED = 3
 _MOST_CAUSES_JOINED = 10

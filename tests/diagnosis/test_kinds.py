@@ -52,6 +52,26 @@ def not_a_copy_2(n):
     odd = even = []  # here
     odd.append(n)
     return odd, even
+def keeps_state(n, seen=[]):  # here
+    "f(1) == [1] and f(0) == []"
+    if n:
+        seen.append(n)
+    return seen
+def answer_built_here_4(xs):
+    "f([5, 9]) == [1]"
+    out, spare = [], []
+    spare.clear
+    for x in xs:
+        if x > 5:
+            out.append(x)  # here
+    return out
+def answer_chosen_here_2(n):
+    "f(6) == True"
+    parts = []
+    for d in range(1, n):
+        if d % n == 0:  # here
+            parts.append(d)
+    return sum(parts) == n
 def not_there(text):
     "f('x') == 0"
     return text.find("a") * 2  # here
@@ -83,7 +103,7 @@ def answer_built_here(xs):
     "f(()) == 1"
     if xs == []:
         return 0
-    if xs == ():
+    elif xs == ():
         pass
     return len(xs)  # here
     print("done")
@@ -138,7 +158,7 @@ def suite(program):
 )
 def test_each_function_is_told_its_own_kind_in_its_own_block(tutor_for, program, level):
     told = tutor_for(suite(program), f'diagnosis = "{level}"')(program)
-    labels = [each.name.rstrip("_23").replace("_", "-") for each in functions(program)]
+    labels = [each.name.rstrip("_234").replace("_", "-") for each in functions(program)]
     assert told.causes == {*zip(labels, told.marked, strict=True)}
     assert len(find_faults(told.report.rows)) == len(labels)
     assert all(("by luck" in each.staff_advice) == (level == "place") for each in told.failures)
@@ -154,6 +174,12 @@ OBJECTS = """
         assert work.Bag().count() == 0
     def test_pair():
         assert work.pair() == (1, 2)
+    def test_output(capsys):
+        work.show()
+        assert capsys.readouterr().out == "2.50\\n"
+    def test_row(capsys):
+        work.row()
+        assert capsys.readouterr().out == "1\\n"
     def test_text():
         assert work.text() == "(1, 2)"
     """
@@ -175,9 +201,17 @@ def test_faults_that_show_somewhere_else_are_followed_back(tutor_for):
             return [n, 2]  # here
         def text():
             return str(pair(n=1))
+        def show():
+            half = 5 / 2
+            print(half)  # here
+        def row():
+            n = 1
+            print(n, end=" ")  # here
+            print()
         """)
-    add, count, pair = told.marked
+    add, count, pair, show, row = told.marked
     assert told.causes == {
         *(("answer-built-here", add), ("hides-method", count)),
-        *(("list-for-tuple", pair), ("uses-faulty", pair)),
+        *(("list-for-tuple", pair), ("uses-faulty", pair), ("answer-printed-here", show)),
+        ("answer-printed-here", row),
     }

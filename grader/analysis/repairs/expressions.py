@@ -39,6 +39,8 @@ class ExpressionEdits(FormEdits):
         """Also for `self.name`."""
         parent, own, kinds = self._parents[node], self._text(node), self._known.kinds(node)
         variables = self._variables(self._scope(node))
+        if isinstance(parent, ast.For) and parent.target is node:
+            return  # to give it the name of another variable could only help by accident
         if kinds and own not in variables:  # a function, a module, or a global
             yield from self._all(Change.VARIABLE, node, self._unused_parameters(node))
             return

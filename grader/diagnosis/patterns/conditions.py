@@ -34,12 +34,12 @@ def comparisons(sighting: Sighting) -> Iterator[Clue]:
         texts += [repr(n.value) for n in (left, right) if isinstance(n, ast.Constant)]
         if isinstance(operator, ast.Eq | ast.NotEq) and one != other:
             both = ours | theirs
-            if both <= SEQUENCES | NUMBERS and not both <= NUMBERS:
+            if both <= SEQUENCES | NUMBERS | {"set"} and not both <= NUMBERS:
                 text = (
                     f"{quote(left)} is {kind_in_words(one)} here and {quote(right)} is "
                     f"{kind_in_words(other)}, and those are never equal."
                 )
-                look_alike = len({text.strip("'[](),") for text in texts}) == 1
+                look_alike = len({text.strip("'[]{}(),") for text in texts}) == 1
                 is_part = _is_whole_for_part(sighting, left, right)
                 if not _is_one_of_many(sighting, node) and (
                     look_alike or is_part or both & NUMBERS

@@ -66,12 +66,23 @@ def _is_kept_elsewhere(sighting: Sighting, value: ast.expr) -> bool:
     )
 
 
+def _is_done_with(code: Code, statement: ast.Expr) -> bool:
+    """Such as `file.close` before the `return`: its variables are local, and never read again."""
+    scope, start = code.scope(statement), [statement, *code.loops_round(statement)][-1]
+    own = {each.id for each in names(statement, ast.Load)}
+    local = {each.id for each in names(scope, ast.Store)} - {*parameters(scope)}
+    later = (n for n in names(scope, ast.Load) if n.lineno >= start.lineno)
+    is_read = any(n.id in own and code.statement(n) is not statement for n in later)
+    is_last = statement is code.block(statement)[-1]
+    return bool(own) and own <= local and not (is_read or is_last)
+
+
 def does_nothing(sighting: Sighting) -> Iterator[Clue]:
     for statement in sighting.ran(ast.Expr):
         value, kinds = statement.value, sighting.kinds(statement.value)
         if not kinds or any(isinstance(a, ast.Try) for a in sighting.code.ancestors(statement)):
             continue  # it may be there to see whether it raises
-        if _is_kept_elsewhere(sighting, value):
+        if _is_kept_elsewhere(sighting, value) or _is_done_with(sighting.code, statement):
             continue
         unused = (
             "This works out a new value, which is then thrown away: it is not stored or returned."
@@ -201,10 +212,11 @@ def never_called(code: Code) -> Iterator[Clue]:
 def unfinished(sighting: Sighting) -> Iterator[Clue]:
     for statement in sighting.ran(ast.Pass):
         parent = sighting.code.parents[statement]
-        # A branch that is to do nothing is meant, and so is a template's `pass` above real code.
-        is_meant = isinstance(parent, ast.If | ast.ExceptHandler) or (
-            len(sighting.code.block(statement)) > 1 and not isinstance(parent, Function)
-        )
+        # One branch of several may be meant to do nothing, and a template's `pass` is harmless.
+        is_meant = isinstance(parent, ast.ExceptHandler) or len(sighting.code.block(statement)) > 1
+        is_meant &= not isinstance(parent, Function)
+        if isinstance(parent, ast.If):
+            is_meant |= bool(parent.orelse) or sighting.code.quote(parent).startswith("`elif")
         is_left_over = isinstance(parent, Function) and statement is not parent.body[-1]
         if sighting.should_raise and isinstance(parent, ast.If) and not parent.orelse:
             text = "The call that should raise an error gets here, and `pass` does nothing."

@@ -8,7 +8,7 @@ from typing import Any
 
 from grader.analysis.repairs.editor import is_own_attribute
 from grader.diagnosis.clues import Clue, Sighting, Weight
-from grader.diagnosis.code import Code, Function, names, parameters, within
+from grader.diagnosis.code import Code, Function, changed_by, names, parameters, within
 from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
 from grader.feedback.errors import closest
 
@@ -147,6 +147,12 @@ def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:
         for each in within(statement, ast.Subscript)
         if isinstance(each.ctx, ast.Store)
     ]
+    top = sighting.trace.top  # a default that an earlier call filled may only be read by this one
+    steps = (each for each in within(top.function, ast.stmt) if not isinstance(each, ast.Assign))
+    filled = {ast.unparse(n) for each in steps for n in changed_by(each)} & {
+        *parameters(top.function)
+    }
+    changed += [each for each in sighting.ran(ast.Name) if each.id in filled]
     made = sum(code.function_name(each.top.statement) == "__init__" for each in sighting.earlier)
     for node in changed:
         seen, scope = sighting.histories.get(node), code.scope(node)
@@ -159,6 +165,13 @@ def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:
             place, owner = home
             text = f"This {seen.first.kind} is made only once, and {owner} shares it."
             yield Clue(Weight.SIGN, "keeps-state", place, text)
+
+
+def _began_with_items(sighting: Sighting, scope: Any, name: str) -> bool:
+    """In the outermost call, which is not given it by an earlier one of a recursion."""
+    top = sighting.trace.top
+    given = dict(zip(parameters(top.function), top.arguments, strict=False))
+    return scope is not top.function or name not in given or bool(given[name].size)
 
 
 def _lasting_home(sighting: Sighting, node: Any, scope: Any) -> tuple[Any, str] | None:
@@ -181,7 +194,8 @@ def _lasting_home(sighting: Sighting, node: Any, scope: Any) -> tuple[Any, str] 
     if node.id in parameters(scope):
         defaults = dict(zip(parameters(scope)[::-1], scope.args.defaults[::-1], strict=False))
         default = defaults.get(node.id)
-        is_container = isinstance(default, ast.List | ast.Dict | ast.Set)
+        is_container = default and ast.unparse(default) in ("[]", "{}", "set()")
+        is_container = is_container and _began_with_items(sighting, scope, node.id)
         return (default, f"every call of {scope.name} that leaves it out") if is_container else None
     made = names(owner, ast.Store, node.id) if isinstance(owner, ast.Module) else []
     is_one_run = not sighting.entry.name
