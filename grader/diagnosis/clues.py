@@ -96,7 +96,11 @@ class Sighting:
         return self.ran_any(kind)
 
     def ran_any(self, *kinds: type[ast.AST]) -> list[Any]:
-        found: list[Any] = [n for n in (*self.counts, *self.histories) if isinstance(n, kinds)]
+        return [node for node in self._in_order if isinstance(node, kinds)]
+
+    @cached_property
+    def _in_order(self) -> list[Any]:
+        found = (*self.counts, *self.histories)
         return sorted(found, key=lambda node: (node.lineno, self.code.numbers[node]))
 
     def kinds(self, node: Any) -> frozenset[str]:

@@ -26,6 +26,7 @@ class Code:
         self.nodes: list[Any] = []
         self.parents: dict[ast.AST, Any] = {}
         self._sources: dict[ast.AST, SourceFile] = {}
+        self._by_kind: dict[type, list[Any]] = {}
         self._lines = {source.name: source.text.encode().split(b"\n") for source in self.sources}
         for source in self.sources:
             found: list[ast.AST] = [source.runnable]
@@ -52,7 +53,9 @@ class Code:
         return not any(node.lineno in each.lines for each in self.source_of(node).set_aside)
 
     def all(self, kind: type[_Node]) -> list[_Node]:
-        return [node for node in self.nodes if isinstance(node, kind)]
+        if kind not in self._by_kind:
+            self._by_kind[kind] = [node for node in self.nodes if isinstance(node, kind)]
+        return [*self._by_kind[kind]]
 
     def ancestors(self, node: ast.AST) -> Iterator[Any]:
         while node in self.parents:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -60,7 +61,9 @@ class Attempt:
     exact: bool = False  # they are for the result itself, and not for something else it checked
     instead: Sequence[Any] = ()  # otherwise, what the test saw in their place, if that is plain
     any_order: bool = False  # the result was tidied up before it was compared
+    is_strict: bool = False  # as in `check`, where 1 is not True and 2.0 is not 2
     should_raise: str = ""
+    should_say: str = ""  # `repr` of the arguments of that error, if it is built in and they count
     error_was_wanted: bool = False  # the test caught it, and failed over something else
 
     @cached_property
@@ -118,6 +121,7 @@ def _attempt(call: Call, any_order: bool = False) -> Attempt:
         name = "" if call.operation == "program" else f"__{call.operation}__"
     wants_error = is_exception(call.expected)
     wanted = call.expected if isinstance(call.expected, type) else type(call.expected)
+    is_built_in = wants_error and vars(builtins).get(wanted.__name__) is type(call.expected)
     answers = [] if wants_error or call.expected is UNSET else [*call.acceptable] or [call.expected]
     answers = answers if is_plain(answers) else []
     return Attempt(
@@ -135,7 +139,9 @@ def _attempt(call: Call, any_order: bool = False) -> Attempt:
         answers=answers,
         exact=bool(answers),
         any_order=any_order,
+        is_strict=bool(call.table) and not any_order,
         should_raise=wanted.__name__ if wants_error else "",
+        should_say=repr(call.expected.args) if is_built_in else "",
     )
 
 

@@ -21,7 +21,7 @@ from grader.diagnosis.evidence import REQUIREMENTS, Evidence
 from grader.diagnosis.fixes import Candidate, Fix, home_of, with_edits
 from grader.diagnosis.lab import Bench, Lab, Rerun
 from grader.diagnosis.scenes import Scene, outline, scenes_for_search, scenes_of
-from grader.diagnosis.study import Study, failing_entries
+from grader.diagnosis.study import Study
 from grader.sandbox.child.replay import LIKELY, PARTIAL, REJECTED
 
 # The budget for one submission. None of it is time.
@@ -230,9 +230,8 @@ def _lessons(
     failures: Sequence[Rerun], edited: Code, candidate: Candidate, failed_before: Collection[str]
 ) -> Iterable[Scene]:
     for each in failures:
-        entries = failing_entries(each.evidence, each.entries, edited)
         fields = {"edit": candidate.message, "needed": each.evidence.row.id not in failed_before}
-        yield from (scene | fields for scene in scenes_of(each.evidence, entries, edited))
+        yield from (scene | fields for scene in scenes_of(each.evidence, each.entries, edited))
 
 
 def _calls_right(goal: Goal, reruns: Iterable[Rerun]) -> int:

@@ -6,17 +6,19 @@ import ast
 import itertools
 import pickle
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from grader.analysis.mentions import statements
 from grader.diagnosis.code import Code
 from grader.diagnosis.evidence import Attempt, Evidence
 from grader.diagnosis.lab import can_be_made_alone
-from grader.diagnosis.study import Study, is_call_of
+from grader.diagnosis.study import Study, failing_entries, is_call_of
 from grader.diagnosis.trace import Entry
 from grader.submission.model import SourceFile
 
 _SCENES_OF_A_TABLE = 10
+_RIGHT_CALLS_OF_A_METHOD = 3
 _MOST_SCENES = 16  # that fail, and again that pass. The real tests see to the rest
 _LARGEST_SCENE = 600  # bytes of arguments
 _SIMPLE = (
@@ -82,7 +84,9 @@ def _scene(steps: list[list[Any]], attempt: Attempt | None) -> Scene:
         "instead": [*attempt.instead],
         "exact": attempt.exact,
         "any_order": attempt.any_order,
+        "strict": attempt.is_strict,
         "raises": attempt.should_raise,
+        "says": attempt.should_say,
         "failed": not attempt.passed,
         "endless": attempt.was_stopped,
         "has_more_input": False,
@@ -118,11 +122,27 @@ def _spread(attempts: Sequence[Attempt], code: Code) -> list[Scene]:
     return [scene for attempt in chosen for scene in _scene_alone(attempt, code)]
 
 
-def scenes_of(evidence: Evidence, entries: Sequence[Entry], code: Code) -> list[Scene]:
+def _is_on_tape(entries: Sequence[Entry]) -> bool:
+    """A call with an argument such as a callback is not, and cannot be replayed."""
+    return bool(entries) and all(entry.tape or not entry.name for entry in entries)
+
+
+def _right_calls_of_method(
+    evidence: Evidence, seen: Sequence[Entry], code: Code
+) -> Iterator[Scene]:
+    """Without them `return False` would be taken to the real tests, as a likely repair."""
+    right = [each for each in evidence.table if each.passed and each.is_method]
+    for attempt in right[:: -(-len(right) // _RIGHT_CALLS_OF_A_METHOD) or 1]:
+        entries = failing_entries(own := replace(evidence, attempt=attempt), seen, code)
+        if _is_on_tape(entries) and is_call_of(entries[-1], attempt) and not entries[-1].ran_out:
+            yield _recorded_scene(own, entries)
+
+
+def scenes_of(evidence: Evidence, seen: Sequence[Entry], code: Code) -> list[Scene]:
     """The failing call, and a spread of others from its table that are quick to replay."""
-    # A call with an argument such as a callback has no tape, and cannot be replayed.
-    if entries and all(entry.tape or not entry.name for entry in entries):
+    if _is_on_tape(entries := failing_entries(evidence, seen, code) if seen else []):
         scenes = [_recorded_scene(evidence, entries)]
+        scenes += _right_calls_of_method(evidence, seen, code)
     else:
         scenes = _spread([*filter(None, [evidence.attempt])], code)
     for passed in (False, True):
@@ -139,7 +159,7 @@ def scenes_for_search(
     studies: Sequence[Study], passed: Sequence[Evidence], code: Code
 ) -> list[Scene]:
     """Failing calls first, and the smallest of them first."""
-    found = [scenes_of(each.evidence, each.entries, code) for each in studies]
+    found = [scenes_of(each.evidence, each.seen, code) for each in studies]
     scenes = [each for rank in itertools.zip_longest(*found) for each in rank if each]
     # A right answer to a large call may take more steps than a replay allows.
     scenes = [each for each in scenes if _size(each) < _LARGEST_SCENE] or scenes

@@ -32,6 +32,7 @@ class Study:
     function: str | None = None  # that the test called: empty for the program, None if not known
     ran: set[Any] = field(default_factory=set)  # the functions that did
     entries: list[Entry] = field(default_factory=list)  # the failing one last
+    seen: Sequence[Entry] = ()  # all those of its test
     sighting: Sighting | None = None
     clues: list[Clue] = field(default_factory=list)  # the weightiest first
 
@@ -76,7 +77,8 @@ def _is_record_of(entry: Entry, attempt: Attempt, evidence: Evidence) -> bool:
 def failing_entries(evidence: Evidence, entries: Sequence[Entry], code: Code) -> list[Entry]:
     """The entry that the test failed over, after those that made and changed its objects."""
     attempt = evidence.attempt
-    owners = [each.name for each in code.nodes if isinstance(each, ast.FunctionDef | ast.ClassDef)]
+    owners = [each.name for each in code.all(ast.FunctionDef)]
+    owners += [each.name for each in code.all(ast.ClassDef)]
     # Otherwise the test looked at something else, such as `str(thing)`, after its last plain call.
     is_about_call = attempt and (
         attempt.exact
@@ -156,7 +158,7 @@ def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:
         should_raise=bool(attempt and attempt.should_raise and is_about_it),
         stopped_at=[each.line for each in getattr(evidence.row.failure, "frames", ())],
     )
-    study.entries, study.function = entries, entries[-1].function
+    study.entries, study.seen, study.function = entries, seen, entries[-1].function
     scopes = {code.scope(statement) for statement in sighting.counts}
     study.ran = {each for each in scopes if isinstance(each, Function)}
     clues = clues_of(evidence, sighting, is_about_it)

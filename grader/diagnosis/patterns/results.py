@@ -134,6 +134,8 @@ def own_result_dropped(sighting: Sighting) -> Iterator[Clue]:
 
 def not_called(sighting: Sighting) -> Iterator[Clue]:
     for node in sighting.ran_any(ast.Attribute, ast.Name):
+        if not sighting.kinds(node) <= CALLABLES:
+            continue
         user = sighting.code.parents[node]
         is_tested = getattr(user, "test", None) is node or isinstance(
             user, ast.BoolOp | ast.UnaryOp
@@ -153,7 +155,7 @@ def not_called(sighting: Sighting) -> Iterator[Clue]:
             and user.args[:1] == [node]
         )
         is_tested &= is_method or bool(sighting.code.functions_named(name))
-        if (is_tested or is_value) and sighting.kinds(node) <= CALLABLES:
+        if is_tested or is_value:
             text = f"`{name}` is named here and not called, so this is the function itself."
             yield mistake("not-called", node, f"{text} A call needs round brackets.")
 

@@ -161,6 +161,7 @@ class _Scene:
         fields, answers = self.fields, self.fields["answers"]
         if fields["raises"] and run.error:
             fits = fields["raises"] in run.result[0]
+            fits &= run.error != fields["raises"] or fields["says"] in ("", run.result[1])
         elif run.error == "EOFError" != self._baseline.error and fields["has_more_input"]:
             wanted = ("\n".join(map(str, a)) if type(a) is list else str(a) for a in answers)
             starts = (text.startswith(run.texts[1]) for text in wanted)
@@ -168,6 +169,8 @@ class _Scene:
         elif run.error or fields["raises"]:
             return REJECTED
         elif fields["exact"]:
+            if fields["strict"] and (kind := type(run.result)) in (bool, int, float):
+                answers = [each for each in answers if type(each) in (kind, float)]
             fits = any(is_close(answer, run.result, fields["any_order"]) for answer in answers)
         else:
             fits = any(map(run.shows, answers))

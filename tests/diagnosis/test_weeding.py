@@ -1,0 +1,46 @@
+"""Edits that a replay can tell are wrong never cost a run of the real tests."""
+
+import pytest
+
+from grader.diagnosis.lab import Lab
+
+SUITE = """
+    from grader import Case, check
+
+    def test_fits(student):
+        cases = [Case(size, returns=size <= 5) for size in (5, 9, 1, 7, 6, 4, 3, 2)]
+        check(student.Box(5).fits, cases)
+
+    def test_refuses(student):
+        check(student.Box, [Case(-1, raises=ValueError("no room"))])
+    """
+BOX = """
+    class Box:
+        def __init__(self, room):
+            if room < 0:
+                raise ValueError("no room")
+            self.room = room
+
+        def fits(self, size):
+            if size > self.room:
+                return False
+            return True
+    """
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [('"no room"', '"No room"'), ("return False", "return True")],
+    ids=["an error's message", "the right calls of a method"],
+)
+def test_the_first_edit_to_be_tried_is_the_repair(tutor_for, monkeypatch, right, wrong):
+    tried, try_tests = [], Lab.try_tests
+
+    def noting(self, edited, *others):
+        tried.append(edited.main.text)
+        return try_tests(self, edited, *others)
+
+    monkeypatch.setattr(Lab, "try_tests", noting)
+    told = tutor_for(SUITE)(BOX.replace(right, wrong))
+    assert [right in text for text in tried] == [True]
+    assert right in told.first.staff_advice
