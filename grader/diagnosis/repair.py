@@ -6,15 +6,13 @@ on the real tests, and if one fails, its call joins those that weed out the rest
 
 from __future__ import annotations
 
-import ast
 import itertools
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
-from grader.analysis.named import nodes_reached
 from grader.analysis.repairs import Change
+from grader.diagnosis.affected import affected
 from grader.diagnosis.candidates import candidates
 from grader.diagnosis.code import Code
 from grader.diagnosis.evidence import REQUIREMENTS, Evidence
@@ -143,13 +141,8 @@ class Search:
     def _tests(self, goal: Goal, candidate: Candidate) -> list[Evidence]:
         """With the passing tests that could come to the code that is edited."""
         home = home_of(candidate.repair.node, self._code)
-        trees = [s.runnable for s in self._code.sources]
-
-        @cache
-        def reaches(name: str) -> bool:
-            return isinstance(home, ast.Module) or home in nodes_reached(trees, name)
-
-        passed = [each for each in goal.passed if any(map(reaches, each.touched or [""]))]
+        outside = {spec.id for spec in self._lab.specs if not (spec.inside or spec.is_session)}
+        passed = affected(home, goal.passed, self._code, outside)
         return [*{each.row.id: each for each in (*goal.failing, *passed)}.values()]
 
     def _confirm(self, goal: Goal, candidate: Candidate) -> tuple[Fix | None, list[Scene]]:

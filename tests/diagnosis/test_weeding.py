@@ -44,3 +44,14 @@ def test_the_first_edit_to_be_tried_is_the_repair(tutor_for, monkeypatch, right,
     told = tutor_for(SUITE)(BOX.replace(right, wrong))
     assert [right in text for text in tried] == [True]
     assert right in told.first.staff_advice
+
+
+@pytest.mark.parametrize(
+    ("shown", "both"),
+    [("self.room", False), ("self.fits(0)", True)],
+)
+def test_an_edit_of_a_method_is_tried_on_the_tests_that_could_reach_it(tutor_for, shown, both):
+    special = f"    def __str__(self):\n            return str({shown})\n"
+    told = tutor_for(SUITE)(BOX.replace("size > self", "size >= self") + special)
+    assert ("all 2 tests" in told.first.staff_advice) is both
+    assert "size > self.room" in told.first.staff_advice
