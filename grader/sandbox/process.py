@@ -207,12 +207,14 @@ class Process(ABC):
         signs().out_of_memory |= verdict is Verdict.OUT_OF_MEMORY
         if reason == "killed":
             signs().signalled = "a process of the sandbox was killed"
+        # Read first, since the process goes on to other calls once it has told its stack.
+        size = int.from_bytes(read_at(self._errors, 0, 4), "big")
+        jotted = read_at(self._errors, 4, size) if size <= MAX_MESSAGE_BYTES else b""
         if locate and ask and verdict is not Verdict.CRASHED:
             self._ask_for_stack()
         stopped = Stopped(verdict, reason, self._stack() if locate else ())
         stopped.printed = read_at(self._output, self._printed, 4096).decode(errors="replace")
-        size = int.from_bytes(read_at(self._errors, 0, 4), "big")
-        stopped.jotted = read_at(self._errors, 4, size) if size <= MAX_MESSAGE_BYTES else b""
+        stopped.jotted = jotted
         self.close()
         return stopped
 

@@ -84,6 +84,22 @@ def test_code_that_keeps_anything_starts_afresh_in_each_test(grader, source):
     assert grader.grade({"work.py": source.encode()}).score == 4
 
 
+def test_memory_that_one_test_leaves_uncollected_is_not_charged_to_the_next(tmp_path):
+    course = make_course(tmp_path, SUITE, UNDIAGNOSED + "[limits]\nmemory_mb = 100")
+    source = COUNT + "table = [1] * 4_000_000\n    def go(n): return go(n - 1) if n else table[0]"
+    with Grader(load_assignment(course / "assignments/task")) as grader:
+        assert grader.grade({"work.py": f"{source}\n    return go(3)".encode()}).score == 4
+
+
+def test_a_warning_is_shown_with_the_call_that_caused_it(tmp_path):
+    suite = "def test_it(student): check(student.f, [Case(n, returns=0) for n in (0, 1, 0)])"
+    source = b"async def work(): pass\ndef f(n):\n    if n: work()\n    return n"
+    course = make_course(tmp_path, suite, UNDIAGNOSED)
+    with Grader(load_assignment(course / "assignments/task")) as grader:
+        (row,) = grader.grade({"work.py": source}).rows
+    assert row.failure.call == "f(1)" and "never awaited" in row.failure.printed
+
+
 def test_what_a_test_does_to_the_process_is_not_handed_on(tmp_path):
     suite = """
         def test_sets_a_constant(student):

@@ -99,6 +99,7 @@ class Host:
             # A fork would lose other threads.
             forks = serve is not None and job["may_fork"] and not other_threads()
             probe.trace_descriptor = self._trace
+            self._streams.position()  # what is still buffered must not be taken for a test's
             self._announce(["loaded", loader.take_violations(), forks, listing])
             if job["suite"] is None:
                 loader.announce = lambda event: None
@@ -135,7 +136,6 @@ class Host:
         if not self._job["as_program"]:
             places[1:3] = [(self._output, 1, 2), (self._errors,)]
         link = _socket.socket(fileno=control)
-        self._streams.position()  # or each worker would print again what is still buffered
         gc.freeze()  # so that a worker's collections do not copy every page
         while descriptors := receive_descriptors(link)[1]:
             pid = os.fork()

@@ -7,13 +7,20 @@ from __future__ import annotations
 
 import builtins
 import math
+import sys
 from opcode import opmap
 from types import BuiltinFunctionType, CodeType, FunctionType
+
+if sys.platform != "win32":
+    import resource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# Memory that cannot be reached may still be held, as by an inner function that calls itself.
+SPARE_BYTES = 8 << 20
+_COROUTINE = 0x80  # a flag of code. One that is never awaited prints a warning
 _ATOMS = (str, bytes, int, float, complex, bool, range, type(None))
 _REACHING_OUT = "STORE_GLOBAL DELETE_GLOBAL STORE_ATTR DELETE_ATTR IMPORT_NAME LOAD_BUILD_CLASS"
 _REACHES_OUT = frozenset(opmap[name] for name in _REACHING_OUT.split())
@@ -45,7 +52,7 @@ def leaves_no_trace(function: Any, proved: set[int]) -> bool:
     codes = [function.__code__]
     for code in codes:
         codes += [each for each in code.co_consts if type(each) is CodeType]
-        if not _REACHES_OUT.isdisjoint(code.co_code[::2]):
+        if code.co_flags & _COROUTINE or not _REACHES_OUT.isdisjoint(code.co_code[::2]):
             return False
         for name in code.co_names:
             if name in function.__globals__ and name[:2] != "__":
@@ -58,6 +65,14 @@ def leaves_no_trace(function: Any, proved: set[int]) -> bool:
         elif not (type(value) in _ATOMS or _is_math(value) or leaves_no_trace(value, proved)):
             return False
     return True
+
+
+def peak_bytes() -> int:
+    """The most memory that this process has held."""
+    if sys.platform == "win32":  # where no process is kept
+        return 0
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak if sys.platform == "darwin" else peak << 10
 
 
 def _is_math(value: Any) -> bool:

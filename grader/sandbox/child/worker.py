@@ -19,7 +19,7 @@ from .objects import OPERATIONS, NotDefined, Objects, describe_module
 from .observe import CallTrace, Counted, with_counted_items
 from .program import run_to_the_end
 from .seeded import fix_chance
-from .traceless import leaves_no_trace
+from .traceless import SPARE_BYTES, leaves_no_trace, peak_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ class Worker:
         self._keyboard: Keyboard | None = None
         self._is_as_new = True
         self._traceless: set[int] = set()
+        self._most_bytes = self._cases_left = 0
 
     def _become_used(self) -> None:
         """Said before anything is done that a later test could notice."""
@@ -79,7 +80,7 @@ class Worker:
                 importlib.invalidate_caches()
 
     def serve(self) -> None:
-        self._pid = os.getpid()
+        self._pid, self._most_bytes = os.getpid(), peak_bytes() + SPARE_BYTES
         if other_threads():
             self._become_used()
         while True:
@@ -93,7 +94,9 @@ class Worker:
                 continue
             if self._is_as_new and not self._is_traceless(operation, target, cases, watch):
                 self._become_used()
+            self._cases_left = len(cases)
             for args, kwargs, stdin, files in cases:
+                self._cases_left -= 1
                 self._streams.give_input(stdin)
                 if files:
                     self._give_files(files)
@@ -113,8 +116,9 @@ class Worker:
             outcome, value = "missing", list(absent.args)
         except BaseException as error:
             outcome, value = "raised", errors.describe(error, self._loader.files)
-        # A call that leaves no trace has not printed, drawn, read or forked.
-        is_quiet = self._is_as_new and not (seen or self._loader.violations)
+        # A call that leaves no trace has not printed, drawn, read or forked. A request's last
+        # reply is made in full all the same, since that looks at what the process is left with.
+        is_quiet = self._is_as_new and self._cases_left and not (seen or self._loader.violations)
         if is_quiet and (message := encode_flat([outcome, value, 0, None])):
             return self._channel.send(message)
         self._reply(outcome, value, seen)
@@ -263,6 +267,7 @@ class Worker:
             elif not self._snapshot(value):
                 outcome, value = "unsendable", f"a {type(value).__name__} that {problem}"
             message = self._objects.encode([outcome, value, printed, seen])
-        if printed or self._objects.are_kept or not _QUIET_SIGHTS.issuperset(seen):
+        has_grown = self._is_as_new and peak_bytes() > self._most_bytes
+        if has_grown or printed or self._objects.are_kept or not _QUIET_SIGHTS.issuperset(seen):
             self._become_used()
         self._channel.send(message)

@@ -234,6 +234,7 @@ class Session:
             "pictures": figures.take(),
             "spent": spent,
         }
+        loader.jot(None)  # a call in a thread that the test gave up on is not the next test's
         loader.announce(["done", report])
         self._receive()
 

@@ -1,0 +1,46 @@
+"""Tests inside that share the host's own process start as clean as in a fork of it."""
+
+import pytest
+from support import UNDIAGNOSED, write
+
+from grader.grading import Grader
+from grader.model.manifest import load_assignment
+
+SUITE = """
+import threading, unittest, work
+class T(unittest.TestCase):
+    def test_a(self): self.assertEqual(work.double(2), 4)
+    def test_b(self):
+        thread = threading.Thread(target=lambda: work.wait(7), daemon=True)
+        thread.start()
+        work.waiting.wait()
+    def test_c(self): self.assertEqual(list(work.numbers), [])
+"""
+WAITS = """
+import os, threading, time
+waiting, numbers = threading.Event(), []
+def wait(n): waiting.set(); time.sleep(n)
+def double(n): print(n); return 2 * n
+"""
+
+
+@pytest.fixture(scope="module")
+def rows(tmp_path_factory):
+    files = {"assignment.toml": f'file = "work.py"\n{UNDIAGNOSED}', "test_it.py": SUITE}
+    folder = write(tmp_path_factory.mktemp("course") / "assignments/task", files)
+    with Grader(load_assignment(folder)) as grader:
+        yield lambda more: grader.grade({"work.py": (WAITS + more).encode()}).rows
+
+
+def test_an_unfinished_line_from_the_import_is_not_the_first_calls(rows):
+    first = rows("print('Welcome', end='')\ndef double(n): print('here'); return n")[0]
+    assert first.failure.printed == "here"
+
+
+def test_closing_stdout_at_import_costs_no_test(rows):
+    assert all(row.passed for row in rows("import sys\nsys.stdout.close()"))
+
+
+def test_a_call_that_an_earlier_test_gave_up_on_is_not_blamed(rows):
+    last = rows("numbers = (os._exit(0) for _ in 'a')")[-1]
+    assert not last.passed and "wait" not in last.failure.call
