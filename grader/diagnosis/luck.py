@@ -61,14 +61,14 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     is_odd = repair.far_fetched or fix.partner or is_in_sound_helper
     limits = getattr(fix.node, "comparators", ()) if repair.change is Change.COMPARISON else ()
     is_threshold = any(isinstance(each, ast.Constant) for each in limits)
-    is_borne_out = is_threshold or (_is_seen(fix, mended, code) and repair.change in _COMMON)
+    is_borne_out = is_threshold or (_is_seen(fix, mended) and repair.change in _COMMON)
     if is_toss and fix.calls < _FEW_TOSSES and (is_odd or not is_borne_out):
         return True
     is_one_wrong = sum(each.evidence.wrong_calls for each in mended) == 1
     if is_one_wrong and fix.calls < _FEW_TOSSES:
         is_number = all(type(each.returned) in (int, float) for each in attempts)
         is_thin = repair.far_fetched or (is_number and fix.calls < _FEW_CALLS)
-        if _keeps_only_one_turn(fix, code) or (is_thin and not _is_seen(fix, mended, code)):
+        if _keeps_only_one_turn(fix, code) or (is_thin and not _is_seen(fix, mended)):
             return True
     # The other tests of an object count as calls, though they may never ask for this number.
     if is_one_wrong and any(each.is_method for each in attempts) and repair.change in _NUDGES:
@@ -84,12 +84,9 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     return not any(_is_hard_to_hit(answer, each) for each in attempts for answer in each.answers)
 
 
-def _is_seen(fix: Fix, mended: Sequence[Study], code: Code) -> bool:
-    """Watching the call led to the same line or, for a bound, into the same loop."""
-    places = [clue.node for study in mended for clue in study.clues if clue.weight]
-    if fix.candidate.repair.change is Change.BOUND:
-        places += [loop for each in places for loop in code.loops_round(each)]
-    return any(each.lineno == fix.node.lineno for each in places)
+def _is_seen(fix: Fix, mended: Sequence[Study]) -> bool:
+    """Watching the call led to the same line."""
+    return any(c.weight and c.node.lineno == fix.node.lineno for s in mended for c in s.clues)
 
 
 def _keeps_only_one_turn(fix: Fix, code: Code) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from grader.diagnosis.clues import CALLABLES, Clue, Sighting, literal
-from grader.diagnosis.code import Code, Function, names, parameters, within
+from grader.diagnosis.code import Code, Function, Loop, names, parameters, within
 from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
 
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
@@ -216,7 +216,7 @@ def unfinished(sighting: Sighting) -> Iterator[Clue]:
         parent = sighting.code.parents[statement]
         # One branch of several may be meant to do nothing, and a template's `pass` is harmless.
         is_meant = isinstance(parent, ast.ExceptHandler) or len(sighting.code.block(statement)) > 1
-        is_meant &= not isinstance(parent, Function)
+        is_meant &= not isinstance(parent, Function | Loop)
         if isinstance(parent, ast.If):
             is_meant |= bool(parent.orelse) or sighting.code.quote(parent).startswith("`elif")
         is_left_over = isinstance(parent, Function) and statement is not parent.body[-1]
