@@ -1,167 +1,108 @@
-"""Loops that can never end once they are entered, so that waiting for them is of no use.
+"""Loops whose course depends only on variables that they name.
 
-This is a proof and not a guess: a loop is left out if anything at all might end it.
+If those ever hold again what they held before, the loop can never end, and waiting is of no use.
+`sandbox/child/repetition.py` looks for that. A loop is left out if anything else might end it.
 """
 
 from __future__ import annotations
 
 import ast
-import copy
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
-from grader.analysis.mentions import statements
+from grader.analysis.mentions import DEFINITIONS, statements
 from grader.model.text import decode
 from grader.submission.model import SourceFile
 
-# A built-in of the sandbox. It ends the process, unless the stack has one of the lines given to it.
-GIVE_UP = "__endless__"
-_TURNS = 200_000  # before that, so that a loop which soon raises an error still does
-
-# With these, other code may run in the middle of a loop that calls nothing.
+# With these, other code may run in the middle of a loop, or a built-in may not be what it seems.
 _ACTS_BEHIND_THE_SCENES = re.compile(
-    r"thread|signal|asyncio|concurrent|multiprocessing|ctypes|set(trace|profile)|\bgc\b"
-    r"|\b__(?!(init|name|main|str|repr|author|future|version|doc)__)\w+__|\byield\b"
-    r"|\blen\s*=[^=]|def (len|append)\b",
+    r"thread|signal|asyncio|concurrent|multiprocessing|ctypes|set(trace|profile)|\bgc\b|builtins"
+    r"|\b__(?!(init|name|main|str|repr|author|future|version|doc)__)\w+__|\byield\b",
     re.IGNORECASE,
 )
-_INERT = (
-    *(ast.Pass, ast.Continue, ast.If, ast.Expr, ast.Assign, ast.AugAssign, ast.Name, ast.Constant),
-    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Subscript, ast.Slice),
-    *(ast.List, ast.Tuple, ast.expr_context, ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
-)
-_NEVER_FAILS_LATE = (ast.Add, ast.Sub, ast.Mult)
+# Looking at a frame keeps its variables' values alive, which could put off closing a file.
+_WRITES = re.compile(r"\.write|\.dump|\bfile *=")
 _CATCHES = ("Try", "TryStar", "With")
+_OPAQUE = {
+    *(*_CATCHES, *(kind.__name__ for kind in DEFINITIONS)),
+    *("Import", "ImportFrom", "Lambda", "Match", "Await", "AsyncFor", "AsyncWith"),
+}
+_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
-def cut_short(sources: Sequence[SourceFile], provided: Mapping[str, bytes]) -> list[ast.Module]:
-    """What to run for each file: its own tree, or a copy whose endless loops call `GIVE_UP`."""
-    trees = [source.runnable for source in sources]
-    if not any(map(_endless_loops, trees)):
-        return trees
+class Loop(NamedTuple):
+    file: str
+    first: int
+    last: int
+    anchor: int  # a line in it, at whose start nothing is half done; 0 if it does nothing
+    reads: list[str]
+    sinks: list[str]  # only ever added to, so they cannot steer it
+    stores: list[str]
+
+
+def watchable(
+    sources: Sequence[SourceFile], provided: Mapping[str, bytes]
+) -> tuple[list[Loop], list[tuple[str, int, int]]]:
+    """Also the lines that catch errors: a MemoryError may be how the code means a loop to end."""
+    found = [(each.name, node) for each in sources for node in statements(each.runnable)]
+    loops = [loop for file, node in found if (loop := _loop(file, node))]
     texts, unnamed = [source.text for source in sources], dict(provided)
+    if not loops or any(map(_WRITES.search, texts)):
+        return [], []
     for text in texts:  # which grows: a provided module matters only if something names it
         named = [path for path in unnamed if path.split("/")[0].removesuffix(".py") in text]
         texts += [decode(unnamed.pop(path)) for path in named]
     if any(map(_ACTS_BEHIND_THE_SCENES.search, texts)):
-        return trees
-    # An error in the loop, such as a MemoryError, may be how the code means it to end.
-    catching = tuple(
-        (source.name, node.lineno, node.end_lineno)
-        for source in sources
-        for node in statements(source.runnable)
-        if type(node).__name__ in _CATCHES
-    )
-    trees = copy.deepcopy(trees)
-    for loop in (loop for tree in trees for loop in _endless_loops(tree)):
-        _count_turns(loop, catching)
-    return trees
+        return [], []
+    catching = ((file, node) for file, node in found if type(node).__name__ in _CATCHES)
+    return loops, [(file, node.lineno, node.end_lineno or 0) for file, node in catching]
 
 
-def _endless_loops(tree: ast.Module) -> list[ast.While]:
-    functions = (node for node in statements(tree) if isinstance(node, ast.FunctionDef))
-    scope_of = {  # an inner function comes after the one that holds it, and so wins
-        node: scope
-        for scope in (tree, *functions)
-        for node in statements(scope)
-        if isinstance(node, ast.While)
-    }
-    return [loop for loop, scope in scope_of.items() if _cannot_end(loop, scope)]
-
-
-def _count_turns(loop: ast.While, catching: Any) -> None:
-    """Its test is still made on each turn: a mere look-up adds a key to a defaultdict."""
-    turns = f"for _turn_ in ' ' * {_TURNS}:\n if ...: pass\n else: break"
-    added: Any = ast.parse(f"{turns}\nelse: {GIVE_UP}({catching!r})")
-    for node in ast.walk(added):
-        ast.copy_location(node, loop.test)
-    turn = added.body[0].body[0]
-    turn.test, turn.body = loop.test, loop.body
-    loop.body = added.body
-
-
-def _cannot_end(loop: ast.While, scope: ast.AST) -> bool:
-    rebound, grown = set(), set()
-    waiting: list[ast.AST] = [loop.test, *loop.body]
-    while waiting:
-        match node := waiting.pop():
-            case ast.Call(ast.Name("len"), [argument], []):
-                waiting.append(argument)
-                continue
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), "append"), [argument], [])):
-                grown.add(name)
-                waiting.append(argument)
-                continue
-            case ast.Subscript(ctx=ast.Store()):
-                return False
-            case ast.Compare(ops=ops) if any(isinstance(op, ast.In | ast.NotIn) for op in ops):
-                return False  # `in` uses up an iterator
-            case ast.AugAssign(ast.Name(name)):
-                grown.add(name)
-            case ast.Name(name, ast.Store()):
-                rebound.add(name)
-        if not isinstance(node, _INERT):
-            return False
-        waiting += ast.iter_child_nodes(node)
-    tested = _names_in(loop.test)
-    unshared = not tested or all(_has_no_alias(name, scope) for name in grown)
-    if not (unshared and tested.isdisjoint(rebound | grown)):
-        return False
-    return not _may_raise_later(loop, _drifting(loop, rebound, grown))
-
-
-def _names_in(node: ast.AST) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
-
-
-def _drifting(loop: ast.While, rebound: set[str], grown: set[str]) -> set[str]:
-    """The names that may go on taking new values."""
-    assignments = [node for node in ast.walk(loop) if isinstance(node, ast.Assign)]
-    drifting = rebound | grown
-    for _ in rebound:  # each round rules out those that are made only from names ruled out
-        fed = (each for each in assignments if _names_in(each.value) & drifting)
-        drifting = grown.union(*(_names_in(target) for each in fed for target in each.targets))
-    return drifting
-
-
-def _may_raise_later(loop: ast.While, drifting: set[str]) -> bool:
-    """An error ends a loop too, as when an index runs off the end of a long list."""
-    for node in ast.walk(loop):
+def _loop(file: str, loop: ast.stmt) -> Loop | None:
+    if not isinstance(loop, ast.While):
+        return None
+    lines = loop.lineno, loop.end_lineno or 0
+    is_idle = all(isinstance(each, ast.Pass | ast.Continue) for each in loop.body)
+    if is_idle and isinstance(loop.test, ast.Constant) and loop.test.value:
+        return Loop(file, *lines, 0, [], [], [])  # it may be one jump, which is never traced
+    if not (anchor := _anchor(loop)):
+        return None
+    reads, added_to, stores, adding = set[str](), set[str](), set[str](), set[ast.AST]()
+    for node in ast.walk(loop):  # which meets a statement before its parts
         match node:
-            case ast.BinOp(op=op) | ast.AugAssign(op=op) if isinstance(op, _NEVER_FAILS_LATE):
-                continue
-            case ast.BinOp() | ast.AugAssign() | ast.Subscript() | ast.BoolOp() | ast.Compare():
-                delicate: ast.AST = node
-            case ast.If(test) | ast.IfExp(test):
-                delicate = test
-            case ast.Assign(targets, value) if any(type(t) is not ast.Name for t in targets):
-                delicate = value  # it is unpacked
-            case _:
-                continue
-        if _names_in(delicate) & drifting:
-            return True
-    return False
+            case ast.Name(name, ast.Store() | ast.Del()):
+                stores.add(name)
+            case ast.Name(name):
+                (added_to if node in adding else reads).add(name)
+            case ast.AugAssign(ast.Name(name), op):
+                (added_to if isinstance(op, ast.Add | ast.Sub) else reads).add(name)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name() as use, "append" | "extend"))):
+                adding.add(use)
+            case ast.Assign([ast.Name(name)], ast.BinOp(ast.Name() as use, ast.Add() | ast.Sub())):
+                adding |= {use} if use.id == name else set()
+            case ast.Attribute(ctx=ast.Store() | ast.Del()):
+                return None
+            case _ if type(node).__name__ in _OPAQUE:
+                return None
+    return Loop(file, *lines, anchor, sorted(reads), sorted(added_to - reads), sorted(stores))
 
 
-def _has_no_alias(name: str, scope: ast.AST) -> bool:
-    """It is only ever a number, a string, or a list made here that is given no other name."""
-    harmless, is_list, is_made_here = set[ast.AST](), False, False
-    for node in ast.walk(scope):
-        match node:
-            case ast.Assign([ast.Name() as target], ast.Constant() | ast.List([])):
-                harmless.add(target)
-                is_made_here |= target.id == name
-                is_list |= target.id == name and isinstance(node.value, ast.List)
-            case ast.AugAssign(target=use) | ast.Attribute(use, "append"):
-                harmless.add(use)
-            case ast.Return(ast.Name() as use) if node in getattr(scope, "body", ()):
-                harmless.add(use)
-            case ast.arg(text) if text == name:
-                return False
-            case ast.Global(names) | ast.Nonlocal(names) if name in names:
-                return False
-    uses = (node for node in ast.walk(scope) if isinstance(node, ast.Name) and node.id == name)
-    return is_made_here and all(
-        use in harmless or not (is_list or isinstance(use.ctx, ast.Store)) for use in uses
-    )
+def _anchor(loop: ast.While) -> int:
+    """The first line of its body that is never come back to in the middle of a statement."""
+    for statement in loop.body:
+        line = statement.lineno
+        rivals = (
+            node
+            for node in ast.walk(loop if line <= (loop.test.end_lineno or 0) else statement)
+            if isinstance(node, ast.expr | ast.stmt) and node.lineno <= line
+            if not isinstance(node, ast.If | ast.While)
+        )
+        is_alone = sum(each.lineno <= line <= (each.end_lineno or 0) for each in loop.body) == 1
+        if is_alone and all(_is_plain_line(node) for node in rivals):
+            return line
+    return 0
+
+
+def _is_plain_line(node: ast.expr | ast.stmt) -> bool:
+    return node.lineno == node.end_lineno and not isinstance(node, (ast.For, *_COMPREHENSIONS))

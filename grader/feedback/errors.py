@@ -88,7 +88,7 @@ STOPS: dict[str, tuple[str, Cause | None]] = {
     ),
     "endless": (
         "Your code was in a loop that cannot end, so it was stopped.",
-        Cause("endless-loop", "Nothing in this loop leaves it, or changes its condition."),
+        Cause("endless-loop", "This loop keeps coming back to the same values, and never leaves."),
     ),
     "timer": ("Your code was still running when this test's own time limit ran out.", None),
     "asleep": (

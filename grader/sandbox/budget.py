@@ -11,6 +11,7 @@ from grader.model.assignment import Limits
 
 # With no view of the process, waiting is all that can be measured, so allow for a busy machine.
 _UNSEEN_ALLOWANCE = 3
+LOOKING_SECONDS = 0.02  # added to a limit, for what looking for endless loops may take from it
 _MAX_BULK = 24_000_000  # keeps one test's decoded replies under about 200 MB
 
 
@@ -58,7 +59,11 @@ class Budget:
 
     @classmethod
     def for_test(cls, limits: Limits, deadline: float, patience: float = 1) -> Budget:
-        return cls(limits.cpu_seconds * patience, limits.wall_seconds * patience, deadline)
+        return cls(
+            limits.cpu_seconds * patience + LOOKING_SECONDS,
+            limits.wall_seconds * patience,
+            deadline,
+        )
 
     def has_room_for(self, message: bytes) -> bool:
         self.bulk += len(message) + 10 * message.count(b",")

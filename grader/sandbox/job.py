@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from types import CodeType
 
-from grader.analysis.endless import cut_short
+from grader.analysis.endless import watchable
 from grader.model.assignment import STAND_INS, Assignment, Limits, module_name
 from grader.sandbox.process import FILE_LIMIT_FACTOR
 from grader.sandbox.slow_imports import libraries_for
@@ -153,14 +153,8 @@ class Job:
         names = [source.module for source in submission.sources]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            sources = submission.sources
-            trees = [each.runnable for each in sources]
-            if cuts_loops:
-                trees = cut_short(sources, provided.sources)
-            modules = {
-                source.module: self._module(source, tree, names, as_program)
-                for source, tree in zip(sources, trees, strict=True)
-            }
+            modules = {s.module: self._module(s, names, as_program) for s in submission.sources}
+        loops, catching = watchable(submission.sources if cuts_loops else (), provided.sources)
         for name in names:  # a folder of modules needs no __init__.py
             while name := name.rpartition(".")[0]:
                 empty = _compile([], name)
@@ -176,7 +170,8 @@ class Job:
             "load": [] if as_program else [name for name in wanted if name in modules],
             "as_program": as_program,
             "python2": submission.python2,
-            "has_endless_loop": trees[0] is not sources[0].runnable,
+            "loops": [*map(tuple, loops)],
+            "catching": catching,
             "libraries": libraries_for(submission, assignment),
             "figures": submission.keeps_figures,
             "jupyter": packages_to_stand_in_for("\n".join(cells)) if cells else None,
@@ -188,9 +183,8 @@ class Job:
             "suite": None,
         }
 
-    def _module(
-        self, source: SourceFile, tree: ast.Module, names: list[str], as_program: bool
-    ) -> ModuleCode:
+    def _module(self, source: SourceFile, names: list[str], as_program: bool) -> ModuleCode:
+        tree = source.runnable
         flags = _future_flags(tree)
         nodes = [] if as_program else list(_split(tree))
         for index, node in enumerate(nodes):

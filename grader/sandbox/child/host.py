@@ -16,6 +16,7 @@ from . import figures, probe, scratch
 from .channel import Channel, receive_descriptors
 from .loader import Loader, other_threads
 from .program import preload
+from .repetition import LoopWatch
 from .seeded import random
 from .streams import Streams
 from .worker import Worker
@@ -53,6 +54,7 @@ class Host:
         self._encode: Callable[[object], bytes] = lambda event: values.encode(event, lambda v: None)
         _dump_stack_to(self._trace)
         self._job: HostJob = marshal.loads(channel.receive())
+        self._loop_watch = LoopWatch(self._job["loops"], self._job["catching"], self._give_up)
 
     def _announce(self, event: list[Any]) -> None:
         if getpid() == self._owner:
@@ -66,14 +68,8 @@ class Host:
             lseek(self._errors, 0, 0)
             write(self._errors, values.framed(b"" if value is None else self._encode(value)))
 
-    def _give_up(self, catching: Sequence[tuple[str, int, int]]) -> None:
-        """See `analysis/endless.py`."""
-        frame: Any = sys._getframe(1)
-        while frame:
-            for file, first, last in catching:
-                if frame.f_code.co_filename == file and first <= (frame.f_lineno or 0) <= last:
-                    return
-            frame = frame.f_back
+    def _give_up(self) -> None:
+        """On a loop that cannot end."""
         self._streams.position()
         faulthandler.dump_traceback(self._trace, all_threads=False)
         _exit(values.ENDLESS)
@@ -90,8 +86,7 @@ class Host:
         random.seed(0)
         loader = Loader(job, self._streams)
         loader.announce, loader.jot = self._announce, self._jot
-        if job["has_endless_loop"]:
-            loader.builtins["__endless__"] = self._give_up
+        self._loop_watch.start(has_timer=serve is not None)
 
         def loaded(work: Callable[[], None], listing: dict[str, Any] | None = None) -> None:
             if job["figures"]:
@@ -147,6 +142,7 @@ class Host:
                         os.close(fd)
                     self._owner = getpid()
                     confine_worker()
+                    self._loop_watch.start(has_timer=True)
                     work()
                 finally:
                     os._exit(values.SET_UP_FAILED)

@@ -30,7 +30,7 @@ _COMPUTING = """
     tuple type zip
 """
 # Those of built-in functions and errors, of plain values' methods, and in `math`.
-_HARMLESS_NAMES = frozenset(
+HARMLESS_NAMES = frozenset(
     name
     for name in (
         *_COMPUTING.split(),
@@ -57,12 +57,12 @@ def leaves_no_trace(function: Any, proved: set[int]) -> bool:
         for name in code.co_names:
             if name in function.__globals__ and name[:2] != "__":
                 reached.append(function.__globals__[name])
-            elif name not in _HARMLESS_NAMES:
+            elif name not in HARMLESS_NAMES:
                 return False
     for value in reached:
         if type(value) is tuple or type(value) is frozenset:
             reached += value
-        elif not (type(value) in _ATOMS or _is_math(value) or leaves_no_trace(value, proved)):
+        elif not (type(value) in _ATOMS or is_math(value) or leaves_no_trace(value, proved)):
             return False
     return True
 
@@ -75,5 +75,5 @@ def peak_bytes() -> int:
     return peak if sys.platform == "darwin" else peak << 10
 
 
-def _is_math(value: Any) -> bool:
+def is_math(value: Any) -> bool:
     return value is math or (type(value) is BuiltinFunctionType and value.__self__ is math)

@@ -62,7 +62,8 @@ class HostJob(TypedDict):
     load: list[str]  # the modules to import at once
     as_program: bool  # nothing is imported, and each worker runs the file as `__main__`
     python2: bool
-    has_endless_loop: bool
+    loops: list[tuple[Any, ...]]  # these two are from `analysis.endless.watchable`
+    catching: list[tuple[str, int, int]]
     libraries: list[str]  # for tests outside: imported before any time is charged
     figures: bool  # whether to send what matplotlib draws
     jupyter: list[str] | None  # for code from a notebook, the packages to stand in for
