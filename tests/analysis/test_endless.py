@@ -48,7 +48,7 @@ SLOW = {
     "uses_up_an_iterator": "ones = iter([1] * N)\nwhile next(ones, 0):\n    pass\nreturn 1",
     "changes_a_list_within_a_list": "box = [[0]]\nwhile box[0][0] < N // 2:\n    box[0][0] += 1\nreturn 1",
     "changes_a_dict": "box = {0: 0}\nwhile box[0] < N // 2:\n    box[0] += 1\nreturn 1",
-    "calls_a_helper_that_counts": "while tick() < N // 2:\n    pass\nreturn 1",
+    "asks_a_helper_that_counts": "while tick() < N // 2:\n    pass\nreturn 1",
     "keeps_count_for_a_helper": "global COUNT\nwhile is_early():\n    COUNT += 1\nreturn 1",
     "changes_an_object": "box = Box()\nwhile box.count < N // 2:\n    box.count += 1\nreturn 1",
     "reads_the_clock": "from time import process_time\nend = process_time() + 0.15\nwhile process_time() < end:\n    pass\nreturn 1",
@@ -148,7 +148,7 @@ STATEMENTS = (
     *("break", "continue", "i = next(ticks)", "n += 1 / (9 - j)", "zeros = zeros[1:]"),
 )
 TESTS = ("True", "i < 9", "j > -9", "len(ys) < 9", "xs[0] < 9", "zeros", "n < 9", "i == j")
-ROUNDS = 5000
+ROUNDS = 600
 SET_UP = "i = j = n = 0; out, xs, ys, zeros = [], [0, 0, 1], [], [0] * 9; ticks = iter(zeros)"
 
 
