@@ -28,7 +28,7 @@ from grader.classroom.store.records import Fingerprint, Record
 from grader.classroom.store.totalling import code_digest
 from grader.classroom.tasks import TaskRunner, carry_out
 from grader.classroom.update import Update
-from grader.grading.pool import GraderProcess, Pool, available_cores
+from grader.grading.pool import GraderProcess, Pool, available_cores, cores_for
 from grader.model.assignment import Assignment
 from grader.model.cache import installation
 from grader.model.digests import course_files, digest_of_files, harness_digest
@@ -211,7 +211,7 @@ def _runner(
             yield cluster.run
         return
     require_confinement(options.unconfined, (assignment.folder, assignment.reference, *private))
-    size = options.jobs or available_cores()
-    processes = (GraderProcess(assignment, private=private, cached=True) for _ in range(size))
+    cores = cores_for(options.jobs or available_cores())
+    processes = (GraderProcess(assignment, private=private, cached=True, core=c) for c in cores)
     with Pool(processes) as pool:
         yield partial(pool.as_finished, carry_out)

@@ -41,6 +41,16 @@ class ProcessLost(Exception):
         self.exit_status = exit_status  # set if it left of its own accord
 
 
+def cores_for(count: int) -> list[int | None]:
+    """One for each of that many processes, if they would fill the machine anyway.
+
+    A judge and its sandbox take turns, and waking one from another core is a fifth of a batch.
+    """
+    if sys.platform == "linux" and count == available_cores():
+        return [*os.sched_getaffinity(0)]
+    return [None] * count
+
+
 def available_cores() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
@@ -61,8 +71,9 @@ class GraderProcess:
         remember: bool = True,
         private: Sequence[Path] = (),
         cached: bool = False,
+        core: int | None = None,
     ) -> None:
-        self._assignment = assignment
+        self._assignment, self._core = assignment, core
         self._opening = (assignment, list(private), remember, cached)
         self._seeded = {} if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
         # The Grader stops itself at total_seconds, so only a hung one gets this far.
@@ -86,6 +97,7 @@ class GraderProcess:
                     self._stop()
                     self._process = None if self._closed else spawned(self._seeded)
                 if not self._is_open:
+                    self._keep_to_core()
                     self._ask(self._opening, _START_SECONDS)
                     self._is_open = True
                 result: _Result = self._ask(work, self._seconds)
@@ -96,6 +108,11 @@ class GraderProcess:
                 self._stop()
                 raise
             return result
+
+    def _keep_to_core(self) -> None:
+        if self._process and self._core is not None:
+            with suppress(OSError):  # a preference, which a container may refuse
+                os.sched_setaffinity(self._process.pid, {self._core})
 
     @cached_property
     def specs(self) -> list[Spec]:

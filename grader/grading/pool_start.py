@@ -46,8 +46,8 @@ class Forked:
         self._status: int | None = None
         self._reaping = threading.Lock()
         try:
-            self._pid = os.fork()
-            if self._pid == 0:
+            self.pid = os.fork()
+            if self.pid == 0:
                 _become_server(parent, requests, replies)
         finally:
             os.close(requests)
@@ -55,7 +55,7 @@ class Forked:
 
     def poll(self) -> int | None:
         with self._reaping:
-            if self._status is None and (ended := os.waitpid(self._pid, os.WNOHANG))[0]:
+            if self._status is None and (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
                 self._status = os.waitstatus_to_exitcode(ended[1])
         return self._status
 
@@ -70,7 +70,7 @@ class Forked:
     def kill(self) -> None:
         with self._reaping:
             if self._status is None:
-                os.kill(self._pid, signal.SIGKILL)
+                os.kill(self.pid, signal.SIGKILL)
 
 
 def _become_server(parent: int, requests: int, replies: int) -> None:
