@@ -8,7 +8,6 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.analysis.edits import Edit, Faults
@@ -18,6 +17,7 @@ from grader.analysis.reach import PROGRAM, Reach
 from grader.analysis.scopes import Module, Unit
 from grader.model.assignment import Assignment
 from grader.model.cells import has_cells, place_in
+from grader.model.frozen import frozen
 from grader.submission import SourceFile, Submission
 
 TOP_LEVEL = "<module>"
@@ -34,7 +34,7 @@ class Key(NamedTuple):
     occurrence: int = 1  # among those in the function that read the same
 
 
-@dataclass(frozen=True)
+@frozen
 class Mutant:
     key: Key
     source: SourceFile
@@ -49,7 +49,7 @@ class Mutant:
         return _HUNK.sub(lambda hunk: f"@@ {place_in(self.text, int(hunk[1]))} @@", diff)
 
 
-@dataclass(frozen=True)
+@frozen
 class Mutation:
     mutants: list[Mutant]
     ungraded: list[str]  # the functions that were left alone

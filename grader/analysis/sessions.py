@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from grader.analysis.mentions import DEFINITIONS
+from grader.model.frozen import frozen
 from grader.model.text import decode
 
 _PROMPT = re.compile(r"\s*>>>")
@@ -66,7 +67,7 @@ def _bound(node: ast.AST) -> Iterator[str]:
             yield from _bound(child)
 
 
-@dataclass(frozen=True)
+@frozen
 class Session:
     examples: tuple[Example, ...]
     heading: str = ""  # of the part of the file that it is in

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
+
+from grader.model.frozen import frozen
 
 if TYPE_CHECKING:
     from grader.checks.calls import Call
@@ -13,14 +14,14 @@ if TYPE_CHECKING:
     from grader.sandbox.wire.replies import Pixels, Violation
 
 
-@dataclass(frozen=True)
+@frozen
 class Accident:
     """The student's code raised, had to be stopped, or lacks a name. `call.reply` says which."""
 
     call: Call
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedCheck:
     call: Call
     fault: str  # "answer", or the name of the option of `check` that was not met
@@ -28,7 +29,7 @@ class FailedCheck:
     right_alone: bool = False  # the same call gives the right answer in a fresh process
 
 
-@dataclass(frozen=True)
+@frozen
 class FailedAssertion:
     message: str  # the author's own words or, when there is no pair of values, the framework's
     call: Call | None  # the one that it is about, or else the last
@@ -39,7 +40,7 @@ class FailedAssertion:
     mismatch: Mismatch | None = None  # where a program's output first goes wrong
 
 
-@dataclass(frozen=True)
+@frozen
 class TestCodeError:
     """The test's own code raised, perhaps over what the student's returned."""
 
@@ -50,7 +51,7 @@ class TestCodeError:
     blame: str  # for want of a reference to try: "student", "suite", or "unknown"
 
 
-@dataclass(frozen=True)
+@frozen
 class AuthorMistake:
     """The test asked for something that cannot be done where it runs."""
 
@@ -58,24 +59,24 @@ class AuthorMistake:
     place: Location | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Cheat:
     kind: str  # "impostor": an object equal to everything; "tampering": a patched framework
     name: str  # of its class, or of what was patched
     call: Call | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Skipped:
     reason: str
 
 
-@dataclass(frozen=True)
+@frozen
 class MissingTest:
     """The suite makes this test from something in the student's file, and could not."""
 
 
-@dataclass(frozen=True)
+@frozen
 class NotRun:
     out_of_time: bool  # or else an earlier row had already settled what was asked
 
@@ -93,7 +94,7 @@ Ending = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class TestResult:
     ending: Ending | None  # None when it passed
     history: tuple[Call, ...] = ()  # if it failed: the calls made in its process, to retell

@@ -11,7 +11,7 @@ import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from grader.grading.pool import GraderProcess
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
 from grader.model.files import write_tree
+from grader.model.frozen import frozen
 
 _CONNECT_SECONDS = 10
 _NO_WORKERS_SECONDS = 60
@@ -30,7 +31,7 @@ _POLL_SECONDS = 2
 _IDLE_SECONDS = 120  # a cluster is not told when a batch is killed, so idle processes are ended
 
 
-@dataclass(frozen=True)
+@frozen
 class Setup:
     """All that a Dask worker needs before its first task."""
 

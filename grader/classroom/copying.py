@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom.extras import missing_extra
@@ -14,12 +13,13 @@ from grader.classroom.store.folder import BatchFolder
 from grader.classroom.store.index import Listed, require_index
 from grader.model.assignment import NOTEBOOK, Assignment
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 from grader.submission.notebook.reading import code_in
 
 _MOST_SHOWN = 40
 
 
-@dataclass(frozen=True)
+@frozen
 class Work:
     id: str
     names: tuple[str, ...]  # of all who share it
@@ -33,7 +33,7 @@ class Work:
         return names if names == self.id else f"{names} ({self.id})"
 
 
-@dataclass(frozen=True)
+@frozen
 class Likeness:
     works: tuple[Work, Work]
     share: float

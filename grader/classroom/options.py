@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
+from grader.model.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Options:
     export: Path
     out: Path

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from grader.classroom.store.folder import Page
 from grader.classroom.store.records import Record
 from grader.classroom.unread import why_unread
 from grader.grading.pool import GraderProcess, ProcessLost
+from grader.model.frozen import frozen
 from grader.model.machine import LEAST_FREE_BYTES, free_bytes
 from grader.model.report import BY_HAND, Finding, Report, Row
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _ATTEMPTS = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     """One submission to grade, or records that only need their pages made again."""
 
@@ -32,7 +33,7 @@ class Task:
     doubt: str = ""  # as a HandIn's
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskResult:
     pages: tuple[Page, ...] = ()
     fault: str = ""  # why there are no pages

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -44,6 +45,7 @@ def command(
     course: Path | None,
 ) -> None:
     """Grade one submission. PATH is a file, a folder or a zip."""
+    gc.set_threshold(200_000)  # a right submission is graded without one collection
     from grader.formats import terminal, text
 
     assignment = find_assignment(name, course)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +18,7 @@ from grader.formats.faults import Fault, is_not_started
 from grader.formats.view import WHEN_SHOWN, Entry, View, view_of
 from grader.model import cache as disk
 from grader.model.cells import place_in
+from grader.model.frozen import frozen
 from grader.model.report import Failure, Location, Report
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -31,7 +31,7 @@ class Remark(NamedTuple):
     fault: Fault | None  # None for a note, which costs nothing
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     name: str
     lines: list[str]
@@ -40,6 +40,12 @@ class Listing:
     @cached_property
     def text(self) -> str:
         return "\n".join(self.lines)
+
+    @property
+    def rows(self) -> Iterator[tuple[int, int, str, Sequence[Remark]]]:
+        """Each line's cell and number, its text, and what is said beside it."""
+        for number, line in enumerate(self.lines, 1):
+            yield *place_in(self.text, number), line, self.remarks.get(number, ())
 
 
 class _CompiledTemplates(BytecodeCache):
@@ -55,7 +61,13 @@ def render_page(report: Report, *, student_view: bool) -> str:
     view = view_of(report, student_view=student_view)
     template = environment().get_template("report.html")
     files = listings(report.sources, view)
-    return template.render(title=report.title, view=view, listings=files, rendered=_rendered)
+    marked, tested = (
+        Markup("".join(_rendered(each) for each in view.entries if each.row.by_hand == by_hand))
+        for by_hand in (True, False)
+    )
+    return template.render(
+        title=report.title, view=view, listings=files, marked=marked, tested=tested
+    )
 
 
 def _rendered(entry: Entry) -> Markup:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import click
@@ -18,6 +17,7 @@ from grader.formats.text import (
     shortened,
     source_line,
 )
+from grader.model.frozen import frozen
 from grader.model.report import Excerpt, Failure, Finding, Location
 
 Lines = list[str]
@@ -32,7 +32,7 @@ def spaced(blocks: Iterable[Lines]) -> Lines:
     return [line for block in blocks if block for line in ("", *block)][1:]
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     """All text passes through `printable` here, so only our own styles reach a terminal."""
 

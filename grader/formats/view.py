@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.formats.faults import (
     Fault,
@@ -14,6 +14,7 @@ from grader.formats.faults import (
     title_of,
 )
 from grader.formats.text import counted, points
+from grader.model.frozen import frozen
 from grader.model.report import Failure, Finding, Report, Row, Verdict
 
 WHEN_SHOWN = {
@@ -23,7 +24,7 @@ WHEN_SHOWN = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Entry:
     """A line of the list of tests: one row, or several of a subject that went alike."""
 
@@ -73,7 +74,7 @@ class Entry:
         return None if is_shown else failure
 
 
-@dataclass(frozen=True)
+@frozen
 class View:
     heading: str  # which file was graded
     score: str

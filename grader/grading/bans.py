@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from grader.feedback.errors import locations
 from grader.grading.outcomes import Outcome
 from grader.model.assignment import Assignment
+from grader.model.frozen import frozen
 from grader.model.report import VISIBILITIES, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
 from grader.submission.consequences import possible_breaches
 
 
-@dataclass(frozen=True)
+@frozen
 class Breach:
     finding: Finding
     subjects: frozenset[str]

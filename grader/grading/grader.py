@@ -8,7 +8,7 @@ import math
 import time
 import traceback
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from grader.checks.connection import Connection
@@ -21,6 +21,7 @@ from grader.grading.reference import open_answers, reference_submission
 from grader.grading.reporting import fault_report, report_of, unusable_report
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 from grader.model.machine import MachineTrouble
 from grader.model.report import Report, Row
 from grader.runners.specs import Spec
@@ -31,7 +32,7 @@ from grader.sandbox.slow_imports import libraries_for_all
 from grader.submission import Files, Submission, UnusableSubmission, read_files
 
 
-@dataclass(frozen=True)
+@frozen
 class Grading:
     report: Report
     outcomes: Mapping[str, Outcome] = field(default_factory=dict)  # by test, before the rules

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.checks.result import Cheat, TestResult
 from grader.feedback import errors
 from grader.feedback.explain import NOT_YOUR_FAULT, Judgement, judge
 from grader.feedback.show import shorten, shorten_lines
 from grader.model.assignment import Assignment
+from grader.model.frozen import frozen
 from grader.model.report import Failure, Finding, LeaderboardEntry, Row, Verdict
 from grader.runners.specs import Spec, is_number
 from grader.sandbox.wire.replies import Stopped, Violation
 from grader.submission import Submission
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """What is kept of a test once it has its row. Unlike a `TestResult`, it can be pickled."""
 

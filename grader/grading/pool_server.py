@@ -11,11 +11,11 @@ import threading
 import time
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
 from io import BufferedReader
 from typing import TYPE_CHECKING, BinaryIO
 
 from grader.model.errors import UsageError, is_machine_trouble
+from grader.model.frozen import frozen
 
 if TYPE_CHECKING:
     from grader.grading import Grader, Grading
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 _PR_SET_PDEATHSIG = 1
 
 
-@dataclass(frozen=True)
+@frozen
 class Crash:
     """The last reply of a process in which something unforeseen was raised."""
 

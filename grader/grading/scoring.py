@@ -11,6 +11,7 @@ from grader.grading import file_rows
 from grader.grading.bans import find_breaches, penalise
 from grader.grading.outcomes import Outcome
 from grader.model.assignment import Assignment
+from grader.model.frozen import frozen
 from grader.model.report import NOT_STARTED, Cause, Failure, Finding, Row, Verdict
 from grader.sandbox.wire.replies import Violation
 from grader.submission import Submission
@@ -36,7 +37,7 @@ class Evidence:
         return bool(self.load_faults) or any(not row.passed for row in rows)
 
 
-@dataclass(frozen=True)
+@frozen
 class Scored:
     rows: list[Row]
     notes: list[Finding]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from grader.classroom.gradebook.marks import MarkBook, mark_holders
@@ -23,6 +23,7 @@ from grader.classroom.store.marks import (
 from grader.classroom.store.totalling import Anchor, HandMarks, code_digest
 from grader.formats.text import points
 from grader.model.digests import digest
+from grader.model.frozen import frozen
 from grader.model.report import Report
 
 UNMARKED, MARKED, CHANGED, CLASH = "unmarked", "marked", "changed", "clash"
@@ -32,7 +33,7 @@ class Refused(Exception):
     """A change that cannot be made. The marker sees the message."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Work:
     """One submission that has been tested, and all who share it."""
 

@@ -6,7 +6,6 @@ import logging
 import secrets
 import socket
 import threading
-from dataclasses import dataclass
 
 from flask import Flask, Response, abort, jsonify, request
 from werkzeug.serving import BaseWSGIServer, make_server
@@ -19,6 +18,7 @@ from grader.marking.desk import Desk, Refused, Work
 from grader.marking.groups import Group, find_groups
 from grader.marking.views import TEMPLATES, Views
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 
 HOST = "127.0.0.1"
 GROUPS = "groups"
@@ -32,7 +32,7 @@ _HEADERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Ask:
     """One request from the page: a change to make, and what to show after it."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +18,14 @@ from grader.formats.view import view_of
 from grader.marking.desk import CLASH, UNMARKED, Desk, Work
 from grader.marking.groups import Group, Member
 from grader.marking.listing import coloured_lines
+from grader.model.frozen import frozen
 from grader.model.report import Report
 
 TEMPLATES = Path(__file__).with_name("templates")
 _LINES_AROUND = 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Given:
     """A comment on the work that is shown."""
 
@@ -35,7 +35,7 @@ class Given:
     words: Value
 
 
-@dataclass(frozen=True)
+@frozen
 class Views:
     desk: Desk
     hide_names: bool

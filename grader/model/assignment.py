@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
+
+from grader.model.frozen import frozen
 
 MANIFEST = "assignment.toml"
 STUDENT_TESTS = "student-tests::faults"  # the id of their row
@@ -22,7 +24,7 @@ def script_name(path: str) -> str:
     return f"{path.removesuffix(NOTEBOOK)}.py" if path.endswith(NOTEBOOK) else path
 
 
-@dataclass(frozen=True)
+@frozen
 class Limits:
     cpu_seconds: float = 1  # for one test, computing or sleeping
     wall_seconds: float = 15  # for one test, however busy the machine is
@@ -38,7 +40,7 @@ INSIDE_LIMITS = Limits(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Required:
     """A name the student must define: `merge(list1, list2)`, `WordSquare.word(index)`, `RATE`."""
 
@@ -55,7 +57,7 @@ class Required:
         return self.name.partition(".")[0]
 
 
-@dataclass(frozen=True)
+@frozen
 class Bans:
     names: tuple[str, ...] = ()  # built-ins
     methods: tuple[str, ...] = ()
@@ -63,7 +65,7 @@ class Bans:
     imports: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ForbiddenRule:
     points: float = 0
     zero: str = "function"  # or "submission"
@@ -71,7 +73,7 @@ class ForbiddenRule:
     functions: Mapping[str, Bans] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class HeaderRule:
     points: float = 0
     fields: tuple[str, ...] = ()
@@ -79,7 +81,7 @@ class HeaderRule:
     partner_id: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class ManualItem:
     """Points that a person gives. Only a batch counts them."""
 
@@ -88,7 +90,7 @@ class ManualItem:
     points: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Handout:
     """A file whose `>>>` sessions are rows."""
 
@@ -97,7 +99,7 @@ class Handout:
     visibility: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class StudentTests:
     """A file of tests that students write, which earns by the faulty versions that it catches."""
 
@@ -107,7 +109,7 @@ class StudentTests:
     mutants: int = 20  # at most, where there is no such example
 
 
-@dataclass(frozen=True)
+@frozen
 class LatePolicy:
     percent_per_day: float
     grace_minutes: float = 0
@@ -115,20 +117,20 @@ class LatePolicy:
     timezone: str = ""  # the students' own, so that a change of their clocks is known
 
 
-@dataclass(frozen=True)
+@frozen
 class AttemptsPolicy:
     limit: int
     period_hours: float = 24
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     late: LatePolicy | None = None
     attempts: AttemptsPolicy | None = None
     check_partner: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Assignment:
     name: str
     folder: Path  # <course>/assignments/<name>

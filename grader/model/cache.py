@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from grader.model.digests import digest, harness_digest
+from grader.model.digests import digest, harness_stamps
 from grader.model.files import write_atomically
 
 _Value = TypeVar("_Value")
@@ -44,15 +44,20 @@ def _own_folder() -> Path | None:
 
 @functools.cache
 def installation() -> str:
-    """A digest of the grader, Python and the libraries, whose versions are in folders' names."""
+    """A digest of Python and the libraries, whose versions are in folders' names."""
     places = (*site.getsitepackages(), site.getusersitepackages())
     libraries = [sorted(os.listdir(at)) for at in places if os.path.isdir(at)]
-    return digest(ascii((harness_digest(), sys.version, libraries)).encode())
+    return digest(ascii((sys.version, libraries)).encode())
+
+
+@functools.cache
+def _grader_as_installed() -> str:
+    return digest(ascii((installation(), harness_stamps())).encode())
 
 
 def key_of(*inputs: object) -> str:
     """`inputs` are all that the result depends on, besides the grader, Python and its libraries."""
-    return digest(ascii((installation(), inputs)).encode())
+    return digest(ascii((_grader_as_installed(), inputs)).encode())
 
 
 def load(key: str) -> Any:

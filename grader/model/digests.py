@@ -6,11 +6,13 @@ import functools
 import hashlib
 import os
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+
+_Found = tuple[str, os.DirEntry[str]]
 
 
 def digest(data: bytes) -> str:
@@ -24,9 +26,19 @@ def digest_of_files(files: Mapping[str, bytes]) -> str:
 @functools.cache
 def harness_digest() -> str:
     """Covers Python's minor version too, since that decides what a student's file means."""
-    package = Path(__file__).resolve().parents[1]
-    files = dict(_files_under(package, "", {package / "bundled"}))
+    files = _read(_own_files())
     return digest_of_files({**files, "python": repr(sys.version_info[:2]).encode()})
+
+
+def harness_stamps() -> list[tuple[str, int, int]]:
+    """Sizes and times, by which Python itself knows a changed module. Far quicker than reading."""
+    found = ((name, entry.stat()) for name, entry in _own_files())
+    return sorted((name, status.st_size, int(status.st_mtime)) for name, status in found)
+
+
+def _own_files() -> Iterator[_Found]:
+    package = Path(__file__).resolve().parents[1]
+    return _files_under(package, "", {package / "bundled"})
 
 
 def course_files(assignment: Assignment, ignored: Collection[Path]) -> dict[str, bytes]:
@@ -36,17 +48,26 @@ def course_files(assignment: Assignment, ignored: Collection[Path]) -> dict[str,
         "reference": assignment.reference,
         "student_template": assignment.template,
     }
-    return {
-        name: data
+    return _read(
+        found
         for part, folder in folders.items()
         if folder.is_dir()
-        for name, data in _files_under(folder, f"{part}/{assignment.name}/", ignored)
-    }
+        for found in _files_under(folder, f"{part}/{assignment.name}/", ignored)
+    )
 
 
-def _files_under(
-    folder: Path, prefix: str, ignored: Collection[Path]
-) -> Iterator[tuple[str, bytes]]:
+def _read(found: Iterable[_Found]) -> dict[str, bytes]:
+    files = {}
+    for name, entry in found:
+        try:
+            with open(entry, "rb", buffering=0) as file:
+                files[name] = file.read()
+        except OSError as error:
+            raise UsageError(f"{entry.path}: {error.strerror}") from None
+    return files
+
+
+def _files_under(folder: Path, prefix: str, ignored: Collection[Path]) -> Iterator[_Found]:
     """Without caches and editors' files, which change when nothing else has."""
     real = folder.resolve()
     inside = {*ignored, real}  # so that a link cannot lead round in a circle
@@ -57,11 +78,9 @@ def _files_under(
             continue
         if (os.path.realpath(entry) if entry.is_symlink() else entry.path) in skipped:
             continue
-        if os.path.isdir(entry):
+        if entry.is_symlink() and not os.path.exists(entry):
+            continue
+        if entry.is_dir():
             yield from _files_under(Path(entry), f"{prefix}{name}/", inside)
-        elif os.path.isfile(entry):
-            try:
-                with open(entry, "rb", buffering=0) as file:
-                    yield prefix + name, file.read()
-            except OSError as error:
-                raise UsageError(f"{folder / name}: {error.strerror}") from None
+        elif entry.is_file():
+            yield prefix + name, entry

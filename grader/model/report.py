@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
+
+from grader.model.frozen import frozen
 
 VISIBLE = "visible"
 VISIBILITIES = (VISIBLE, "after_due_date", "after_published", "hidden")
@@ -24,7 +26,7 @@ class Verdict(str, Enum):
     GRADER_FAULT = "grader's fault"
 
 
-@dataclass(frozen=True)
+@frozen
 class Location:
     """A place in one of the student's files."""
 
@@ -38,7 +40,7 @@ class Location:
     cell_line: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """Something to say about the submission, or about one of its lines."""
 
@@ -46,7 +48,7 @@ class Finding:
     location: Location | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Cause:
     """The likely reason for a failure. Rows with an equal cause are explained once."""
 
@@ -61,7 +63,7 @@ USES_FAULTY = "uses-faulty"
 NOT_EARNED_YET = "not-earned-yet"
 
 
-@dataclass(frozen=True)
+@frozen
 class Excerpt:
     """A value as text, in which `text[start:end]` is the first difference.
 
@@ -73,7 +75,7 @@ class Excerpt:
     end: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     """Why a row lost points. Every field is optional, and all but `pictures` are plain text."""
 
@@ -100,7 +102,7 @@ class Failure:
         return self.frames[-1] if self.frames else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Row:
     number: str
     name: str
@@ -141,14 +143,14 @@ class Row:
         return replace(self, score=0, verdict=verdict, failure=failure)
 
 
-@dataclass(frozen=True)
+@frozen
 class LeaderboardEntry:
     name: str
     value: float | str
     order: str = "desc"
 
 
-@dataclass(frozen=True)
+@frozen
 class Adjustment:
     """Points added or taken outside the rows. Students see `reason`."""
 
@@ -158,7 +160,7 @@ class Adjustment:
     percent: float = 0  # of the points earned, where staff gave that in place of `points`
 
 
-@dataclass(frozen=True)
+@frozen
 class Report:
     assignment: str
     title: str

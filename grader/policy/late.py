@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from grader.formats.text import counted, duration, points
 from grader.model.assignment import LatePolicy
+from grader.model.frozen import frozen
 from grader.model.report import Adjustment, Finding, Report
 from grader.policy.metadata import Metadata
 
@@ -16,7 +17,7 @@ _HOUR = 60 * 60
 _DAY = 24 * _HOUR
 
 
-@dataclass(frozen=True)
+@frozen
 class Lateness:
     """How late one submission was, and what that costs."""
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import re
 import reprlib
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from grader.model.frozen import frozen
 from grader.model.text import decode
 
 # Before Python 3.11, `fromisoformat` takes neither `Z` nor most lengths of fraction.
@@ -23,13 +23,13 @@ _BRIEFLY = reprlib.Repr()
 _BRIEFLY.maxstring = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     time: datetime
     results: object = None  # as Gradescope gave them back, unchecked
 
 
-@dataclass(frozen=True)
+@frozen
 class Metadata:
     """Whatever could not be read is None or empty, and `oddities` tells staff why."""
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from grader.analysis.program import Program, read_program
 from grader.analysis.reach import Reach
 from grader.analysis.scopes import Scope, Unit
 from grader.model.assignment import Assignment, ForbiddenRule
+from grader.model.frozen import frozen
 from grader.model.report import Finding
 from grader.rules.constructs import Construct, find_constructs
 from grader.submission.model import Submission
@@ -32,7 +32,7 @@ _SYNTAX = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Violation:
     finding: Finding
     subjects: frozenset[str]  # those that reach it, with "program" for the file run as a whole

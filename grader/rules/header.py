@@ -6,11 +6,11 @@ import ast
 import difflib
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from grader.model.assignment import HeaderRule
 from grader.model.cells import is_heading
+from grader.model.frozen import frozen
 from grader.model.report import Finding
 from grader.submission.model import SourceFile
 
@@ -31,7 +31,7 @@ _MAX_LINE = 500
 _MAX_LINES = 400
 
 
-@dataclass(frozen=True)
+@frozen
 class Header:
     problems: tuple[Finding, ...]  # one for each field that lacks its value
     partner: str  # the partner's name, or "" for a student who worked alone

@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from grader.model.assignment import Required
 from grader.model.cells import is_heading
+from grader.model.frozen import frozen
 from grader.model.report import Finding
 from grader.rules.linter import Lint, lint
 from grader.submission.model import SourceFile, Submission
@@ -63,7 +63,7 @@ _WORD = re.compile(r"[^\W\d_]")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-@dataclass(frozen=True)
+@frozen
 class Style:
     faults: tuple[Finding, ...]
     kinds_broken: int  # out of KINDS

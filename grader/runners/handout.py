@@ -6,12 +6,13 @@ import ast
 import builtins
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from grader.analysis.sessions import Example, Session, read_sessions
 from grader.checks.result import AuthorMistake, NotRun, TestResult
 from grader.model.assignment import MANIFEST, Assignment, Handout
+from grader.model.frozen import frozen
 from grader.model.report import Location, Row
 from grader.runners.handout_results import decode, result_of_example
 from grader.runners.lifetime import Pace
@@ -24,7 +25,7 @@ from grader.sandbox.wire.replies import Reply
 _LONGEST_TITLE = 60
 
 
-@dataclass(frozen=True)
+@frozen
 class _Part:
     """A row's session, or what keeps a whole handout from being used."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import traceback
-import unittest
 from typing import Any
 
 from grader.checks.calls import Call
@@ -88,7 +87,7 @@ def _ending(
         call.expected = surroundings.hooks.wanted_instead_of(error) or call.expected
         return Accident(call)
     name = type(error).__name__
-    if isinstance(error, unittest.SkipTest) or name in ("Skipped", "XFailed"):
+    if marks.is_unittests("SkipTest", type(error)) or name in ("Skipped", "XFailed"):
         return Skipped(str(error))
     if isinstance(error, AssertionError) or (
         name == "Failed" and "pytest-timeout" not in str(error)

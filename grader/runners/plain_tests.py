@@ -15,7 +15,7 @@ from grader.checks.context import current, refuse
 from grader.checks.modules import ORACLE, ModuleHandle
 from grader.model.assignment import module_name
 from grader.sandbox.child.inside import marks
-from grader.sandbox.child.inside.with_unittest import import_file
+from grader.sandbox.child.inside.importer import import_file
 
 if TYPE_CHECKING:
     from grader.runners.discover import SuiteFiles

@@ -7,17 +7,17 @@ import re
 import shlex
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
 from grader.model.assignment import Assignment
 from grader.model.errors import BrokenSuite
+from grader.model.frozen import frozen
 from grader.model.text import decode
 
 FILE = "requirements.txt"
 
 
-@dataclass(frozen=True)
+@frozen
 class Requirements:
     packages: frozenset[str] = frozenset()  # as they are imported
     pytest_plugins: tuple[str, ...] = ()

@@ -6,9 +6,9 @@ import ast
 import builtins
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from grader.model.frozen import frozen
 from grader.runners.suite_syntax import (
     bound_by,
     catches_all,
@@ -27,7 +27,7 @@ from grader.runners.survey import Survey
 _MUTATORS = {"append", "extend", "insert", "add", "update", "remove", "pop", "clear", "sort"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Instrumentation:
     student_modules: Collection[str]
     student_files: Collection[str]  # their names, without folders

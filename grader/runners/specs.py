@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any
 
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 from grader.model.report import VISIBILITIES, Row
 
 if TYPE_CHECKING:
     from grader.sandbox.wire.messages import TestMarks
 
 
-@dataclass(frozen=True)
+@frozen
 class Spec:
     id: str  # "test_merge.py::TestMerge::test_empty"
     row: Row

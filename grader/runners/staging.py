@@ -10,11 +10,11 @@ import os
 import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from grader.analysis.mentions import imports_of, mentions, parse, reached_from, strings
 from grader.checks import reference
 from grader.model.assignment import MANIFEST, STAND_INS, module_name
+from grader.model.frozen import frozen
 from grader.model.text import decode
 from grader.runners.discover import SuiteFiles
 from grader.runners.instrument import instrument
@@ -48,7 +48,7 @@ _LOADED_LATE = {
 _FRAMEWORKS = ("unittest.mock", "doctest", "asyncio")  # worth importing once for all hosts
 
 
-@dataclass(frozen=True)
+@frozen
 class Stage:
     """The suite's side of a host's job."""
 

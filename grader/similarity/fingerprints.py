@@ -6,16 +6,17 @@ import ast
 import io
 import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 from copydetect import CodeFingerprint
+
+from grader.model.frozen import frozen
 
 RUN = 25  # characters in a run, where a name counts as one
 _LONGEST_SOURCE = 200_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Fingerprints:
     text: str
 

@@ -9,10 +9,10 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from grader.model.frozen import frozen
 from grader.similarity.fingerprints import Fingerprints
 
 LEAST_SHARE = 0.2
@@ -20,7 +20,7 @@ _LEAST_EVIDENCE = 100  # runs, or about five lines; less than this is never a sh
 _PAIRS_PER_WORK = 5  # on average, to bound the list
 
 
-@dataclass(frozen=True)
+@frozen
 class Pair:
     first: int  # indexes in the programs that were ranked
     second: int

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from grader.model.cells import located
+from grader.model.frozen import frozen
 from grader.model.report import Failure, Finding, Location, Verdict
 
 Files = Mapping[str, bytes]  # what was handed in, by relative path with forward slashes
 
 
-@dataclass(frozen=True)
+@frozen
 class SetAside:
     """A function or statement that does not parse, and is not graded."""
 
@@ -23,7 +24,7 @@ class SetAside:
     failure: Failure  # the syntax error
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceFile:
     name: str  # as submitted; this is the file's name in every message and traceback
     module: str  # what `import` calls it
@@ -50,7 +51,7 @@ class SourceFile:
         return located(self.name, self.text, line, source, function)
 
 
-@dataclass(frozen=True)
+@frozen
 class Submission:
     main: SourceFile
     helpers: tuple[SourceFile, ...] = ()  # the student's modules that `main` or the suite imports

@@ -9,7 +9,6 @@ import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from grader import selfcheck
@@ -31,6 +30,7 @@ from grader.grading import Grader, Grading
 from grader.model.assignment import MANIFEST, NOTEBOOK, STAND_INS, Assignment
 from grader.model.errors import UsageError
 from grader.model.files import write_tree
+from grader.model.frozen import frozen
 from grader.model.report import Row
 from grader.model.text import decode
 from grader.runners.specs import Spec
@@ -80,7 +80,7 @@ print(next(filter(None, details), ""), file=sys.stderr)
 """
 
 
-@dataclass(frozen=True)
+@frozen
 class Kit:
     contents: Contents
     remarks: list[str]  # for the instructor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.authoring.verify import empty_submissions, handouts, repeatability, student_tests
 from grader.authoring.verify.examples import judge_example, losses
@@ -21,6 +21,7 @@ from grader.formats.text import counted, points
 from grader.grading import Grading
 from grader.grading.pool import GraderProcess, Pool, available_cores
 from grader.model.assignment import Assignment
+from grader.model.frozen import frozen
 from grader.model.report import Verdict
 from grader.runners.discover import SuiteFiles
 from grader.submission import Files, read_files
@@ -33,7 +34,7 @@ _REFERENCE = "the reference"
 _TEMPLATE = "the template"
 
 
-@dataclass(frozen=True)
+@frozen
 class Verification:
     checks: list[Check]
     reference: Grading | None  # set when it gets full marks, so that mutants can be judged

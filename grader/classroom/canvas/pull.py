@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,11 @@ from grader.classroom.gradebook.spreadsheet import Rows, write_rows
 from grader.classroom.store.codec import encode
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 from grader.submission.limits import MAX_BYTES
 
 
-@dataclass(frozen=True)
+@frozen
 class Pulled:
     pull: pulled.Pull
     students: int

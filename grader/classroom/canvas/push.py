@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from grader.classroom.canvas import site as canvas
@@ -22,6 +22,7 @@ from grader.formats.text import points
 from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 
 FORMAT = 1
 _COMMENT = "Your feedback is attached. Download the page and open it. (grader ref. {})"
@@ -29,14 +30,14 @@ _REFERENCE = re.compile(r"\(grader ref\. (\w+)\)")
 _INCLUDE = ["submission_comments", "group"]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Ledger:
     grader_push_format: int = FORMAT
     # By user: the score that Canvas has from us, or None, and any that is on its way.
     scores: dict[str, list[float | None]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """What a push does for one student."""
 

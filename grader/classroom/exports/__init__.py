@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from grader.classroom.exports import canvas, resubmissions
@@ -16,6 +16,7 @@ from grader.classroom.gradebook.names import words
 from grader.model.assignment import Assignment
 from grader.model.digests import digest_of_files
 from grader.model.errors import UsageError, is_machine_trouble
+from grader.model.frozen import frozen
 from grader.submission import limits
 from grader.submission.find.archives import members
 from grader.submission.find.unpacking import Allowance
@@ -26,7 +27,7 @@ class Unreadable(Exception):
     """A submission cannot be taken from the export whole, so it gets no score, not a zero."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Export:
     contents: Contents
     container: FolderContainer | ArchiveContainer

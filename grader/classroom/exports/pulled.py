@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 
 from grader.classroom.exports import canvas
 from grader.classroom.exports.model import Contents, Entry, Student
 from grader.classroom.store.codec import decode
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 
 FORMAT = 1
 LIST = "canvas_pull.json"
 ROSTER = "roster.csv"
 
 
-@dataclass(frozen=True)
+@frozen
 class Attachment:
     id: int
     name: str  # safe as a file's name
@@ -26,7 +26,7 @@ class Attachment:
         return f"files/{self.id}/{self.name}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Submission:
     user: str
     name: str
@@ -38,7 +38,7 @@ class Submission:
     group: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Pull:
     grader_pull_format: int
     address: str  # of the assignment's page

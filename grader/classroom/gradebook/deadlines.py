@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timezone, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -14,6 +14,7 @@ from grader.classroom.exports.model import HandIn
 from grader.classroom.gradebook.spreadsheet import known_id, read_lines
 from grader.model.assignment import LatePolicy
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 from grader.policy.late import Lateness, lateness
 
 _EXAMPLE = "write it as 2030-02-28 23:59, with an offset such as -06:00 if you like"
@@ -63,7 +64,7 @@ def read_extensions(paths: Sequence[Path], ids: Collection[str]) -> dict[str, da
     return found
 
 
-@dataclass(frozen=True)
+@frozen
 class Deadlines:
     due: datetime
     extensions: Mapping[str, datetime]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 from grader.classroom.gradebook.spreadsheet import Cell, Rows, Sheet, Verbatim, heading
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 
 PLATFORMS = ("Canvas", "Moodle", "Blackboard", "Brightspace")
 CANVAS, MOODLE, BLACKBOARD, BRIGHTSPACE = PLATFORMS
@@ -19,13 +19,13 @@ _IDENTITY = ("last name", "first name", "username", "student id", "orgdefinedid"
 _MOODLE_IDENTIFIER = re.compile(r"\D*(\d+)(?:[.,]0+)?")
 
 
-@dataclass(frozen=True)
+@frozen
 class GradeColumn:
     at: int
     points_possible: float | None
 
 
-@dataclass(frozen=True)
+@frozen
 class GradeSheet:
     platform: str
     sheet: Sheet

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from grader.classroom.gradebook.spreadsheet import Rows, heading, known_id, read_lines
@@ -12,11 +12,12 @@ from grader.classroom.store.marks import COMMENT, POINTS, REUSABLE, Change, Curr
 from grader.classroom.store.totalling import Applied, Comment, HandMarks, ItemMark
 from grader.formats.text import points
 from grader.model.assignment import ManualItem
+from grader.model.frozen import frozen
 
 _HEADINGS = ("id", "item", "points", "comment")
 
 
-@dataclass(frozen=True)
+@frozen
 class MarkBook:
     """Those who share one piece of work are a `team`, and share its marks."""
 
@@ -83,7 +84,7 @@ def mark_holders(team: Sequence[Listed]) -> list[str]:
     return [team[0].id, *(who.id for who in team[1:] if not who.is_partner)]
 
 
-@dataclass(frozen=True)
+@frozen
 class SheetMark:
     student: str
     item: str

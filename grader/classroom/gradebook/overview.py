@@ -12,6 +12,7 @@ from grader.classroom.store.records import TO_MARK, Record
 from grader.classroom.store.totals import keyed_rows
 from grader.formats.faults import failure_of
 from grader.formats.text import counted, points
+from grader.model.frozen import frozen
 from grader.model.report import NOT_EARNED_YET, USES_FAULTY, Failure, Report, Row, Verdict
 from grader.policy.late import Lateness
 
@@ -74,13 +75,13 @@ class Mistake:
     points_lost: float = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Band:
     label: str
     count: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     scores: list[float]
     max_score: float

@@ -14,6 +14,7 @@ from grader.classroom.gradebook.names import words
 from grader.classroom.gradebook.spreadsheet import Sheet, heading, read_sheet
 from grader.model.assignment import Assignment
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 
 _EXPECTED = (
     "A roster is the CSV from Canvas's Grades > Export, with the columns Student (or LastName and "
@@ -47,7 +48,7 @@ class Enrolled:
         return not self.sis_id and bool(so_named or made_up_login)
 
 
-@dataclass(frozen=True)
+@frozen
 class Roster:
     students: list[Enrolled]
     column: str  # the assignment's heading; empty if the gradebook has none for it

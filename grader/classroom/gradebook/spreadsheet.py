@@ -7,12 +7,12 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
 from grader.formats.text import points
 from grader.model.errors import UsageError
+from grader.model.frozen import frozen
 from grader.model.text import decode
 
 Cell = str | float | None
@@ -30,7 +30,7 @@ class Verbatim(str):
     """A cell that is written as it is. It must not come from a student."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Sheet:
     path: Path
     header: list[str]
@@ -88,7 +88,7 @@ def read_sheet(path: Path, is_header: Callable[[set[str]], bool], expected: str)
     raise UsageError(f"{path}: found no line of headings. {expected}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Line:
     """One line of a table that staff wrote, with its cells in the order asked for."""
 

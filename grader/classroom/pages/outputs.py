@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from grader.classroom.copying import Likeness, likeness_rows
@@ -19,6 +18,7 @@ from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import BatchFolder
 from grader.formats.html import environment
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 
 GRADES = "grades.csv"
 CANVAS = upload_name(grade_sheets.CANVAS)
@@ -35,7 +35,7 @@ HOW_TO_DECIDE = (
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     """What a batch came to. The files and the closing summary are all made from this."""
 

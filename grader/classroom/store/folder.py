@@ -11,7 +11,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
@@ -21,6 +20,7 @@ from grader.classroom.store.records import Record
 from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 
 INDEX = "batch.json"
 LOCK = ".batch.lock"
@@ -37,7 +37,7 @@ _PARTIAL = re.compile(r"\.(.+)\.\d+\.partial")
 _LOCK_WAIT_SECONDS = 2  # a batch that was just killed may take a moment to let go
 
 
-@dataclass(frozen=True)
+@frozen
 class Page:
     """All that is stored for one student, ready to write."""
 
@@ -46,7 +46,7 @@ class Page:
     files: Mapping[str, bytes]
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchFolder:
     path: Path
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.classroom.store.codec import decode, encode
 from grader.classroom.store.folder import INDEX, RECORDS, STUDENTS, BatchFolder
 from grader.model.assignment import ManualItem
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 from grader.model.report import Adjustment
 
 FORMAT = 2
@@ -19,7 +20,7 @@ _COPY = f"{RECORDS}/batch.copy.json"  # no student's folder has a dot in its nam
 _ALWAYS_OWNED = (RECORDS, STUDENTS, "grades.csv", "canvas.csv", "entries.csv", "report.html")
 
 
-@dataclass(frozen=True)
+@frozen
 class Listed:
     id: str
     name: str
@@ -29,13 +30,13 @@ class Listed:
     is_partner: bool = False  # sent nothing, so their own marks count for nobody else
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredAdjustments:
     id: str
     adjustments: tuple[Adjustment, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     """What staff put in the place of one student's submission: a score, or other files."""
 
@@ -45,13 +46,13 @@ class Decision:
     work: str = ""  # a kept zip
 
 
-@dataclass(frozen=True)
+@frozen
 class Extension:
     id: str
     due: str  # ISO 8601, with an offset only if staff gave one
 
 
-@dataclass(frozen=True)
+@frozen
 class Pairing:
     """Staff's word on whose work a student who sent nothing shares."""
 
@@ -59,7 +60,7 @@ class Pairing:
     submitter: str  # empty for nobody's
 
 
-@dataclass(frozen=True)
+@frozen
 class Index:
     grader_batch_format: int
     assignment: str

@@ -12,7 +12,7 @@ import os
 import uuid
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timezone
 
 from grader.classroom.store.codec import decode, encode
@@ -21,6 +21,7 @@ from grader.classroom.store.totalling import Anchor
 from grader.model.digests import digest
 from grader.model.errors import UsageError
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 
 FORMAT = 1
 MARKS = f"{RECORDS}/marks"
@@ -38,7 +39,7 @@ def _now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="microseconds")
 
 
-@dataclass(frozen=True)
+@frozen
 class Value:
     points: float | None = None
     text: str = ""
@@ -47,7 +48,7 @@ class Value:
     anchor: Anchor = field(default_factory=Anchor)
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     kind: str
     student: str  # empty for a reusable comment
@@ -61,13 +62,13 @@ class Change:
     id: str = field(default_factory=new_id)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Save:
     grader_marks_format: int
     changes: tuple[Change, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Current:
     """What stands for one mark or comment: no change, one, or several made side by side."""
 

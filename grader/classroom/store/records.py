@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from grader.classroom.store.codec import encode
 from grader.classroom.store.totalling import HandMarks, totalled
+from grader.model.frozen import frozen
 from grader.model.report import Adjustment, Report
 from grader.policy.late import Lateness
 
@@ -18,7 +19,7 @@ NOT_GRADED = "not graded"
 GRADER_FAULT = "grader's fault"
 
 
-@dataclass(frozen=True)
+@frozen
 class Fingerprint:
     """Digests of all that a grade depends on."""
 
@@ -28,7 +29,7 @@ class Fingerprint:
     installation: str = ""  # the libraries too, and Python's exact version
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     fingerprint: Fingerprint = Fingerprint()
     confined: bool = True

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.formats.text import counted, points
 from grader.model.assignment import ManualItem
 from grader.model.cells import located
 from grader.model.digests import digest
+from grader.model.frozen import frozen
 from grader.model.report import BY_HAND, Adjustment, Finding, Location, Report, Row
 from grader.policy.late import Lateness, charged
 
 
-@dataclass(frozen=True)
+@frozen
 class Comment:
     """A marker's words, and what they are worth."""
 
@@ -22,7 +23,7 @@ class Comment:
     item: str = ""  # whose points it changes; empty for those of the tests
 
 
-@dataclass(frozen=True)
+@frozen
 class Anchor:
     """The line that a comment is about. With no line, it is about the whole work."""
 
@@ -41,7 +42,7 @@ class Anchor:
         return located(name, files[name], *min(same, key=lambda pair: abs(pair[0] - self.line)))
 
 
-@dataclass(frozen=True)
+@frozen
 class Applied:
     """A comment that one student has. Its points count once, however many lines it is on."""
 
@@ -50,7 +51,7 @@ class Applied:
     code: str = ""  # the digest of the code that it was given to
 
 
-@dataclass(frozen=True)
+@frozen
 class ItemMark:
     item: ManualItem
     points: float | None = None  # before the comments' deductions; None until it is marked
@@ -58,7 +59,7 @@ class ItemMark:
     code: str = ""  # the digest of the code that was marked
 
 
-@dataclass(frozen=True)
+@frozen
 class HandMarks:
     items: tuple[ItemMark, ...] = ()
     comments: tuple[Applied, ...] = ()

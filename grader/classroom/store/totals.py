@@ -10,6 +10,7 @@ from grader.classroom.store.folder import RECORDS, BatchFolder
 from grader.classroom.store.index import Listed
 from grader.classroom.store.records import Fingerprint, Record
 from grader.model.files import write_atomically
+from grader.model.frozen import frozen
 from grader.model.report import Report, Row
 
 _TOTALS = f"{RECORDS}/last.totals.json"
@@ -27,7 +28,7 @@ class Part:
     is_test: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Total:
     id: str
     name: str
@@ -38,12 +39,12 @@ class Total:
     parts: tuple[Part, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Totals:
     totals: tuple[Total, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Parcel:
     """A grade that is ready for Canvas."""
 
@@ -55,7 +56,7 @@ class Parcel:
     attempt: int | None = None  # the one that was graded, if the export said
 
 
-@dataclass(frozen=True)
+@frozen
 class Outbox:
     address: str  # of the assignment, if the export was pulled
     column: str  # the roster's

@@ -8,12 +8,12 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from grader.checks.calls import Call
 from grader.checks.compare import is_exception
 from grader.checks.result import Accident, FailedAssertion, FailedCheck, TestCodeError, TestResult
+from grader.model.frozen import frozen
 from grader.model.report import VISIBILITIES
 from grader.runners.lifetime import Pace
 from grader.runners.specs import Spec
@@ -34,7 +34,7 @@ _CHECKS = {
 _NOUNS: dict[type, str] = {list: "list", tuple: "tuple", str: "string", dict: "dict", set: "set"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Witness:
     """A call at which a test passes on the reference and fails on a faulty version."""
 

@@ -11,13 +11,14 @@ import contextlib
 import hashlib
 import math
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from grader.grading.student_tests.interface import Interface
 from grader.grading.student_tests.reading import TestFile
 from grader.model.assignment import Assignment
+from grader.model.frozen import frozen
 from grader.model.machine import MachineTrouble
 from grader.model.report import Verdict
 from grader.runners.inside_results import decode
@@ -42,7 +43,7 @@ _FOR_PEER, _FOR_JUDGE = b">", b"!"
 _CHANNEL = object()
 
 
-@dataclass(frozen=True)
+@frozen
 class Ended:
     """How one test went. Only `seen`, `calls`, `seconds` and `stopped` are the judge's own."""
 

@@ -11,11 +11,11 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from grader.grading.student_tests.bench import IMPORT, Bench, Ended
 from grader.grading.student_tests.faults import Fault
 from grader.model.assignment import Limits
+from grader.model.frozen import frozen
 from grader.submission import Submission
 
 _TEST_ALLOWANCE = 3  # times `cpu_seconds`, since calls between processes are slow
@@ -26,7 +26,7 @@ _LEAST_RUNS, _LEAST_ROUNDS = 12, 2
 _ROUNDS_IF_UNSTEADY, _MOST_ROUNDS = 7, 14
 
 
-@dataclass(frozen=True)
+@frozen
 class Trial:
     first: dict[str, Ended]  # on the reference
     unsteady: list[str]

@@ -142,7 +142,7 @@ class Host:
                         os.close(fd)
                     self._owner = getpid()
                     confine_worker()
-                    self._loop_watch.start(has_timer=True)
+                    self._loop_watch.start_in_fork()
                     work()
                 finally:
                     os._exit(values.SET_UP_FAILED)

@@ -158,7 +158,7 @@ class _Launcher:
                     os.close(fd)
             os.setpgid(0, 0)
             os.chdir(state.folder)
-            os.environ.update(HOME=state.folder, TMPDIR=state.folder, USER="student")
+            os.environ["HOME"] = os.environ["TMPDIR"] = state.folder
             if jail:
                 jail.enter(state.folder, state.uid, report)
             limits.limit_resources(state.order, self._runs_suites)
@@ -231,6 +231,7 @@ def main(settings: dict[str, Any]) -> None:
     # Made here, since a judge that made it could be killed before anyone knew to remove it.
     root = os.path.join(settings["scratch_parent"], f"grader-{os.urandom(6).hex()}")
     os.mkdir(root, 0o700)
+    os.environ["USER"] = "student"
     try:
         launcher = _Launcher(settings, root)
         if settings["preload"] is not None:

@@ -47,15 +47,21 @@ class LoopWatch:
         self._seen: dict[FrameType, dict[tuple[int, int], dict[Any, int]]] = {}
 
     def start(self, has_timer: bool) -> None:
-        """Again after a fork, which has no timer. A thread stands in where there is no fork."""
-        self._work_left = _WORK_IN_ALL
-        if self._loops and has_timer:
-            signal.signal(signal.SIGVTALRM, self._look)
-            signal.setitimer(signal.ITIMER_VIRTUAL, *[_SECONDS_BETWEEN_LOOKS] * 2)
-        elif self._loops:
-            number = getattr(signal, "SIGBREAK", None) or signal.SIGVTALRM
-            signal.signal(number, self._look)
+        """A thread stands in for the timer where there is no fork."""
+        if not self._loops:
+            return
+        number = getattr(signal, "SIGBREAK", None) or signal.SIGVTALRM
+        signal.signal(number, self._look)
+        if has_timer:
+            self.start_in_fork()
+        else:
             _thread.start_new_thread(self._keep_asking, (number,))
+
+    def start_in_fork(self) -> None:
+        """Which has kept the signal's handler, and lost the timer."""
+        self._work_left = _WORK_IN_ALL
+        if self._loops:
+            signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LOOKS)
 
     def _keep_asking(self, number: signal.Signals) -> None:
         while self._work_left > 0:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import errno
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from grader.model.errors import EXHAUSTED
+from grader.model.frozen import frozen
 from grader.model.report import Verdict
 from grader.sandbox.wire.decoding import Garbled
 
@@ -19,7 +19,7 @@ class Frame(NamedTuple):
     function: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Raised:
     ancestry: tuple[tuple[str, str], ...]  # (module, name) of the class, then of its ancestors
     message: str

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 
+from grader.model.frozen import frozen
 from grader.model.text import decode
 from grader.submission.limits import refusal
 from grader.submission.model import UnusableSubmission
@@ -17,7 +17,7 @@ _COPY_OUT = (
 _HAND_IN = "Hand in {file} itself, the file that you edit and run."
 
 
-@dataclass(frozen=True)
+@frozen
 class Kind:
     label: str
     description: str

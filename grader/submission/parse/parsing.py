@@ -6,11 +6,12 @@ import ast
 import contextlib
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from grader.model.cells import has_cells, in_cells
+from grader.model.frozen import frozen
 from grader.model.report import Cause, Failure, Finding, Verdict
 from grader.model.text import decode
 from grader.submission import limits
@@ -37,7 +38,7 @@ _TAB_WIDTHS = ((4, 8), (2, 3))
 _PYTHON2_TAB_WIDTH = 8
 
 
-@dataclass(frozen=True)
+@frozen
 class Parsed:
     name: str
     text: str
@@ -169,7 +170,7 @@ def too_complex(name: str) -> UnusableSubmission:
     return UnusableSubmission(Verdict.RAISED, failure, name)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Refused:
     text: str
     error: SyntaxError

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 import traceback
-import unittest
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any
 
 from .. import errors
 from .absent import NameMissing
 from .importer import suite_path
+from .marks import is_unittests
 from .sketch import sketch
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ def suite_frames(error: BaseException) -> list[list[Any]]:
 def is_slip_in_suite(error: BaseException) -> bool:
     """Such as `assertEquals`, which Python 3.12 removed. No answer could have caused it."""
     if isinstance(error, AttributeError):
-        if isinstance(error.obj, unittest.TestCase):
+        if is_unittests("TestCase", type(error.obj)):
             return str(error.name).startswith("assert")
         library = vars(error.obj).get("__name__") if type(error.obj) is type(sys) else ""
         return library in sys.stdlib_module_names

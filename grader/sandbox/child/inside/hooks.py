@@ -10,7 +10,6 @@ import contextlib
 import operator
 import sys
 import traceback
-import unittest
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -209,9 +208,7 @@ class Hooks(ABC):
             with contextlib.suppress(KeyError, TypeError):
                 value = vars(variables[first])[attribute] if attribute else variables[first]
                 shown = asserted.pair and any(value is each for each in asserted.pair)
-                if not (
-                    shown or callable(value) or isinstance(value, (type(sys), unittest.TestCase))
-                ):
+                if not (shown or callable(value) or isinstance(value, type(sys))):
                     values.setdefault(dotted, value)
         return asserted._replace(values=list(values.items())[:6])
 

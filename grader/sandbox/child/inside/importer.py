@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.util
 import marshal
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import CodeType, ModuleType
@@ -77,3 +79,17 @@ SUITE_PREFIX = "<suite>/"
 def suite_path(filename: str) -> str:
     """The path in the suite of the code with this `co_filename`, or ""."""
     return filename[len(SUITE_PREFIX) :] if filename.startswith(SUITE_PREFIX) else ""
+
+
+def import_file(folder: str, file: str, importer: SuiteImporter) -> ModuleType:
+    path = os.path.join(folder, file)
+    name = file.removesuffix(".py").replace("/", ".")
+    if getattr(sys.modules.get(name), "__file__", None) == path:
+        return sys.modules[name]
+    if "." in name and os.path.exists(os.path.join(os.path.dirname(path), "__init__.py")):
+        return importlib.import_module(name)
+    spec = importlib.util.spec_from_file_location(name, path, loader=importer.loader_of(name, path))
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

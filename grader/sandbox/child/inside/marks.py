@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import inspect
 import numbers
-import unittest
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -101,8 +100,13 @@ def describe(id: str, key: str, function: Any, name: str, owner: Any = None) -> 
         "sets_score": any(map(_sets_score, codes)),
         "expected_to_fail": bool(inherited("__unittest_expecting_failure__")),
         "skipped": bool(inherited("__unittest_skip__")),
-        "in_unittest_class": isinstance(owner, type) and issubclass(owner, unittest.TestCase),
+        "in_unittest_class": isinstance(owner, type) and is_unittests("TestCase", owner),
     }
+
+
+def is_unittests(name: str, kind: type) -> bool:
+    """Whether it derives from that class. A suite of plain functions never imports unittest."""
+    return any((base.__module__, base.__name__) == ("unittest.case", name) for base in kind.__mro__)
 
 
 def describe_item(item: Any, key: str) -> TestMarks:

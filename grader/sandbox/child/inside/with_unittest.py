@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-import importlib.util
 import io
-import os
 import sys
 import unittest
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TextIO
 
 from . import marks
+from .importer import import_file
 
 if TYPE_CHECKING:
     from ...wire.messages import TestMarks
@@ -133,17 +132,3 @@ class UnittestFiles:
                 session.finish(result.problem, result.subtest)
 
         _AsRequested(requested()).run(result)
-
-
-def import_file(folder: str, file: str, importer: SuiteImporter) -> Any:
-    path = os.path.join(folder, file)
-    name = file.removesuffix(".py").replace("/", ".")
-    if getattr(sys.modules.get(name), "__file__", None) == path:
-        return sys.modules[name]
-    if "." in name and os.path.exists(os.path.join(os.path.dirname(path), "__init__.py")):
-        return importlib.import_module(name)
-    spec = importlib.util.spec_from_file_location(name, path, loader=importer.loader_of(name, path))
-    assert spec and spec.loader
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
