@@ -40,7 +40,11 @@ class Test(unittest.TestCase):
     @weight(100)
     def test_it(self): assert word_wrangler.merge([1], [])
 """
-LOOPS = "    while True:\n        pass\n"
+LOOPS = {
+    "does nothing": "    while True:\n        pass\n",
+    "forgets its step": "    out, at = [], 0\n    while at < 9:\n        out.append(abs(at))\n",
+    "counts for ever": "    at = 0\n    while at != -1:\n        at += 1\n",
+}
 
 
 def solution(number: int) -> str:
@@ -202,12 +206,12 @@ def parts(folder: Path, size: int) -> None:
 
 
 def loops(folder: Path, size: int) -> None:
-    """The second kind might end for all that the source shows, so each test waits for its limit."""
-    for title, body in ("cannot end", LOOPS), ("might end", LOOPS.replace("pass", "abs(0)")):
+    """The last kind never repeats itself, so each test waits for its limit."""
+    for title, body in LOOPS.items():
         functions = "".join(f"def {name}(*arguments):\n{body}" for name in FUNCTIONS)
         (folder / FILE).write_text(f"{functions}if True:\n{body}")
         seconds = measure([GRADER, "grade", "word_wrangler", folder / FILE], ROOT).seconds
-        report(f"every function in a loop that {title} / 12 s", seconds, 12, int(body == LOOPS))
+        report(f"every function in a loop that {title} / 12 s", seconds, 12, 1)
 
 
 def scale(folder: Path, size: int) -> None:

@@ -242,7 +242,7 @@ def test_what_a_hidden_test_reveals_affects_hidden_rows_only(tmp_path):
 
 def test_rows_past_the_deadline_are_reported_as_not_run(tmp_path):
     make_course(tmp_path, SECRETS, "[limits]\ncpu_seconds = 100\ntotal_seconds = 1")
-    graded = grade(tmp_path, "def f(n):\n    while True: abs(n)")
+    graded = grade(tmp_path, "def f(n):\n    while True: id(n)")
     assert [row["extra_data"]["verdict"] for row in graded.rows] == ["not run", "not run"]
 
 

@@ -105,7 +105,8 @@ def test_only_what_changed_is_graded_again(small_class):
     out = small_class / "out"
 
     def regraded():
-        return int(batch(small_class, env=COLD).stdout.partition("Submissions: ")[2].split()[0])
+        shown = batch(small_class, env={**COLD, "GRADER_CACHE": str(small_class / "cache")}).stdout
+        return int(shown.partition("Submissions: ")[2].split()[0])
 
     assert regraded() == 2
     feedback = (out / "students/ann/feedback.html").read_bytes()
@@ -120,7 +121,19 @@ def test_only_what_changed_is_graded_again(small_class):
     for changed in ("course/reference/sums/sums.py", "grader/model/errors.py"):
         with (small_class / changed).open("a") as file:
             file.write("# changed\n")
+        answers = set((small_class / "cache").iterdir())
         assert regraded() == 2
+        assert set((small_class / "cache").iterdir()) > answers
+
+
+def test_a_worker_keeps_to_one_core_only_when_all_are_in_use(tmp_path):
+    make_course(tmp_path)
+    cores = len(os.sched_getaffinity(0))
+    for jobs, expected in ((cores, 1), (1, cores)):
+        counts = f"a + b + len(os.sched_getaffinity(0)) - {expected}"
+        write(tmp_path / "export", {"ann.py": "import os\n" + RIGHT.replace("a + b", counts)})
+        batch(tmp_path, "--jobs", str(jobs), out=f"out{jobs}")
+        assert scores(tmp_path / f"out{jobs}") == {"ann": "10"}
 
 
 def test_a_library_that_changed_has_the_class_graded_again(small_class):

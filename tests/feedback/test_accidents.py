@@ -71,7 +71,7 @@ SWALLOWING_LOOP = "while True:\n    try:\n        while True: pass\n    except: 
 DEEP = "sys.setrecursionlimit(10**8)\ndef deep(k): return deep(k + 1) + 1\ndeep(0)"
 # The code, the verdicts that are right for it, and the cause.
 NEVER_ENDING = {
-    "loop": ("while True: zero = abs(0)", ["out of time"], "endless-loop"),
+    "loop": ("while True: zero = id(0)", ["out of time"], "endless-loop"),
     "loop-in-bare-except": (SWALLOWING_LOOP, ["out of time"], "endless-loop"),
     "loop-in-c": ("sum(range(10**13))", ["out of time"], "too-slow"),
     "sleep": ("time.sleep(1000)", ["out of time"], "waits"),
@@ -79,7 +79,7 @@ NEVER_ENDING = {
 ENDING = {
     "printing": ("while True: print('again')", ["too much output"], "endless-printing"),
     "memory": ("x = []\nwhile True: x.append('x' * 10**5)", ["out of memory"], "runaway-memory"),
-    "small-objects": ("x = []\nwhile True: x = [x, abs(0)]", ["out of memory"], "runaway-memory"),
+    "small-objects": ("x = []\nwhile True: x = [x, id(0)]", ["out of memory"], "runaway-memory"),
     "recursion": ("def deep(): deep()\ndeep()", ["raised"], "runaway-recursion"),
     "recursion-unlimited": (DEEP, ["out of memory", "crashed"], "runaway-recursion"),
     "sys.exit": ("sys.exit(0)", ["raised"], "exits"),
@@ -123,7 +123,7 @@ def test_accidents_are_survived_without_fork(tmp_path, name):
     assert verdict_and_cause(graded.row("in a table")) == (verdicts[0], cause)
 
 
-@pytest.mark.parametrize("stuck", ["while True: abs(0)", "sum(range(10**13))", "time.sleep(99)"])
+@pytest.mark.parametrize("stuck", ["while True: id(0)", "sum(range(10**13))", "time.sleep(99)"])
 def test_a_timeout_names_the_line(tmp_path, stuck):
     graded = run(tmp_path, submission(pair=f"n += 1\n{stuck}"), patient=False)
     assert f"work.py, line 5, in pair\n    {stuck}" in graded.row("directly")["output"]
@@ -161,7 +161,7 @@ def test_what_is_done_to_stdout_at_import_is_undone(tmp_path, code):
         "import heapq, absent, bisect\nassert heapq and bisect",
         "exit()\ndef first(items): return 'an old draft'",
         "os._exit(0)\ndef first(items): return 'an old draft'",
-        "while True: abs(0)\n" * 30 + "ZERO = 0",
+        "while True: id(0)\n" * 30 + "ZERO = 0",
     ],
 )
 def test_stray_code_leaves_the_functions_their_credit(tmp_path, stray):

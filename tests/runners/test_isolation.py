@@ -83,7 +83,7 @@ class T(unittest.TestCase):
     @weight(2)
     def test_b(self): assert self.box.one() == 1
 """
-    source = "class Box:\n def one(self): return 1\n def spin(self):\n  while True: abs(0)"
+    source = "class Box:\n def one(self): return 1\n def spin(self):\n  while True: id(0)"
     graded = ours(
         tmp_path,
         {"test_it.py": IMPORTS + suite},
