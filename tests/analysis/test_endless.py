@@ -53,6 +53,7 @@ SLOW = {
     "changes_an_object": "box = Box()\nwhile box.count < N // 2:\n    box.count += 1\nreturn 1",
     "reads_the_clock": "from time import process_time\nend = process_time() + 0.15\nwhile process_time() < end:\n    pass\nreturn 1",
     "looks_at_its_variables": "n = 0\nwhile eval('n') < N // 200:\n    n += 1\nreturn 1",
+    "expects_to_fill_its_memory": "out = []\ntry:\n    while True:\n        out.append(items * 200)\nexcept MemoryError:\n    del out\nreturn 1",
     "loops_in_another_branch": "if not items:\n    while True: pass\nfor n in range(2 * N): pass\nreturn 1",
 }  # fmt: skip
 HELPERS = """
