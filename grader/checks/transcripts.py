@@ -164,6 +164,11 @@ def with_input_of(got: Transcript, printed: str) -> Transcript:
     shared = len(shared_start([printed, got.printed]))
     reads: list[Read] = []
     previous = 0
+    # If the run only printed too much before its last read, the rest of its input has one place.
+    ending = got.printed[got.reads[-1].at :] if got.reads else ""
+    end = len(printed) - len(ending)
+    if printed.endswith(ending) and end <= shared:
+        return Transcript(printed, [Read(min(at, end), typed) for at, typed in got.reads])
     for at, typed in got.reads:
         prompt = got.printed[previous:at].rpartition("\n")[2]
         previous = at

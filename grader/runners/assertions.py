@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -47,10 +48,28 @@ def _in_transcript(call: Call, expected: Any, reference_answer: Any) -> Mismatch
     return exact_mismatch(with_input_of(got, expected), got)
 
 
+def _looks_at_argument(call: Call, place: Location | None, sources: Mapping[str, bytes]) -> bool:
+    """As in `add(basket)` and then `assert basket == ...`, even if `add` returned that basket."""
+    if place is None or not isinstance(call.returned, list | dict | set):
+        return False
+    steps = (ast.Expr, ast.Assign, ast.Assert)
+    found = [node for node in statements(parse(sources[place.file])) if isinstance(node, steps)]
+    read: set[str] = set()
+    for step in sorted(found, key=lambda node: -node.lineno):
+        for node in ast.walk(step) if step.lineno <= place.line else ():
+            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == call.name:
+                kept = map(ast.unparse, getattr(step, "targets", ()))
+                return read.isdisjoint(kept) and not read.isdisjoint(map(ast.unparse, node.args))
+        if step.lineno == place.line:
+            read = {node.id for node in ast.walk(step) if isinstance(node, ast.Name)}
+    return False
+
+
 def failed_assertion(
     asserted: Asserted,
     calls: Sequence[Call],
     place: Location | None,
+    sources: Mapping[str, bytes],
     *,
     always_quote: bool = False,
     reference_answer: Any = None,
@@ -79,6 +98,8 @@ def failed_assertion(
                 and call.operation != "statement"
             )
             if succeeded and given is got and (got is not None or call is last):
+                if _looks_at_argument(call, place, sources):
+                    return FailedAssertion(message, call, copy.copy(got), expected, place)
                 shown = place if always_quote else None
                 mismatch = _in_transcript(call, expected, reference_answer)
                 return FailedAssertion(message, call, got, expected, shown, mismatch=mismatch)

@@ -172,9 +172,8 @@ class ResultReader:
             side if side in (0, 1) else None,
             is_truth is True,
         )
-        return failed_assertion(
-            asserted, [call for call, _ in own], quote(frames, self._sources), always_quote=True
-        )
+        calls, place = [call for call, _ in own], quote(frames, self._sources)
+        return failed_assertion(asserted, calls, place, self._sources, always_quote=True)
 
 
 def _look_alike(first: Any, second: Any) -> bool:

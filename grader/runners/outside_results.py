@@ -93,8 +93,9 @@ def _ending(
         name == "Failed" and "pytest-timeout" not in str(error)
     ):
         asserted = surroundings.hooks.read_assertion(error)
+        answer = context.last_reference_answer
         return failed_assertion(
-            asserted, context.recent, place, reference_answer=context.last_reference_answer
+            asserted, context.recent, place, surroundings.sources, reference_answer=answer
         )
     variable = _variable_behind(place, context)
     if variable and f"'{type(variable.returned).__name__}' object is not call" in str(error):

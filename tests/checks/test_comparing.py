@@ -74,3 +74,5 @@ def test_an_expected_text_is_not_found_inside_a_longer_word(wanted, text, lenien
 def test_input_is_put_into_an_expected_text_after_the_same_prompts():
     got = transcript("A? <1>one\nB? <2>C? <3>")
     assert with_input_of(got, "A? uno\nB? D? ").screen == "A? 1\nuno\nB? 2\nD? "
+    chatty = Transcript("[5]\nSum 5\n", [Read(0, "5\n"), Read(4, "done\n")])
+    assert with_input_of(chatty, "Sum 5\n").screen == "5\ndone\nSum 5\n"
