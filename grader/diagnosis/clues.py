@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from grader.diagnosis.code import Code
 from grader.diagnosis.trace import Entry, Frame, History, Trace, Value, Write
+from grader.feedback.labels import ELSEWHERE
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _KINDS = {
@@ -19,8 +20,6 @@ _KINDS = {
     **{"builtin_function_or_method": "a function", "type": "a class"},
 }
 _SEEN_SAYS_ALL = frozenset({"index-out-of-range", "missing-key", "endless-loop", "long-loop"})
-# A trail says what happened, and never that its line is wrong.
-ELSEWHERE = "though the mistake may be on another line."
 CHOSEN = f"This condition decided the wrong answer, {ELSEWHERE}"
 BUILT = f"What this line works out went into the wrong answer, {ELSEWHERE}"
 NUMBERS = frozenset({"int", "float"})

@@ -13,6 +13,7 @@ from grader.diagnosis.evidence import REQUIREMENTS, Attempt, Evidence, is_plain
 from grader.diagnosis.fixes import Candidate, Fix
 from grader.diagnosis.luck import mistake_at
 from grader.diagnosis.study import Study
+from grader.feedback.labels import CAME_FROM
 from grader.model.report import Cause, Failure, Finding
 
 # Causes that were guessed from the outcome alone, and give way to what was seen.
@@ -163,11 +164,13 @@ def concluded(
         is_guess = not study.evidence.has_hint
     if study.evidence.label == "wrong-type" and found and found.cause.label == "returns-error":
         is_guess = not study.evidence.has_hint
+    if found and found.cause.label == "name-in-quotes":
+        is_guess = not study.evidence.has_hint
     agreeing = (cause.label, _MILDER.get(cause.label)) if cause else ()
     is_placed = study.evidence.has_hint  # whatever was seen is the best line that a hint can gain
     if found and (cause is None or found.is_firm or is_placed or found.cause.label in agreeing):
         used = found.clue
-        if behaviours and used and used.weight is Weight.TRAIL:
+        if behaviours and used and used.weight is Weight.TRAIL and not is_placed:
             first, *behaviours = behaviours
             cause = Cause(first.label, f"{first.text} {used.text}", found.cause.location)
         elif cause is None or is_guess:
@@ -179,6 +182,9 @@ def concluded(
             adds = adds and not (used and used.in_full == used.seen)
             if adds and found.cause.text and found.cause.label not in (cause.label, "raises-error"):
                 said.append(Finding(found.cause.text, found.cause.location))
+            elif is_placed and used and used.weight is Weight.TRAIL:
+                said.append(Finding(CAME_FROM, found.cause.location))
+                used = replace(used, seen="")
             cause = replace(cause, location=found.cause.location)
     elif cause is None and behaviours:
         first, *behaviours = behaviours

@@ -22,7 +22,7 @@ from grader.diagnosis.conclude import (
     explain_by_clues,
     explain_fix,
 )
-from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Evidence, evidence_of
+from grader.diagnosis.evidence import STOPPED, Evidence, evidence_of
 from grader.diagnosis.fixes import Fix
 from grader.diagnosis.lab import Bench, Lab
 from grader.diagnosis.mending import NO_EDIT_HELPS, Mending
@@ -223,13 +223,15 @@ class _Diagnosis:
         found = explain_by_clues(each, code)
         if len(fixes) == 1:
             found = explain_fix(fixes[0], self._mending.found[fixes[0]], code)
-        is_about_answers = each.evidence.label not in REQUIREMENTS
+        # Where a call rests on the ones before it, what its arguments are like is chance.
+        is_about_answers = each.evidence.label not in NO_EDIT_HELPS
         behaviours = (behaviours or describe_call(each, code)) if is_about_answers else []
         lucky = next(
             (f for f in self._mending.mended_by.get(each, []) if f in self._mending.lucky), None
         )
         failure = concluded(each, found, behaviours, code, self._shows_edit, lucky)
-        if found and found.clue and found.clue.weight is Weight.TRAIL:
+        is_traced = found and found.clue and found.clue.weight is Weight.TRAIL
+        if is_traced and not each.evidence.has_hint:
             suspects = sorted(self._places.keys() & {f.name for f in each.ran} - {each.function})
             said = (
                 Finding(f"{ALSO_RAN} {name}, which fails its own tests.", self._places[name])

@@ -126,7 +126,7 @@ def _attempt(call: Call, any_order: bool = False) -> Attempt:
     answers = answers if is_plain(answers) else []
     return Attempt(
         name,
-        bool(owner),
+        bool(owner and name),  # a program's name has a dot too
         tuple(call.args),
         call.kwargs,
         call.stdin,

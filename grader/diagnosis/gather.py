@@ -19,6 +19,8 @@ _LEAD_TO_ERRORS = frozenset(
     {
         "changes-what-it-loops-over",
         "misspelt",
+        "name-in-quotes",
+        "keeps-state",
         "not-called",
         "result-not-used",
         "needs-self",
@@ -94,7 +96,8 @@ def clues_of(evidence: Evidence, sighting: Sighting, is_about_it: bool) -> list[
         wanted_value |= bool(is_bare) and any(each.value for each in returns)
         results = observe.clues_from_result(sighting, wanted_value)
         found += [*placed, *(c for c in results if not (placed and c.label == "wrong-type"))]
-        if attempt and not (attempt.should_raise or evidence.has_hint):
+        found += observe.changed_argument(sighting, attempt) if attempt and is_about_it else ()
+        if attempt and not attempt.should_raise:
             sides = attempt.answers, [attempt.returned] if attempt.exact else attempt.instead
             found += filter(None, [origin_of(sighting, *(next(iter(s), None) for s in sides))])
     return _distinct(sorted(found, key=lambda clue: -clue.weight))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
+from grader.analysis.named import nodes_reached
 from grader.checks.result import TestResult
 from grader.diagnosis.code import Code
 from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, evidence_of
@@ -68,7 +69,7 @@ class Lab:
         if all(
             each.row.verdict not in STOPPED and each.attempt and each.attempt.is_plain
             for each in failing
-        ) and any(each.attempt and can_be_made_alone(each.attempt, edited) for each in failing):
+        ) and any(fails_alone(each, edited) for each in failing):
             return self._run(None, edited, rows, gives_up)
         code = Code(edited)
         return self._run(code, instrumented(code, _STEPS_CONFIRMED, detailed=False), rows, gives_up)
@@ -158,6 +159,16 @@ def can_be_made_alone(attempt: Attempt, submission: Submission) -> bool:
     """Whether it calls a function at the top level of the main file, with plain values."""
     functions = (n.name for n in submission.main.runnable.body if isinstance(n, ast.FunctionDef))
     return not attempt.is_method and attempt.name in functions and attempt.is_plain
+
+
+def fails_alone(evidence: Evidence, submission: Submission) -> bool:
+    """Whether its call needs nothing from its test, such as a file that the test made."""
+    attempt = evidence.attempt
+    if attempt is None or not can_be_made_alone(attempt, submission):
+        return False
+    reached = nodes_reached([source.runnable for source in submission.sources], attempt.name)
+    used = (getattr(node, "id", getattr(node, "attr", "")) for node in reached)
+    return bool(evidence.table) or {"open", "Path"}.isdisjoint(used)
 
 
 @lru_cache(2)

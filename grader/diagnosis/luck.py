@@ -46,7 +46,7 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     if mistake_at(fix, mended, code) and not is_in_sound_helper:
         return False
     stuck = {
-        clue.node
+        clue.also
         for study in mended
         for clue in study.clues
         if (clue.label, clue.weight) == ("endless-loop", Weight.SYMPTOM)

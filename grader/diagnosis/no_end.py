@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from grader.diagnosis.clues import Clue, Sighting, Weight, counted, listed
-from grader.diagnosis.code import Code, Function, Loop, assigns, variables_in, within
+from grader.diagnosis.code import Code, Function, Loop, assigns, changed_by, variables_in, within
 from grader.diagnosis.trace import Level
 
 _MANY_TURNS = 100
@@ -158,7 +158,18 @@ def _stuck(sighting: Sighting, loop: ast.For | ast.While, turns: int) -> Clue:
     # A flag stays as it is until the last turn, however well the loop is getting on.
     if values and len(still) == len(values) and not (is_moving and assigns(loop, read)):
         text = f"This loop keeps going round with no change to {listed([*still])}."
-        return Clue(Weight.SYMPTOM, "endless-loop", loop.test, text, f"{rounds}, {state}.")
+        place: Any = loop.test
+        for skip in within(loop, ast.Continue):
+            is_own = sighting.code.loops_round(skip)[0] is loop
+            later = (each for each in within(loop, ast.stmt) if each.lineno > skip.lineno)
+            steps = [s for s in later if {*map(quote, changed_by(s))} & still.keys()]
+            if is_own and steps and sighting.trace.counts.get(skip, 0) >= turns // 2:
+                place = skip
+                text = (
+                    f"The loop on line {loop.lineno} keeps going round: this `continue` goes back "
+                    f"to its top before line {steps[0].lineno} can change {listed([*still])}."
+                )
+        return Clue(Weight.SYMPTOM, "endless-loop", place, text, f"{rounds}, {state}.", loop.test)
     moved = [
         f"{name} had gone from {seen.first.text} to {seen.last.text}"
         for name, seen in values.items()

@@ -10,6 +10,7 @@ from typing import Any
 
 from grader.diagnosis.clues import Clue, Sighting, Weight, kind_in_words
 from grader.diagnosis.code import Function, Loop, variables_in, within
+from grader.diagnosis.evidence import Attempt
 from grader.diagnosis.trace import Frame
 
 WRONG_KINDS = frozenset(
@@ -130,7 +131,9 @@ def _why_none(sighting: Sighting, frame: Frame, followed: set[Any]) -> Iterator[
 def _why_no_error(sighting: Sighting) -> Iterator[Clue]:
     top, quote = sighting.trace.top, sighting.code.quote
     match top.statement:
-        case ast.Return(ast.Call(ast.Name(name)) as made) if name.endswith(("Error", "Exception")):
+        case ast.Return((ast.Call(ast.Name(name)) | ast.Name(name)) as made) if name.endswith(
+            ("Error", "Exception")
+        ):
             text = "This returns the error as a value. An error has to be raised."
             yield Clue(Weight.MISTAKE, "returns-error", made, text)
     guards = [
@@ -151,6 +154,16 @@ def _why_no_error(sighting: Sighting) -> Iterator[Clue]:
             is_told = top.returned or ast.unparse(top.statement).startswith("print(")
             place = top.statement if is_told else top.function
             yield Clue(Weight.SIGN, "error-not-raised", place, text)
+
+
+def changed_argument(sighting: Sighting, attempt: Attempt) -> Iterator[Clue]:
+    """For a test that looked at something other than the result, and wanted it as it was given."""
+    if sighting.trace.mutation and attempt.instead and not attempt.exact and attempt.is_plain:
+        position, statement = sighting.trace.mutation
+        given = attempt.args[position - attempt.is_method :][:1]
+        if given and [*given] == [*attempt.answers] and type(attempt.instead[0]) is type(given[0]):
+            text = f"This changes the {type(given[0]).__name__} that {attempt.name} was given."
+            yield Clue(Weight.SYMPTOM, "mutates-input", statement, text)
 
 
 def place_of_cause(sighting: Sighting, label: str) -> Clue | None:

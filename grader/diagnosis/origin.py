@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-from grader.diagnosis.clues import BUILT, CHOSEN, ELSEWHERE, Clue, Sighting, Weight
+from grader.diagnosis.clues import BUILT, CHOSEN, Clue, Sighting, Weight
 from grader.diagnosis.code import (
     Function,
     Loop,
@@ -25,7 +25,7 @@ from grader.diagnosis.code import (
 from grader.diagnosis.growth import first_astray, has_other_items, stops_short
 from grader.diagnosis.printed import origin_of_text
 from grader.diagnosis.trace import Frame, Write, value_of
-from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, STOPS_SHORT
+from grader.feedback.labels import BUILT_HERE, CHOSEN_HERE, ELSEWHERE, STOPS_SHORT
 
 _STEPS_TOLD, _VALUES_TOLD, _LONGEST_VALUE = 5, 4, 70
 _ONLY_RESHAPE = frozenset({"list", "tuple", "str", "join", "sorted", "int", "float", "round"})

@@ -10,13 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from grader.analysis.named import nodes_reached
-from grader.diagnosis.clues import ELSEWHERE, Clue, Sighting, Weight
+from grader.diagnosis.clues import Clue, Sighting, Weight
 from grader.diagnosis.code import Code, Function
 from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, is_plain
 from grader.diagnosis.gather import clues_if_unseen, clues_of
-from grader.diagnosis.lab import Bench, Lab, can_be_made_alone
+from grader.diagnosis.lab import Bench, Lab, fails_alone
+from grader.diagnosis.patterns.state import changes_what_lasts
 from grader.diagnosis.trace import Entry, value_of
+from grader.feedback.labels import ELSEWHERE
 from grader.model.report import Verdict
 from grader.sandbox.child.previews import preview
 
@@ -104,21 +105,14 @@ def failing_entries(evidence: Evidence, entries: Sequence[Entry], code: Code) ->
 def calls_to_watch(evidence: Evidence, code: Code) -> list[Attempt]:
     """Those with which it can be seen to fail again with no test round them, if there are any."""
     attempt = evidence.attempt
-    if attempt is None or not can_be_made_alone(attempt, code.submission):
+    if attempt is None or not fails_alone(evidence, code.submission):
         return []
-    if not evidence.table and _opens_files(attempt.name, code):
-        return []  # without the files that its test made, it could fail alike somewhere else
     if evidence.label == "keeps-state":
         before = [*itertools.takewhile(lambda each: each.passed and each.is_plain, evidence.table)]
         alike = [e for e in before if any(map(operator.eq, e.args, attempt.args))]
         return [*(alike or before)[-_CALLS_BEFORE:], attempt]
     is_seen = attempt.exact or attempt.error or evidence.row.verdict in STOPPED
     return [attempt] if is_seen and evidence.label != "too-many-comparisons" else []
-
-
-def _opens_files(function: str, code: Code) -> bool:
-    reached = nodes_reached([source.runnable for source in code.sources], function)
-    return any(getattr(n, "id", getattr(n, "attr", "")) in ("open", "Path") for n in reached)
 
 
 def watch(studies: Sequence[Study], lab: Lab, bench: Bench, code: Code) -> None:
@@ -135,6 +129,8 @@ def watch(studies: Sequence[Study], lab: Lab, bench: Bench, code: Code) -> None:
             _fill_in(rest[row], rerun.entries, code)
     for study in studies:
         study.was_watched = True
+        if study.evidence.label == "keeps-state" and (attempt := study.evidence.attempt):
+            study.clues += changes_what_lasts(code, attempt.name)
 
 
 def _fill_in(study: Study, seen: Sequence[Entry], code: Code) -> None:

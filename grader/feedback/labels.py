@@ -5,6 +5,12 @@ BUILT_HERE = "answer-built-here"
 PRINTED_HERE = "answer-printed-here"
 STOPS_SHORT = "answer-stops-short"
 
+# A trail says what happened, and never that its line is wrong.
+ELSEWHERE = "though the mistake may be on another line."
+
+# What an author's hint is followed by, when its line is only where the answer came from.
+CAME_FROM = f"The wrong answer came from here, {ELSEWHERE}"
+
 # How an observation begins, when such a row ran a function that fails its own tests.
 ALSO_RAN = "This call also ran"
 

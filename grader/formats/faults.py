@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from grader.feedback.labels import ALSO_RAN, DESCRIPTIVE
+from grader.feedback.labels import ALSO_RAN, CAME_FROM, DESCRIPTIVE
 from grader.formats.text import counted
 from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Finding, Location, Row, Verdict
 
@@ -48,16 +48,17 @@ class Fault:
     def failure(self) -> Failure:
         """The first row's. Others may fill in a sentence of its unplaced cause in another way."""
         failure = failure_of(self.row) or Failure()
-        if not (cause := failure.cause) or cause.location:
+        if not (cause := failure.cause) or (cause.location and not _is_traced_hint(self.row)):
             return failure
-        text, openings = cause.text, [each.split()[:2] for each in _sentences(cause.text)]
+        text, *traced = cause.text.partition(f"\n{CAME_FROM}")
+        openings = [each.split()[:2] for each in _sentences(text)]
         for row in self.rows[1:_MOST_CAUSES_JOINED]:
             if row.failure and row.failure.cause and row.failure.cause.label == cause.label:
                 sentences = _sentences(row.failure.cause.text)
                 parallel = (each for each in sentences if each.split()[:2] in openings)
                 if new := " ".join(each for each in parallel if each not in text):
                     text += f"\n{new}"
-        return replace(failure, cause=replace(cause, text=text))
+        return replace(failure, cause=replace(cause, text="".join([text, *traced])))
 
     @property
     def staff_advice(self) -> str:
@@ -114,6 +115,9 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
         group.append(index)
         if row.kind == "correct" and row.verdict in (Verdict.WRONG, Verdict.RAISED):
             signs.append(("answers", row.subject))
+        if row.failure and (cause := row.failure.cause) and cause.location:
+            # The same hint with a vaguer line joins this row, and so does a bare trace to its line.
+            signs += [(row.subject, row.verdict, cause.label, None), _line(cause.location)]
         for sign in signs:
             group_with.setdefault(sign, group)
     return [Fault(tuple(group), tuple(rows[index] for index in group)) for group in groups]
@@ -125,6 +129,11 @@ def _is_unexplained(row: Row) -> bool:
     if failure is None or failure.frames or cause_label(row) not in ("", *DESCRIPTIVE):
         return False
     return row.verdict is Verdict.WRONG and bool(row.kind and failure.call)
+
+
+def _is_traced_hint(row: Row) -> bool:
+    """Its line only says where the answer came from, which may be the same for another fault."""
+    return bool(row.failure and any(e.message == CAME_FROM for e in row.failure.observations))
 
 
 def _suspicions(row: Row) -> list[Finding]:
@@ -149,6 +158,8 @@ def _signs(row: Row) -> list[Hashable]:
     if row.verdict is Verdict.GRADER_FAULT or row.failure is None:
         return [failure]
     cause, place = row.failure.cause, row.failure.location
+    if cause and _is_traced_hint(row):
+        return [(row.subject, row.verdict, cause.label, None), (cause.label, cause.text)]
     if place and cause and (habit := _HABITS.get(cause.label)):
         return [_line(place), (habit, place.file, place.function)]
     if place and cause and cause.label in DESCRIPTIVE:
@@ -162,9 +173,10 @@ def _signs(row: Row) -> list[Hashable]:
     return signs
 
 
-def _order(row: Row) -> tuple[bool, int, bool]:
+def _order(row: Row) -> tuple[bool, int, bool, bool]:
     """A row that names a mistake stands for those that only describe its effects."""
-    return not row.visible, _urgency(row), bool(row.kind) and cause_label(row) in DESCRIPTIVE
+    is_descriptive = bool(row.kind) and cause_label(row) in DESCRIPTIVE
+    return not row.visible, _urgency(row), is_descriptive, _is_traced_hint(row)
 
 
 def _urgency(row: Row) -> int:
@@ -204,8 +216,8 @@ def _for_students(failure: Failure) -> Failure:
     others = [seen for seen in failure.observations if seen not in here]
     if cause and here:
         cause = replace(cause, text="\n".join([cause.text, *(seen.message for seen in here)]))
-    if cause and cause.location and failure.expected and failure.got_label != "raised":
-        # Where a function returned adds nothing to where it went wrong.
+    if cause and cause.location and failure.got_label != "raised":
+        # Where a function returned, or happened to be stopped, adds nothing to where it went wrong.
         frames = tuple(each for each in frames if each.function != cause.location.function)
     if frames and _line(frames[-1]) in (looked_at, *(_line(seen.location) for seen in others)):
         frames = frames[:-1]

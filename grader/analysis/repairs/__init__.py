@@ -68,6 +68,7 @@ _FINDERS: dict[type[ast.AST], Callable[[Repairs, Any], Iterator[Repair]]] = {
     ast.Name: Repairs._name,
     ast.Attribute: Repairs._attribute,
     ast.Compare: Repairs._comparison,
+    ast.BoolOp: Repairs._logic,
     ast.BinOp: Repairs._arithmetic,
     ast.Constant: Repairs._number,
     ast.Call: Repairs._call,

@@ -27,7 +27,11 @@ class ConditionEdits(Editor):
         for operator, (left, right) in zip(node.ops, pairs, strict=True):
             is_search = isinstance(operator, ast.In | ast.NotIn)
             is_sized = not {*SEQUENCES, "dict"}.isdisjoint(self._known.kinds(right))
-            others = ("==", "!=") if is_search else (*_COMPARISONS, *("in", "not in") * is_sized)
+            others = (*_COMPARISONS, *("in", "not in") * is_sized)
+            if is_search:  # an item never equals its list, so that would only switch the test off
+                is_alike = not {*self._known.kinds(left)}.isdisjoint(self._known.kinds(right))
+                is_sought = self._known.raised or is_alike
+                others = ("==", "!=") * is_sought
             for edit in self._operators(left, right, others):
                 yield Repair(edit, Change.COMPARISON, node)
         left, right = node.left, node.comparators[0]
@@ -88,6 +92,16 @@ class ConditionEdits(Editor):
                 f"{number} < 0 or {own}",
             ]
         yield from self._all(Change.CONDITION, test, texts, True)
+        match test:  # an item that is compared with itself
+            case ast.Compare(
+                ast.Subscript(items, ast.Name(one)), _, [ast.Subscript(same, ast.Name(other))]
+            ) if self._text(items) == self._text(same):
+                yield from self._all(Change.POSITIONS, test, [f"{one} != {other} and {own}"])
+
+    def _logic(self, node: ast.BoolOp) -> Iterator[Repair]:
+        """A check that comes after what it was to guard."""
+        for pair in itertools.pairwise(node.values) if self._known.raised else ():
+            yield Repair(self._swap(*pair), Change.ORDER, node)
 
     def _lower_bounds(self, test: ast.expr) -> Iterator[Repair]:
         """Check each position that the function reads at, one of which went below zero."""

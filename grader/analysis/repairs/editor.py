@@ -35,6 +35,10 @@ class Change(Enum):
     CONVERSION = "Look at what kind of value this is, and what form it is in. With that changed"
     TEXT = "Look at this text, character by character. With it changed a little"
     ORDER = "Look at the order of things here. With two of them swapped"
+    BRANCH_ORDER = (
+        "Look at the order of the tests that begin here: only the first true one counts. "
+        "In another order"
+    )
     CONDITION = "Look at this condition. With a different one here"
     MISSING_STEP = "A step may be missing just after this line. With one more line here"
     STARTING_VALUE = "Look at where {} gets its first value. With one more line before this"

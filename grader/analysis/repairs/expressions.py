@@ -206,6 +206,8 @@ class ExpressionEdits(FormEdits):
             yield from self._all(
                 Change.BOUND, node, [f"{owner}[{high}:{low}]", f"{owner}[{low or high}]"]
             )
+            if (low, high) == ("", "-1") and "str" in self._known.kinds(node.value):
+                yield from self._all(Change.BOUND, node, [f"{owner}.rstrip()"])
             return
         position = self._text(index)
         others = [position]

@@ -96,7 +96,7 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
             yield from self._all(
                 Change.RETURN,
                 node,
-                [f"{word}({self._text(node.value)})" for word in ("print", "raise ")],
+                [f"{word}({self._text(node.value)})" for word in ("raise ", "print")],
             )
         if any(isinstance(each, _LOOPS) for each in self._ancestors(node)):
             yield from self._all(Change.RETURN, node, ["continue", "break"])
@@ -113,6 +113,26 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
             yield Repair(Edit(start, start + len(word), other), Change.BRANCH, node)
         yield from self._guards(node.test)
         yield from self._lower_bounds(node.test)
+        if word == "if" and isinstance(node, ast.If) and self._has_own_lines(node):
+            yield from self._branch_orders(node)
+
+    def _branch_orders(self, first: ast.If) -> Iterator[Repair]:
+        """One branch of an `if` and its `elif`s put earlier, or all of them backwards."""
+        chain = [first]
+        while (rest := chain[-1].orelse) and self._data.startswith(b"elif", self._span(rest[0])[0]):
+            chain += [each for each in rest if isinstance(each, ast.If)]
+        starts = [self._span(each)[0] + len("if" if each is first else "elif") for each in chain]
+        ends = [self._lines(each.body[-1])[1] for each in chain]
+        texts = [self._data[start:end].decode() for start, end in zip(starts, ends, strict=True)]
+        joint = f"\n{self._indent(first)}elif"
+        to_the_top = ((0, moved) for moved in range(2, len(texts)))
+        for place, moved in (*itertools.pairwise(range(len(texts))), *to_the_top):
+            order = [*texts[:place], texts[moved], *texts[place:moved], *texts[moved + 1 :]]
+            edit = Edit(starts[0], ends[-1], joint.join(order))
+            yield Repair(edit, Change.BRANCH_ORDER, chain[place].test)
+        if len(texts) > 2:
+            edit = Edit(starts[0], ends[-1], joint.join(texts[::-1]))
+            yield Repair(edit, Change.BRANCH_ORDER, first.test)
 
     def _further_steps(self, node: Any) -> Iterator[Repair]:
         """A line that may be missing after a statement, or in place of `pass`."""
@@ -124,7 +144,8 @@ class StatementEdits(ExpressionEdits, ConditionEdits):
         ):
             return
         loops = [each for each in self._ancestors(node) if isinstance(each, _LOOPS)]
-        steps = ["break", "continue"] * bool(loops)
+        # A `break` that ends the loop's own body would leave it only one turn.
+        steps = ["break", "continue"] * bool(loops and parent is not loops[0])
         if is_pass or loops:
             steps += [f"{name} {sign}= 1" for name in self._of_kind(node, ["int"]) for sign in "+-"]
         if loops and isinstance(parent, ast.If):  # a count that should start again

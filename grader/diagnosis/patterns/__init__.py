@@ -7,7 +7,7 @@ be true even of a program that happened to be right.
 from __future__ import annotations
 
 from grader.diagnosis.clues import Clue, Sighting
-from grader.diagnosis.patterns import conditions, containers, loops, results, variables
+from grader.diagnosis.patterns import conditions, containers, loops, results, state, variables
 
 # Of two clues with the same weight, the earlier is told.
 _PATTERNS = (
@@ -27,8 +27,10 @@ _PATTERNS = (
     variables.slips_in_assignment,
     variables.set_and_never_read,
     containers.shared_rows,
-    variables.kept_between_calls,
-    variables.stored_in_class,
+    variables.name_in_quotes,
+    state.filled_beforehand,
+    state.kept_between_calls,
+    state.stored_in_class,
     variables.special_methods,
     containers.text_split_into_letters,
     conditions.line_keeps_its_end,
@@ -37,6 +39,7 @@ _PATTERNS = (
     containers.position_of_first_copy,
     containers.order_lost_in_set,
     containers.sorted_by_own_value,
+    containers.numbers_ordered_as_text,
     containers.single_pass_of_swaps,
     loops.only_last_counts,
     conditions.sought_among_other_kinds,

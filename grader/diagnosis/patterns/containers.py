@@ -113,6 +113,23 @@ def sorted_by_own_value(sighting: Sighting) -> Iterator[Clue]:
                 yield sign("sorts-by-value", call, text)
 
 
+def numbers_ordered_as_text(sighting: Sighting) -> Iterator[Clue]:
+    """Only where that makes a difference."""
+    for call in sighting.ran(ast.Call):
+        match call:
+            case ast.Call(ast.Name("max" | "min" | "sorted" as name), [given], []):
+                seen = sighting.histories.get(given)
+                items = literal(seen.last if seen else None)
+                if not (seen and items and type(items) in (list, tuple)):
+                    continue
+                if all(type(each) is str and each.strip().isdecimal() for each in items):
+                    part = {"max": slice(-1, None), "min": slice(1)}.get(name, slice(None))
+                    if sorted(items)[part] != sorted(items, key=int)[part]:
+                        text = "These are strings, which are compared letter by letter and not as "
+                        told = f"They were {seen.last.text}."
+                        yield sign("compares-text", call, f"{text}numbers.", told)
+
+
 def single_pass_of_swaps(sighting: Sighting) -> Iterator[Clue]:
     for statement in sighting.ran(ast.Assign) if _is_only_out_of_order(sighting) else ():
         loops = sighting.code.loops_round(statement)

@@ -1,15 +1,14 @@
-"""Assignments that do not do what they seem to, and values that outlive a call."""
+"""Assignments and names that do not do what they seem to."""
 
 from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import Any
 
 from grader.analysis.repairs.editor import is_own_attribute
-from grader.diagnosis.clues import Clue, Sighting, Weight
-from grader.diagnosis.code import Code, Function, changed_by, names, parameters, within
-from grader.diagnosis.patterns.base import CHANGERS, CONTAINERS, mistake, sign
+from grader.diagnosis.clues import Clue, Sighting
+from grader.diagnosis.code import Code, Function, names, parameters, within
+from grader.diagnosis.patterns.base import CONTAINERS, mistake, sign
 from grader.feedback.errors import closest
 
 
@@ -122,84 +121,17 @@ def _is_update(statement: ast.Assign | ast.AugAssign, name: str) -> bool:
     return isinstance(statement, ast.AugAssign) or bool(names(statement.value, ast.Load, name))
 
 
-def stored_in_class(sighting: Sighting) -> Iterator[Clue]:
-    """A count of the objects, which reads what it replaces, is meant to be shared."""
-    code = sighting.code
-    for statement in sighting.ran(ast.Assign):
-        method = code.scope(statement)
-        match statement.targets[0], code.parents.get(method):
-            case ast.Attribute(ast.Name(owner)) as target, ast.ClassDef(name) if owner == name:
-                if method.name == "__init__" and not names(statement.value, ast.Load, name):
-                    text = f"This belongs to the class, so each new {name} replaces it for all."
-                    yield sign("keeps-state", target, text)
-
-
-def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:
-    code = sighting.code
-    changed = [
-        call.func.value
-        for call in sighting.ran(ast.Call)
-        if isinstance(call.func, ast.Attribute) and call.func.attr in CHANGERS
-    ]
-    changed += [
-        each.value
-        for statement in sighting.ran_any(ast.Assign, ast.AugAssign)
-        for each in within(statement, ast.Subscript)
-        if isinstance(each.ctx, ast.Store)
-    ]
-    top = sighting.trace.top  # a default that an earlier call filled may only be read by this one
-    steps = (each for each in within(top.function, ast.stmt) if not isinstance(each, ast.Assign))
-    filled = {ast.unparse(n) for each in steps for n in changed_by(each)} & {
-        *parameters(top.function)
-    }
-    changed += [each for each in sighting.ran(ast.Name) if each.id in filled]
-    made = sum(code.function_name(each.top.statement) == "__init__" for each in sighting.earlier)
-    for node in changed:
-        seen, scope = sighting.histories.get(node), code.scope(node)
-        if (
-            seen
-            and seen.first.kind in CONTAINERS
-            and (seen.first.size or made > 1)  # it was not empty, or there is another to share it
-            and (home := _lasting_home(sighting, node, scope))
-        ):
-            place, owner = home
-            text = f"This {seen.first.kind} is made only once, and {owner} shares it."
-            yield Clue(Weight.SIGN, "keeps-state", place, text)
-
-
-def _began_with_items(sighting: Sighting, scope: Any, name: str) -> bool:
-    """In the outermost call, which is not given it by an earlier one of a recursion."""
-    top = sighting.trace.top
-    given = dict(zip(parameters(top.function), top.arguments, strict=False))
-    return scope is not top.function or name not in given or bool(given[name].size)
-
-
-def _lasting_home(sighting: Sighting, node: Any, scope: Any) -> tuple[Any, str] | None:
-    """Where a container that outlives the call was made, and who shares it."""
-    code, owner = sighting.code, sighting.code.parents.get(scope)
-    if isinstance(node, ast.Attribute) and isinstance(owner, ast.ClassDef):
-        setters = [
-            each
-            for each in ast.walk(owner)
-            if isinstance(each, ast.Assign) and ast.unparse(each.targets[0]) == ast.unparse(node)
-        ]
-        if len(setters) == 1:
-            return _lasting_home(sighting, setters[0].value, code.scope(setters[0]))
-        made = [] if setters else names(owner, ast.Store, node.attr)
-        return (code.statement(made[0]), f"every {owner.name}") if made else None
-    if not (isinstance(node, ast.Name) and isinstance(scope, Function)):
-        return None
-    if names(scope, ast.Store, node.id):
-        return None
-    if node.id in parameters(scope):
-        defaults = dict(zip(parameters(scope)[::-1], scope.args.defaults[::-1], strict=False))
-        default = defaults.get(node.id)
-        is_container = default and ast.unparse(default) in ("[]", "{}", "set()")
-        is_container = is_container and _began_with_items(sighting, scope, node.id)
-        return (default, f"every call of {scope.name} that leaves it out") if is_container else None
-    made = names(owner, ast.Store, node.id) if isinstance(owner, ast.Module) else []
-    is_one_run = not sighting.entry.name
-    return (code.statement(made[0]), "every call") if len(made) == 1 and not is_one_run else None
+def name_in_quotes(sighting: Sighting) -> Iterator[Clue]:
+    """Of a parameter that is read nowhere else."""
+    code, function = sighting.code, sighting.trace.top.function
+    unread = {*parameters(function)} - {getattr(each, "id", "") for each in ast.walk(function)}
+    for word in within(function, ast.Constant) if unread else ():
+        user = code.parents[word]
+        is_used = isinstance(user, ast.Call | ast.Compare | ast.Return)
+        is_used &= not ast.unparse(user).startswith("print(")
+        if word.value in unread and is_used and code.statement(word) in sighting.counts:
+            text = f"In quotes, this is just a word, and not the variable `{word.value!s}`."
+            yield mistake("name-in-quotes", word, text)
 
 
 def misspelt_special_methods(owner: ast.ClassDef) -> Iterator[Clue]:

@@ -152,6 +152,8 @@ class _Scene:
         self._wrong = run.outcome() if fields["failed"] else None
         # Whether what the test looked at, such as printed text, can be seen in a replay.
         self._is_in_view = any(map(run.shows, fields["instead"]))
+        # The test took all of a text, so one that merely has the right answer in it is wrong.
+        self._is_whole_text = any(type(e) is str and e in run.texts for e in fields["instead"])
         # A call that was right may have rested on something that a replay lacks.
         self._is_faithful = fields["failed"] or self._grade(run) != REJECTED
         self._is_staged = True
@@ -173,7 +175,7 @@ class _Scene:
                 answers = [each for each in answers if type(each) in (kind, float)]
             fits = any(is_close(answer, run.result, fields["any_order"]) for answer in answers)
         else:
-            fits = any(map(run.shows, answers))
+            fits = any(map(run.texts.__contains__ if self._is_whole_text else run.shows, answers))
             if not (fits or self._is_in_view or run.outcome() == self._wrong):
                 return POSSIBLE
         return (
