@@ -20,7 +20,8 @@ from grader.checks.context import TestContext, current, is_running, refuse_one_p
 from grader.checks.exceptions import StudentError
 
 # A suite that has none of these words is not searched for what they do.
-_PATCHING = re.compile(rb"patch|setattr|mock|environ|argv|^\s*\w+(\.\w+)+ *=[^=]", re.I | re.M)
+_PATCHING = (b"patch", b"setattr", b"mock", b"environ", b"argv")
+_SETS_AN_ATTRIBUTE = re.compile(rb"\n\s*\w+(\.\w+)+ *=[^=]")
 _FOLLOWED = {
     "builtins.input",
     "builtins.__import__",
@@ -36,8 +37,10 @@ class Unshared:
         self, sources: Collection[bytes], student_files: Sequence[str], namesakes: Collection[str]
     ) -> None:
         text = b"\n".join(sources)
-        self._patches = bool(_PATCHING.search(re.sub(rb"\bself\.", b"", text)))
-        self.words = {word.decode() for word in re.findall(rb"[A-Za-z_]\w*", text)} | {"builtins"}
+        plain = b"\n" + re.sub(rb"self\.(?<!\wself\.)", b"", text).lower()
+        self._patches = any(word in plain for word in _PATCHING)
+        self._patches |= bool(_SETS_AN_ATTRIBUTE.search(plain))
+        self.words = {*map(bytes.decode, {*re.findall(rb"[A-Za-z_]\w*", text)}), "builtins"}
         self._namesakes = namesakes
         stems = "|".join(re.escape(os.path.basename(file)[:-3]) for file in student_files)
         self._mention = re.compile(rf"\b({stems})(\.py)?\b(?![/\\])")

@@ -13,7 +13,9 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from grader.analysis.mentions import imports_of
+from grader.model import cache
 from grader.model.assignment import module_name
+from grader.model.digests import digest_of_files
 
 # These see no clock, no file and nothing of a submission.
 _COMPUTING = {
@@ -59,7 +61,10 @@ def reference_is_pure(sources: Mapping[str, bytes], suite: Mapping[str, bytes]) 
 def _is_pure(sources: Mapping[str, bytes], allowed: set[str], doubtful: re.Pattern[bytes]) -> bool:
     known = allowed | {module_name(path).partition(".")[0] for path in sources}
     imported = {name.partition(".")[0] for each in sources.items() for name in imports_of(*each)}
-    return imported <= known and not any(map(doubtful.search, sources.values()))
+    return imported <= known and cache.remembered(
+        lambda: not any(map(doubtful.search, sources.values())),
+        *("has no match", doubtful.pattern, digest_of_files(sources)),
+    )
 
 
 def _library_state() -> tuple[object, str]:

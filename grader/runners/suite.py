@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grader.analysis.mentions import imports_of
+from grader.analysis.mentions import may_import
 from grader.checks.connection import Connection
 from grader.checks.result import TestResult
 from grader.model.errors import BrokenSuite
@@ -91,7 +91,7 @@ class SuiteRun:
 
     def __init__(self, suite: Suite, submission: Submission, pace: Pace) -> None:
         for source in submission.sources if suite.requirements.missing else ():
-            suite.requirements.check(imports_of(source.name, source.text.encode(errors="replace")))
+            suite.requirements.check(may_import(source.name, source.text.encode(errors="replace")))
         self._suite, self._pace = suite, pace
         self._assignment = suite.provided.assignment
         self._sandbox = Sandbox(suite.launcher, suite.provided, submission, pace.deadline)

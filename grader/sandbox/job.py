@@ -11,7 +11,9 @@ from dataclasses import asdict
 from types import CodeType
 
 from grader.analysis.endless import watchable
+from grader.model import cache
 from grader.model.assignment import STAND_INS, Assignment, Limits, module_name
+from grader.model.digests import digest
 from grader.model.frozen import frozen
 from grader.sandbox.process import FILE_LIMIT_FACTOR
 from grader.sandbox.slow_imports import libraries_for
@@ -75,6 +77,15 @@ def _compile(nodes: list[ast.stmt], file: str, flags: int = 0) -> CodeType:
     return code
 
 
+def _compiled_provided(file: str, data: bytes) -> bytes:
+    def work() -> bytes:
+        return marshal.dumps(
+            compile(data, f"<provided>/{file}", "exec", dont_inherit=True, optimize=0)
+        )
+
+    return cache.remembered(work, "provided", file, digest(data))
+
+
 def _is_package(file: str, module: str, others: Sequence[str] = ()) -> bool:
     return file.endswith("__init__.py") or any(name.startswith(f"{module}.") for name in others)
 
@@ -117,11 +128,10 @@ class ProvidedFiles:
         self.modules: dict[str, ProvidedCode] = {}
         for file, data in self.sources.items():
             module = module_name(file)
-            code = marshal.dumps(compile(data, f"<provided>/{file}", "exec", dont_inherit=True))
             self.modules[module] = {
                 "file": file,
                 "package": _is_package(file, module),
-                "code": code,
+                "code": _compiled_provided(file, data),
             }
         rule = assignment.forbidden
         bans = {"": rule.everywhere, **rule.functions} if rule else {}
