@@ -24,6 +24,7 @@ from grader.model.errors import UsageError
 from grader.model.frozen import frozen
 from grader.model.machine import MachineTrouble
 from grader.model.report import Report, Row
+from grader.runners.discover import SuiteFiles
 from grader.runners.specs import Spec
 from grader.runners.suite import Suite
 from grader.sandbox.job import ProvidedFiles
@@ -55,8 +56,10 @@ class Grader:
     ) -> None:
         self.assignment = assignment
         private = [assignment.folder, assignment.reference, *(p.resolve() for p in private)]
+        files = SuiteFiles(assignment)
         with contextlib.ExitStack() as opened:
-            launcher = start_launcher(private, libraries=libraries_for_all(assignment))
+            is_needed = bool(files.outside or assignment.doctests)  # tests inside have their own
+            launcher = start_launcher(private, None, libraries_for_all(assignment), is_needed)
             opened.callback(launcher.close)
             try:
                 provided = ProvidedFiles(assignment)
@@ -67,7 +70,7 @@ class Grader:
             self.answers = open_answers(assignment, launcher, remember)
             opened.callback(self.answers.close)
             reference = Connection(assignment, self.answers)
-            self.suite = Suite(provided, launcher, reference, private, self._solution)
+            self.suite = Suite(files, provided, launcher, reference, private, self._solution)
             opened.callback(self.suite.close)
             memory = Memory(self.suite, self.answers, remember, cached)
             opened.callback(memory.save)

@@ -32,6 +32,7 @@ class Suite:
 
     def __init__(
         self,
+        files: SuiteFiles,
         provided: ProvidedFiles,
         launcher: Launcher,
         reference: Connection,
@@ -40,7 +41,6 @@ class Suite:
     ) -> None:
         self.provided, self.launcher = provided, launcher
         assignment = provided.assignment
-        files = SuiteFiles(assignment)
         self.requirements = files.requirements
         self.requirements.check(None if files.inside else files.imports)
         self.inside: InsideSuite | None = None

@@ -219,9 +219,13 @@ class ForkingLauncher:
             **jail_settings(private, self.spawns),
         }
         self.scratch: str = self._settings["scratch_parent"]
-        self._start()
+        self._process: subprocess.Popen[bytes] | None = None
 
-    def _start(self) -> None:
+    def start(self) -> None:
+        """Unless it is running."""
+        if self._process and self._process.poll() is None:
+            return
+        self.close()
         self._hosts: set[int] = set()
         self._link, far_end = socket.socketpair()
         with far_end:
@@ -249,9 +253,7 @@ class ForkingLauncher:
         return marshal.loads(answer)
 
     def start_host(self, order: HostOrder) -> HostProcess:
-        if self._process.poll() is not None:
-            self.close()
-            self._start()
+        self.start()
         self._hosts.add((host := HostProcess(self, order)).pid)
         return host
 
@@ -264,5 +266,6 @@ class ForkingLauncher:
         return "killed"
 
     def close(self) -> None:
-        self._link.close()
-        self._process.wait()
+        if self._process:
+            self._link.close()
+            self._process.wait()

@@ -30,17 +30,23 @@ Decode = Callable[[bytes], Any]
 
 
 def start_launcher(
-    private: Sequence[Path] = (), preload: list[str] | None = None, libraries: Sequence[str] = ()
+    private: Sequence[Path] = (),
+    preload: list[str] | None = None,
+    libraries: Sequence[str] = (),
+    now: bool = True,
 ) -> Launcher:
     """`private` names what student code must not read, beyond what it never can.
 
     With `preload`, the modules to have ready, its hosts hold suites and may run programs.
-    `libraries` are had ready for hosts that do neither.
+    `libraries` are had ready for hosts that do neither. Unless `now`, it waits for its first host.
     """
     if hasattr(os, "fork") and "fork" not in switched_off():
         from grader.sandbox.forking import ForkingLauncher
 
-        return ForkingLauncher(private, preload, libraries)
+        launcher = ForkingLauncher(private, preload, libraries)
+        if now:
+            launcher.start()
+        return launcher
     from grader.sandbox.plain import PlainLauncher
 
     return PlainLauncher(preload)

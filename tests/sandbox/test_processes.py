@@ -11,6 +11,7 @@ from confined import TRYING, eventually
 from grader.model.machine import MachineTrouble
 from grader.sandbox import forking
 from grader.sandbox.jail.layers import available_layers
+from grader.sandbox.sandbox import start_launcher
 
 ORDER = {
     "trusted": False,
@@ -218,7 +219,7 @@ def test_a_layer_that_fails_to_apply_is_the_graders_fault(monkeypatch):
 
         kernel.prctl(kernel.PR_SET_NO_NEW_PRIVS, 1)
         listener = kernel.Filter(b"\x06\0\0\0\0\0\xff\x7f").install(kernel.NEW_LISTENER)
-        launchers.append((forking.ForkingLauncher(), listener))
+        launchers.append((start_launcher(), listener))
 
     thread = threading.Thread(target=start_under_a_broker)
     thread.start()
