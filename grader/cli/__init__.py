@@ -29,6 +29,7 @@ COMMANDS = (
 EXIT_PROBLEM_FOUND = 1
 EXIT_USAGE = 2
 EXIT_GRADER_FAULT = 3
+EXIT_INTERRUPTED = 130
 
 course_option = click.option(
     "--course",

@@ -12,11 +12,10 @@ from typing import Any
 
 import click
 
-from grader.cli import EXIT_GRADER_FAULT, course_option
+from grader.cli import EXIT_GRADER_FAULT, EXIT_INTERRUPTED, course_option
 from grader.model.errors import UsageError, is_machine_trouble
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-_EXIT_INTERRUPTED = 130
 
 
 @click.command("batch")
@@ -115,7 +114,7 @@ def command(name: str, course: Path | None, **given: Any) -> None:
         outcome = run_batch(find_assignment(name, course), options, _progress)
     except KeyboardInterrupt:
         click.echo("Stopped. Run the same command again to resume.", err=True)
-        sys.exit(_EXIT_INTERRUPTED)
+        sys.exit(EXIT_INTERRUPTED)
     except (UsageError, MemoryError) as error:
         if not is_machine_trouble(error):
             raise

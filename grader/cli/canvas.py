@@ -17,15 +17,13 @@ from grader.classroom.store.folder import BatchFolder
 from grader.classroom.store.index import require_index
 from grader.classroom.store.marks import MarkLog
 from grader.classroom.store.totals import Outbox, read_outbox
-from grader.cli import EXIT_PROBLEM_FOUND
+from grader.cli import EXIT_INTERRUPTED, EXIT_PROBLEM_FOUND
 from grader.formats.text import counted, printable
 from grader.model.errors import UsageError
 
 if TYPE_CHECKING:
     from grader.classroom.canvas.push import Push, Step
     from grader.classroom.canvas.site import Site
-
-_EXIT_INTERRUPTED = 130
 
 
 @click.group("canvas")
@@ -155,7 +153,7 @@ def _resumable() -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         click.echo("Stopped. Run the same command again to resume.", err=True)
-        sys.exit(_EXIT_INTERRUPTED)
+        sys.exit(EXIT_INTERRUPTED)
     except OSError as error:
         raise UsageError(f"{error.filename}: {error.strerror}") from None
 

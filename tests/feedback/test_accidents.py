@@ -169,6 +169,11 @@ def test_stray_code_leaves_the_functions_their_credit(tmp_path, stray):
     assert (graded.score, graded.failed) == (9, {"file/loads"})
 
 
+def test_an_error_at_import_names_no_scratch_folder(tmp_path):
+    graded = run(tmp_path, submission(between="from work import absent"))
+    assert "circular import) (work.py)" in " ".join(graded.shown.split())
+
+
 def test_the_file_is_loaded_once_and_each_test_starts_from_there(tmp_path):
     suite = "".join(
         f"@weight(1)\ndef test_{n}(student):\n    print(student.LOADED_AT)\n"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from grader.model.errors import EXHAUSTED
 from grader.model.frozen import frozen
 from grader.model.report import Verdict
+from grader.sandbox.child.previews import without_scratch
 from grader.sandbox.wire.decoding import Garbled
 
 
@@ -46,7 +47,7 @@ class Raised:
         return code in EXHAUSTED or bool(re.search("start new thread|disk is full", self.message))
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.message}" if self.message else self.name
+        return f"{self.name}: {without_scratch(self.message)}" if self.message else self.name
 
 
 class Violation(NamedTuple):
