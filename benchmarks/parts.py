@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import time
@@ -12,6 +13,9 @@ from grader.classroom.pages.student import page_for
 from grader.classroom.store.records import Record
 from grader.grading import Grader
 from grader.model.assignment import Assignment
+from grader.sandbox.job import Job, ProvidedFiles
+from grader.sandbox.sandbox import start_launcher
+from grader.submission import prepare
 
 
 def _launchers() -> tuple[float, float]:
@@ -26,6 +30,18 @@ def _launchers() -> tuple[float, float]:
             own += int(fields[11]) + int(fields[12])
             ended += int(fields[13]) + int(fields[14])
     return own / os.sysconf("SC_CLK_TCK"), ended / os.sysconf("SC_CLK_TCK")
+
+
+def seconds_to_confine(assignment: Assignment, count: int = 500) -> float:
+    """To fork, confine and end one process, which is given nothing to do."""
+    blank = prepare({assignment.file: b"pass"}, assignment)
+    order = Job(blank, ProvidedFiles(assignment)).order()
+    with contextlib.closing(start_launcher(preload=[])) as launcher:
+        launcher.start_host(order).close()
+        before = sum(_launchers()) + time.process_time()
+        for _ in range(count):
+            launcher.start_host(order).close()
+        return (sum(_launchers()) + time.process_time() - before) / count
 
 
 def seconds_by_part(

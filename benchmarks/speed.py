@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import Measurement, measure
-from parts import seconds_by_part
+from parts import seconds_by_part, seconds_to_confine
 
 from grader.model.course import assignment_names, find_assignment
 from grader.sandbox.jail.protections import missing_protections
@@ -40,6 +40,7 @@ class Test(unittest.TestCase):
     @weight(100)
     def test_it(self): assert word_wrangler.merge([1], [])
 """
+BATCH_IMPORTS = ("import grader.cli.batch, grader.classroom.batch", "import cattrs, click, jinja2")
 LOOPS = {
     "does nothing": "    while True:\n        pass\n",
     "forgets its step": "    out, at = [], 0\n    while at < 9:\n        out.append(abs(at))\n",
@@ -147,11 +148,14 @@ def small(folder: Path, size: int) -> None:
     for _ in range(REPEATS):
         empty_the_cache()
         ours = [run_batch(BASELINE, "baseline", each)[0].seconds for each in (export, export, one)]
+        ours += [measure([sys.executable, "-c", code], ROOT).seconds for code in BATCH_IMPORTS]
         times.append([*ours, run_baseline(for_peer).seconds])
-    first, again, floor, peer = map(statistics.median, zip(*times, strict=True))
+    first, again, floor, imports, libraries, peer = map(statistics.median, zip(*times, strict=True))
     report("10 x baseline suite, with an empty cache / baseline", first, peer)
     report("10 x baseline suite", again, peer, 1.5)
     report("floor: a batch of one", floor, peer)
+    report("floor: only importing a batch's code", imports, peer)
+    report("floor: only importing its three libraries", libraries, peer)
 
 
 def batch(folder: Path, size: int) -> None:
@@ -195,6 +199,10 @@ def parts(folder: Path, size: int) -> None:
     run_baseline(export)
     peer = (sum(os.times()[2:4]) - sum(began[2:4])) / 100
     submissions = [{FILE: solution(number).encode()} for number in range(100)]
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # as a batch's worker is
+    idle = seconds_to_confine(find_assignment("baseline", BASELINE))
+    report("floor: a confined process that does nothing", 1000 * idle, 1000 * peer, unit="ms")
     for title, course, name in (
         ("one call, outside", _one_call(folder, False), "floor"),
         ("one call, inside", _one_call(folder, True), "floor"),
@@ -203,6 +211,7 @@ def parts(folder: Path, size: int) -> None:
     ):
         for part, seconds in seconds_by_part(find_assignment(name, course), submissions).items():
             report(f"{title}: {part}", 1000 * seconds, 1000 * peer, unit="ms")
+    os.sched_setaffinity(0, cores)
 
 
 def loops(folder: Path, size: int) -> None:
