@@ -44,6 +44,7 @@ class Clue:
     text: str  # the same for every call, so that rows with one fault share one cause
     seen: str = ""  # what happened in this call, with its values
     also: Any = None  # another place where it could be put right
+    in_caller: Clue | None = None  # what to say instead, if the helper that it is in is sound
 
     @property
     def in_full(self) -> str:

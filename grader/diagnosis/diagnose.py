@@ -194,13 +194,22 @@ class _Diagnosis:
         fixes = self._mending.mended_by.get(study, [])
         return fixes if self._mending.lucky.isdisjoint(fixes) else []
 
-    def _is_work_of_sound_helper(self, clue: Clue, caller: Study) -> bool:
-        """A helper that passes its own tests compares as it does because of how it is used."""
+    def _is_in_sound_helper(self, clue: Clue, caller: Study) -> bool:
         name = self._code.function_name(clue.node)
-        if clue.label not in ("too-many-comparisons", "never-equal") or name == caller.function:
-            return False
-        own = [each.row for each in self._known if name in (each.row.subject, *each.touched)]
-        return bool(own) and all(row.passed for row in own if row is not caller.evidence.row)
+        own = [each.row for each in self._known if name == each.row.subject]
+        own = own or [each.row for each in self._known if name in each.touched]
+        is_sound = bool(own) and all(row.passed for row in own if row is not caller.evidence.row)
+        return is_sound and name != caller.function
+
+    def _own_clues(self, caller: Study) -> Iterator[Clue]:
+        """A helper that passes its own tests compares and answers as it is made to."""
+        for clue in caller.clues:
+            if not self._is_in_sound_helper(clue, caller):
+                yield clue
+            elif clue.in_caller:
+                yield clue.in_caller
+            elif clue.label not in ("too-many-comparisons", "never-equal"):
+                yield clue
 
     def _helper_to_blame(self, caller: Study) -> str:
         """A function with failing rows of its own, whose fault this row only inherits."""
@@ -219,7 +228,7 @@ class _Diagnosis:
             text = f"This uses {helper}, which {state}. Fix {helper} first."
             blame = Cause(USES_FAULTY, text, self._places.get(helper))
             return replace(row, failure=blamed_on_helper(each, blame, code))
-        each.clues = [c for c in each.clues if not self._is_work_of_sound_helper(c, each)]
+        each.clues = [*self._own_clues(each)]
         found = explain_by_clues(each, code)
         if len(fixes) == 1:
             found = explain_fix(fixes[0], self._mending.found[fixes[0]], code)

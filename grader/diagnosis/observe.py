@@ -99,6 +99,9 @@ def clues_from_result(sighting: Sighting, wanted_value: bool) -> Iterator[Clue]:
         yield from _why_no_error(sighting)
     elif wanted_value and sighting.entry.result.kind == "NoneType":
         yield from _why_none(sighting, top, set())
+    elif sighting.entry.function == "__str__" and sighting.entry.result.kind != "str":
+        text = f"This returns {kind_in_words(sighting.entry.result.kind)}, and `__str__` has to "
+        yield Clue(Weight.SYMPTOM, "wrong-type", top.statement, f"{text}return a string.")
     elif sighting.expected and top.returned and not sighting.any_order:
         kinds = sighting.entry.result.kind, sighting.expected.kind
         if len({*kinds} & _SCALARS) == len({*kinds} & _COLLECTIONS) == 1:

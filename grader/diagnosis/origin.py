@@ -59,7 +59,9 @@ def _origin_of_result(sighting: Sighting) -> Clue | None:
     if clue is None or frame is trace.top:
         return clue
     call = f"{frame.function.name}({', '.join(each.text for each in frame.arguments)})"
-    return replace(clue, seen=f"The answer was handed on from {call}. {clue.seen}".strip())
+    seen = f"The answer was handed on from {call}."
+    outer = Clue(Weight.TRAIL, BUILT_HERE, trace.top.statement, BUILT, seen)
+    return replace(clue, seen=f"{seen} {clue.seen}".strip(), in_caller=outer)
 
 
 def _last_change(sighting: Sighting, write: Write) -> Clue:

@@ -251,7 +251,8 @@ class _Error:
         if test is None or test not in self._frame.values:
             return self._clue("raises-error", text)
         held = isinstance(node, ast.Raise) and node in guard.body
-        told = self._sighting.tell(self._frame, variables_in(test))
+        sides = _operands(test) if isinstance(test, ast.Compare) else variables_in(test)
+        told = self._sighting.tell(self._frame, sides)
         seen = f"{self._quote(test)} was {str(held).lower()}{f': {told}' if told else ''}."
         return self._clue("raises-error", text, seen)
 

@@ -25,7 +25,7 @@ from grader.sandbox.child.replay import LIKELY, PARTIAL, REJECTED
 # The budget for one submission. None of it is time.
 _EDITS_IN_ALL = 1400
 _STEPS_IN_ALL = 600_000
-_REAL_RUNS_A_SEARCH = 4
+_REAL_RUNS_A_SEARCH, _REAL_RUNS_IF_BLIND = 4, 7
 _BATCHES = (20, 40, 60, 80, 100, 150, 150)  # the likeliest edits come first
 _BATCHES_IF_BRIEF, _BATCHES_IF_SECOND = 4, 3
 _DISCARDING = (Change.RETURN, Change.EXTRA_STEP, Change.VALUE)
@@ -98,7 +98,7 @@ class Search:
         )
         # Only a real run can tell what such tests want.
         is_blind = not any(each["answers"] or each["raises"] for each in scenes if each["failed"])
-        runs, left = _REAL_RUNS_A_SEARCH, list[_Screened]()
+        runs, left = _REAL_RUNS_IF_BLIND if is_blind else _REAL_RUNS_A_SEARCH, list[_Screened]()
         batches = _BATCHES_IF_SECOND if goal.partner else _BATCHES_IF_BRIEF
         for size in (*_BATCHES[: batches if goal.is_brief else None], 0):
             batch = [*itertools.islice(waiting, min(size, self._edits_left))]

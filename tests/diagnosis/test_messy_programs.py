@@ -163,6 +163,18 @@ def test_a_hint_with_no_known_mistake_gains_the_line_that_the_answer_came_from(t
     assert fault.failure.cause.text.split("\n")[:2] == ["Some are missing.", CAME_FROM]
 
 
+def test_an_answer_is_not_traced_into_a_helper_that_passes_its_tests(tutor_for):
+    program = PROGRAM.replace("[n for n in items if n % 2 == 0]", "count(items[1:])")
+    suite = OUTSIDE.replace("like=lambda items: [n for n in items if n % 2 == 0]", "like=sum")
+    assert {line for _, line in tutor_for(suite)(program).causes} == {4}
+
+
+def test_a_str_method_that_returns_no_string(tutor_for):
+    suite = "def test_text(student):\n    assert str(student.Box()) == 'a box'\n"
+    told = tutor_for(suite)("class Box:\n  def __str__(self):\n    return 'a', 'box'")
+    assert told.causes == {("wrong-type", 3)}
+
+
 def test_where_a_call_happened_to_be_stopped_is_not_shown_beside_its_cause(tutor_for):
     slow = "return 1 if n < 2 else fib(n - 1) + fib(n - 2)"
     told = tutor_for("def test_fib(student):\n    assert student.fib(60)\n")(
