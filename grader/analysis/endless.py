@@ -21,8 +21,8 @@ _ACTS_BEHIND_THE_SCENES = re.compile(
     r"|\b__(?!(init|name|main|str|repr|author|future|version|doc)__)\w+__|\byield\b",
     re.IGNORECASE,
 )
-# Looking at a frame keeps its variables' values alive, which could put off closing a file.
-_WRITES = re.compile(r"\.write|\.dump|\bfile *=")
+# Looking at a frame refreshes its `locals()`, and keeps values alive, such as a file to be closed.
+_WOULD_NOTICE = re.compile(r"\.write|\.dump|\bfile *=|\b(locals|vars)\(\)")
 _CATCHES = ("Try", "TryStar", "With")
 _OPAQUE = {
     *(*_CATCHES, *(kind.__name__ for kind in DEFINITIONS)),
@@ -48,7 +48,7 @@ def watchable(
     found = [(each.name, node) for each in sources for node in statements(each.runnable)]
     loops = [loop for file, node in found if (loop := _loop(file, node))]
     texts, unnamed = [source.text for source in sources], dict(provided)
-    if not loops or any(map(_WRITES.search, texts)):
+    if not loops or any(map(_WOULD_NOTICE.search, texts)):
         return [], []
     for text in texts:  # which grows: a provided module matters only if something names it
         named = [path for path in unnamed if path.split("/")[0].removesuffix(".py") in text]
@@ -85,6 +85,8 @@ def _loop(file: str, loop: ast.stmt) -> Loop | None:
                 return None
             case _ if type(node).__name__ in _OPAQUE:
                 return None
+    if any(name.startswith("__") for name in reads | added_to | stores):
+        return None  # in a class, it is kept under another name
     return Loop(file, *lines, anchor, sorted(reads), sorted(added_to - reads), sorted(stores))
 
 

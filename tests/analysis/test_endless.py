@@ -54,6 +54,12 @@ SLOW = {
     "reads_the_clock": "from time import process_time\nend = process_time() + 0.15\nwhile process_time() < end:\n    pass\nreturn 1",
     "looks_at_its_variables": "n = 0\nwhile eval('n') < N // 200:\n    n += 1\nreturn 1",
     "expects_to_fill_its_memory": "out = []\ntry:\n    while True:\n        out.append(items * 200)\nexcept MemoryError:\n    del out\nreturn 1",
+    "has_a_private_counter": "class Clock:\n    def run(self):\n        __n = 0\n        while __n < N:\n            __n += 1\nClock().run()\nreturn 1",
+    "loops_in_a_class_body": "box = [0]\nclass Table:\n    while box[0] < N // 2:\n        box[0] += 1\nreturn 1",
+    "shares_a_name_with_a_comprehension": "global COUNT\nCOUNT = len([COUNT for COUNT in items])\nwhile is_early():\n    COUNT += 1\nreturn 1",
+    "moves_an_empty_range": "span = range(0)\nwhile span.start < N // 4:\n    span = range(span.start + 1, 0)\nreturn 1",
+    "shortens_a_long_text": "text = 'acgt' * N\nwhile text:\n    text = text[20_000:]\nreturn 1",
+    "copies_a_third_of_its_memory": "xs = [0] * 11_000_000\nwhile len(xs) > 10_999_994:\n    xs = xs[1:]\nreturn 1",
     "loops_in_another_branch": "if not items:\n    while True: pass\nfor n in range(2 * N): pass\nreturn 1",
 }  # fmt: skip
 HELPERS = """
@@ -93,6 +99,31 @@ def test_they_are_stopped_where_there_is_no_fork(tmp_path):
     make_course(tmp_path, "def test_f(student): student.f()", UNDIAGNOSED)
     graded = grade(tmp_path, "def f():\n    while True: abs(0)", env={"GRADER_SANDBOX_OFF": "fork"})
     assert "a loop that cannot end" in graded.shown
+
+
+def test_looking_stops_when_it_is_costly(tmp_path):
+    suite = "def test_asks(student): student.asks()\ndef test_builds(student): student.builds()"
+    make_course(tmp_path, suite, UNDIAGNOSED + "[limits]\ncpu_seconds = 3")
+    costly = """
+        WORDS = frozenset(map(str, range(300_000)))
+        def step(n): return n + 1 + ("" in WORDS)
+        def asks():
+            box = [0]
+            while box[0] < 1_000_000:
+                box[0] = step(box[0])
+        def builds():
+            text = ""
+            while not text:
+                for _ in range(2_000_000):
+                    text += "abcde"
+    """
+    assert grade(tmp_path, costly).score == 2
+
+
+def test_what_locals_gave_is_left_alone(tmp_path):
+    make_course(tmp_path, "def test_f(student): assert student.f(1) == {'a': 1}", UNDIAGNOSED)
+    source = "def f(a):\n given = locals()\n while a < 2_000_000:\n  a += 1\n return given"
+    assert grade(tmp_path, source).score == 1
 
 
 def test_a_loop_that_another_thread_ends_keeps_its_time(tmp_path):
@@ -197,7 +228,7 @@ def test_no_random_loop_that_ends_is_given_up_on():
         source = f"def f():\n {SET_UP}\n{textwrap.indent(loop, ' ')}\n"
         tree = ast.parse(source)
         loops, _ = watchable([SourceFile("work.py", "work", source, tree, tree)], {})
-        watch, repeated = LoopWatch(loops, [], lambda: None), []
+        watch, repeated = LoopWatch(loops, [], lambda: None, 0), []
 
         def notice(frame, event, watch=watch, repeated=repeated):
             if event == "line" and not repeated and watch.repeats(frame):

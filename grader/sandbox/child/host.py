@@ -54,7 +54,8 @@ class Host:
         self._encode: Callable[[object], bytes] = lambda event: values.encode(event, lambda v: None)
         _dump_stack_to(self._trace)
         self._job: HostJob = marshal.loads(channel.receive())
-        self._loop_watch = LoopWatch(self._job["loops"], self._job["catching"], self._give_up)
+        loops, catching = self._job["loops"], self._job["catching"]
+        self._loop_watch = LoopWatch(loops, catching, self._give_up, memory_bytes)
 
     def _announce(self, event: list[Any]) -> None:
         if getpid() == self._owner:

@@ -8,10 +8,10 @@ from __future__ import annotations
 import _thread
 import signal
 import sys
-import time
+from time import sleep, thread_time  # bound now, since a test may patch them
 
 from .observe import Counted
-from .traceless import HARMLESS_NAMES, is_math, leaves_no_trace
+from .traceless import HARMLESS_NAMES, is_math, leaves_no_trace, peak_bytes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,12 +21,18 @@ if TYPE_CHECKING:
 
 _SECONDS_BETWEEN_LOOKS = 0.03
 _LINES_IN_A_LOOK = 300
-_WORK_IN_ALL = 20_000  # items of lists, which take less than `LOOKING_SECONDS`
-_ITEMS_IN_A_LINE = 4  # as much work as tracing one
+# Less than `LOOKING_SECONDS`. The traced lines count too: `text += more` then copies the text.
+_SECONDS_IN_ALL = 0.015
+_LEAST_FOR_A_LOOK = 0.0005  # since the next such copy comes after it
+_MOST_FRAMES = 2000
+_SHARE_OF_MEMORY = 0.25  # before 3.13, a traced frame keeps the values that it was last seen with
+_MOST_IN_A_STATE = 10_000  # items, or bytes in one of them: states are kept, and take memory
 _TIMES_THE_SAME = 3
-_ATOMS = (str, bytes, int, bool, range, type(None), Counted)
+_ATOMS = (str, bytes, int, bool, type(None))
+_BY_REPR = (Counted, float, range)  # comparing the first counts, and the others hide differences
 _CONTAINERS = (list, tuple, dict)
 _UNSET = object()
+_FUNCTION = 1  # a flag of code
 
 
 class _Unknowable(Exception):
@@ -39,10 +45,13 @@ class LoopWatch:
         loops: Sequence[tuple[Any, ...]],
         catching: Sequence[tuple[str, int, int]],
         give_up: Callable[[], None],
+        memory_bytes: int,
     ) -> None:
         self._loops, self._catching, self._give_up = loops, catching, give_up
         self._anchored = {(loop[0], loop[3]): loop for loop in loops if loop[3]}
-        self._work_left, self._lines_left = _WORK_IN_ALL, 0
+        self._seconds_left, self._lines_left, self._clock = _SECONDS_IN_ALL, 0, 0.0
+        self._spare_bytes = memory_bytes * _SHARE_OF_MEMORY
+        self._most_bytes = peak_bytes() + self._spare_bytes
         # By frame and loop, how often each state has been seen since the loop was entered.
         self._seen: dict[FrameType, dict[tuple[int, int], dict[Any, int]]] = {}
 
@@ -59,37 +68,45 @@ class LoopWatch:
 
     def start_in_fork(self) -> None:
         """Which has kept the signal's handler, and lost the timer."""
-        self._work_left = _WORK_IN_ALL
         if self._loops:
+            self._seconds_left, self._most_bytes = _SECONDS_IN_ALL, peak_bytes() + self._spare_bytes
             signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LOOKS)
 
     def _keep_asking(self, number: signal.Signals) -> None:
-        while self._work_left > 0:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+        while self._seconds_left > 0:
+            sleep(_SECONDS_BETWEEN_LOOKS)
             _thread.interrupt_main(number)
 
     def _look(self, number: int, frame: FrameType | None) -> None:
-        if self._work_left <= 0 or sys.gettrace():
+        if self._seconds_left <= 0 or sys.gettrace():
             return
-        stack = []
-        while frame:
+        self._clock = thread_time()
+        stack: list[FrameType] = []
+        while frame and len(stack) < _MOST_FRAMES:
             stack.append(frame)
             frame = frame.f_back
-        self._work_left -= len(stack)
         if _is_within(stack[:1], [loop for loop in self._loops if not loop[3]]):
             self._give_up()
-        if _is_within(stack, self._loops) and not _is_within(stack, self._catching):
+        is_due = not frame and peak_bytes() <= self._most_bytes and _is_within(stack, self._loops)
+        is_due = is_due and not _is_within(stack, self._catching)
+        if self._has_time() and is_due:
+            self._seen.clear()  # an error may have cut the last look short
             self._lines_left = _LINES_IN_A_LOOK
+            self._seconds_left -= _LEAST_FOR_A_LOOK
             for each in stack:
                 each.f_trace = self._notice
             sys.settrace(self._notice)
 
+    def _has_time(self) -> bool:
+        before, self._clock = self._clock, thread_time()
+        self._seconds_left -= self._clock - before
+        return self._seconds_left > 0
+
     def _notice(self, frame: FrameType, event: str, argument: object) -> Any:
         self._lines_left -= 1
-        self._work_left -= _ITEMS_IN_A_LINE
-        if event == "line" and self.repeats(frame):
+        if event == "line" and peak_bytes() <= self._most_bytes and self.repeats(frame):
             self._give_up()
-        if self._lines_left > 0:
+        if self._has_time() and self._lines_left > 0:
             return self._notice
         sys.settrace(None)
         self._seen.clear()
@@ -99,7 +116,7 @@ class LoopWatch:
         """To be told of each line as it starts, with none left out."""
         try:
             return self._times_seen(frame) >= _TIMES_THE_SAME
-        except _Unknowable:
+        except (_Unknowable, ValueError):  # a number may be too long for `repr`
             self._lines_left = 0
             return False
 
@@ -110,7 +127,8 @@ class LoopWatch:
         if not (loop := self._anchored.get((frame.f_code.co_filename, line))):
             return 0
         _, first, last, _, reads, sinks, stores = loop
-        variables = {**frame.f_globals, **frame.f_locals}
+        private = _own_variables(frame)
+        variables = {**frame.f_globals, **private}
         sunk = (variables.get(name, 0) for name in sinks)
         if any(type(value) not in (int, float, str, list, Counted) for value in sunk):
             raise _Unknowable
@@ -124,39 +142,51 @@ class LoopWatch:
             states[glance] = 1
             return 1
         # A function that it calls could read any variable that is not its own.
-        may_call = all(name in frame.f_code.co_varnames for name in stores)
-        state = glance, *self._in_full(values, may_call)
+        may_call = all(name in private or name not in frame.f_globals for name in stores)
+        state = glance, *_in_full(values, may_call)
         states[state] = states.get(state, 0) + 1
         return states[state]
 
-    def _in_full(self, values: list[Any], may_call: bool) -> Iterator[object]:
-        """Every value within them, and which of those are one object."""
-        places: dict[int, int] = {}
-        for value in values:
-            kind = type(value)
-            if id(value) in places:
-                yield places[id(value)]
-                continue
-            places[id(value)] = len(places)
-            if kind in _CONTAINERS:
-                self._work_left -= len(value)
-                if self._work_left < 0:
-                    raise _Unknowable
-                values += [*value, *value.values()] if kind is dict else value
-            elif not (
-                kind in _ATOMS or kind is float or value is _UNSET or is_math(value)
-            ) and not (may_call and leaves_no_trace(value, set())):
+
+def _own_variables(frame: FrameType) -> dict[str, Any]:
+    if frame.f_code.co_flags & _FUNCTION:
+        return {**frame.f_locals}
+    if frame.f_code.co_name != "<module>":  # a class's body shows none of those around it
+        raise _Unknowable
+    return {}
+
+
+def _in_full(values: list[Any], may_call: bool) -> Iterator[object]:
+    """Every value within them, and which of those are one object."""
+    places: dict[int, int] = {}
+    for value in values:
+        kind = type(value)
+        if id(value) in places:
+            yield places[id(value)]
+            continue
+        places[id(value)] = len(places)
+        if kind in _CONTAINERS:
+            if len(values) + len(value) > _MOST_IN_A_STATE:
                 raise _Unknowable
-            yield _at_a_glance(value)
+            values += [*value, *value.values()] if kind is dict else value
+        elif not (kind in _ATOMS or kind in _BY_REPR or value is _UNSET or is_math(value)) and not (
+            may_call and leaves_no_trace(value, set())
+        ):
+            raise _Unknowable
+        yield _at_a_glance(value)
 
 
 def _at_a_glance(value: Any) -> object:
     kind = type(value)
     if kind in _CONTAINERS:
         return kind, len(value)
-    if kind is Counted or kind is float:  # comparing the first counts, and the second has -0.0
+    if kind in _BY_REPR:
         return kind, repr(value)
-    return kind, value if kind in _ATOMS else id(value)
+    if kind not in _ATOMS:
+        return kind, id(value)
+    if sys.getsizeof(value) > _MOST_IN_A_STATE:
+        raise _Unknowable
+    return kind, value
 
 
 def _is_within(stack: list[FrameType], spans: Sequence[tuple[Any, ...]]) -> bool:
