@@ -22,7 +22,8 @@ _ACTS_BEHIND_THE_SCENES = re.compile(
     re.IGNORECASE,
 )
 # Looking at a frame refreshes its `locals()`, and keeps values alive, such as a file to be closed.
-_WOULD_NOTICE = re.compile(r"\.write|\.dump|\bfile *=|\b(locals|vars)\(\)")
+# While the timer runs, Linux moves the process's CPU clock only every few milliseconds.
+_WOULD_NOTICE = re.compile(r"\.write|\.dump|\bfile *=|\b(locals|vars)\(\)|process_time|CPUTIME")
 _CATCHES = ("Try", "TryStar", "With")
 _OPAQUE = {
     *(*_CATCHES, *(kind.__name__ for kind in DEFINITIONS)),

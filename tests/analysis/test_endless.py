@@ -51,7 +51,7 @@ SLOW = {
     "asks_a_helper_that_counts": "while tick() < N // 2:\n    pass\nreturn 1",
     "keeps_count_for_a_helper": "global COUNT\nwhile is_early():\n    COUNT += 1\nreturn 1",
     "changes_an_object": "box = Box()\nwhile box.count < N // 2:\n    box.count += 1\nreturn 1",
-    "reads_the_clock": "from time import process_time\nend = process_time() + 0.15\nwhile process_time() < end:\n    pass\nreturn 1",
+    "reads_the_clock": "from time import monotonic\nend = monotonic() + 0.15\nwhile monotonic() < end:\n    pass\nreturn 1",
     "looks_at_its_variables": "n = 0\nwhile eval('n') < N // 200:\n    n += 1\nreturn 1",
     "expects_to_fill_its_memory": "out = []\ntry:\n    while True:\n        out.append(items * 200)\nexcept MemoryError:\n    del out\nreturn 1",
     "has_a_private_counter": "class Clock:\n    def run(self):\n        __n = 0\n        while __n < N:\n            __n += 1\nClock().run()\nreturn 1",
@@ -124,6 +124,21 @@ def test_what_locals_gave_is_left_alone(tmp_path):
     make_course(tmp_path, "def test_f(student): assert student.f(1) == {'a': 1}", UNDIAGNOSED)
     source = "def f(a):\n given = locals()\n while a < 2_000_000:\n  a += 1\n return given"
     assert grade(tmp_path, source).score == 1
+
+
+def test_code_that_times_itself_keeps_a_fine_clock(tmp_path):
+    make_course(
+        tmp_path, "def test_f(student):\n    for _ in range(9): student.rate()", UNDIAGNOSED
+    )
+    rate = """
+        from time import process_time
+        def rate():
+            start, n = process_time(), 0
+            while n < 1000:
+                n += 1
+            return n / (process_time() - start)
+    """
+    assert grade(tmp_path, rate).score == 1
 
 
 def test_a_loop_that_another_thread_ends_keeps_its_time(tmp_path):
