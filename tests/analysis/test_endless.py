@@ -95,6 +95,13 @@ def test_only_loops_that_cannot_end_are_stopped_early(tmp_path):
     assert "a loop that cannot end" in graded.results["output"]
 
 
+def test_a_slow_test_leaves_the_next_its_own_looking(tmp_path):
+    suite = "def test_a(student): student.f(9_000_000, 1)\ndef test_b(student): student.f(1, 0)"
+    make_course(tmp_path, suite, UNDIAGNOSED + "[limits]\ncpu_seconds = 5")
+    graded = grade(tmp_path, "def f(n, step):\n    while n:\n        n -= step")
+    assert (graded.score, "a loop that cannot end" in graded.shown) == (1, True)
+
+
 def test_they_are_stopped_where_there_is_no_fork(tmp_path):
     make_course(tmp_path, "def test_f(student): student.f()", UNDIAGNOSED)
     graded = grade(tmp_path, "def f():\n    while True: abs(0)", env={"GRADER_SANDBOX_OFF": "fork"})

@@ -114,7 +114,8 @@ class Host:
             sys.path.insert(0, os.path.dirname(loader.path_of(job["main"])))
             sys.path += [self._folder] * (self._folder not in sys.path)
             loader.load()
-            return loaded(Worker(self._channel, loader, self._streams, self._folder).serve)
+            worker = Worker(self._channel, loader, self._streams, self._folder, self._loop_watch)
+            return loaded(worker.serve)
         from .inside import session
 
         self._encode = session.encode

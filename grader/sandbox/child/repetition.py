@@ -72,6 +72,9 @@ class LoopWatch:
             self._seconds_left, self._most_bytes = _SECONDS_IN_ALL, peak_bytes() + self._spare_bytes
             signal.setitimer(signal.ITIMER_VIRTUAL, _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_LOOKS)
 
+    def is_half_spent(self) -> bool:
+        return self._seconds_left < _SECONDS_IN_ALL / 2
+
     def _keep_asking(self, number: signal.Signals) -> None:
         while self._seconds_left > 0:
             sleep(_SECONDS_BETWEEN_LOOKS)

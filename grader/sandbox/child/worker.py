@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
     from .channel import Channel
     from .loader import Loader
+    from .repetition import LoopWatch
     from .streams import Streams
 
 _real_input = builtins.input
@@ -35,7 +36,10 @@ _QUIET_SIGHTS = frozenset({"arguments", "same_as", "called", "recursions", "comp
 
 
 class Worker:
-    def __init__(self, channel: Channel, loader: Loader, streams: Streams, folder: str) -> None:
+    def __init__(
+        self, channel: Channel, loader: Loader, streams: Streams, folder: str, watch: LoopWatch
+    ) -> None:
+        self._loop_watch = watch
         self._channel = channel
         self._loader = loader
         self._streams = streams
@@ -267,7 +271,9 @@ class Worker:
             elif not self._snapshot(value):
                 outcome, value = "unsendable", f"a {type(value).__name__} that {problem}"
             message = self._objects.encode([outcome, value, printed, seen])
-        has_grown = self._is_as_new and peak_bytes() > self._most_bytes
-        if has_grown or printed or self._objects.are_kept or not _QUIET_SIGHTS.issuperset(seen):
+        is_worn = self._is_as_new and (
+            peak_bytes() > self._most_bytes or self._loop_watch.is_half_spent()
+        )
+        if is_worn or printed or self._objects.are_kept or not _QUIET_SIGHTS.issuperset(seen):
             self._become_used()
         self._channel.send(message)
