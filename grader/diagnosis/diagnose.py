@@ -26,6 +26,7 @@ from grader.diagnosis.evidence import STOPPED, Evidence, evidence_of
 from grader.diagnosis.fixes import Fix
 from grader.diagnosis.lab import Bench, Lab
 from grader.diagnosis.mending import NO_EDIT_HELPS, Mending
+from grader.diagnosis.patterns.results import hides_earlier
 from grader.diagnosis.repair import Search
 from grader.diagnosis.study import Study, calls_to_watch, join_trails, watch
 from grader.feedback.labels import ALSO_RAN
@@ -52,7 +53,7 @@ _OF_THE_CODE = frozenset({Verdict.WRONG, Verdict.RAISED, *STOPPED})
 # These say all there is to say, or are about something that running the code again cannot show.
 _COMPLETE = frozenset(
     {
-        *(NOT_STARTED, "missing", "no-self", "python2", "module-not-installed"),
+        *(NOT_STARTED, "defined-twice", "missing", "no-self", "python2", "module-not-installed"),
         *("waits", "left-thread", "equals-everything", "crash", "unusable-value"),
     }
 )
@@ -107,6 +108,9 @@ def _with_line_of_definition(row: Row, submission: Submission) -> Row:
         return row
     functions = (n for n in ast.walk(submission.main.tree) if isinstance(n, ast.FunctionDef))
     own = [each for each in functions if each.name.strip("_") == row.subject]
+    is_stub = own and cause.label == NOT_STARTED
+    if is_stub and (text := hides_earlier(own[-1], submission.main.tree.body)):
+        cause, own = Cause("defined-twice", text), own[-1:]
     if len(own) != 1:
         return row
     line = own[0].body[-1].lineno if cause.label == NOT_STARTED else own[0].lineno

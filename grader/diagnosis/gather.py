@@ -11,7 +11,7 @@ from grader.diagnosis.clues import Clue, Sighting, Weight
 from grader.diagnosis.code import Code, names, within
 from grader.diagnosis.evidence import REQUIREMENTS, STOPPED, Attempt, Evidence, is_plain
 from grader.diagnosis.origin import origin_of
-from grader.diagnosis.patterns.results import never_called
+from grader.diagnosis.patterns.results import never_called, only_defines
 from grader.diagnosis.patterns.variables import hidden_methods, misspelt_special_methods
 from grader.diagnosis.trace import Entry, value_of
 
@@ -47,6 +47,7 @@ def clues_if_unseen(attempt: Attempt, again: Sequence[Entry], code: Code) -> lis
     clues += hidden_methods(code) if _NOT_CALLABLE in attempt.message else ()
     if not attempt.name:
         return [*never_called(code)]
+    clues += only_defines(code, attempt.name) if attempt.exact and attempt.returned is None else ()
     if attempt.exact and not (attempt.error or attempt.was_stopped) and is_plain(attempt.returned):
         for entry in again[-1:]:
             is_other = entry.result.is_whole and entry.result != value_of(attempt.returned)

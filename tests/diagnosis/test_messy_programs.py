@@ -87,6 +87,22 @@ SLIPS = {
         ("keeps-state", 12),
     ),
     "the class of an error is returned": ("raise Value", "return Value", ("returns-error", 20)),
+    "an argument that is replaced": (
+        "def size(n):",
+        "def size(n):\n    n = 5\n    n *= 2",
+        ("overwrites-parameter", 6),
+    ),
+    "a function inside itself": (
+        "    new = dict(stock)\n    new[item] += 1\n    return new",
+        "    def add(stock, item):\n        return {item: stock[item] + 1}",
+        ("never-called", 2),
+    ),
+    "the template left below": (
+        "class",
+        "def size(n):\n    return ''\nclass",
+        ("defined-twice", 11),
+    ),
+    "++ for += 1": ("new[item] += 1", "++new[item]", ("result-not-used", 3)),
     "a name in quotes": ("open(path)", 'open("path")', ("name-in-quotes", 23)),
     "a last line with no newline": ("line.strip()", "line[:-1]", ("check-bound", 24)),
 }
@@ -167,6 +183,14 @@ def test_an_answer_is_not_traced_into_a_helper_that_passes_its_tests(tutor_for):
     program = PROGRAM.replace("[n for n in items if n % 2 == 0]", "count(items[1:])")
     suite = OUTSIDE.replace("like=lambda items: [n for n in items if n % 2 == 0]", "like=sum")
     assert {line for _, line in tutor_for(suite)(program).causes} == {4}
+
+
+def test_a_stub_below_the_real_function_is_not_called_unwritten(tutor_for):
+    suite = "from gradescope_utils.autograder_utils.decorators import tags\n@tags('one', 'correct')"
+    tutor = tutor_for(
+        f"{suite}\ndef test_one(student): assert student.one(1)", 'required = ["one"]'
+    )
+    assert tutor("def one(n):\n  return n\ndef one(n):\n  pass").causes == {("defined-twice", 3)}
 
 
 def test_a_str_method_that_returns_no_string(tutor_for):

@@ -11,6 +11,7 @@ from grader.diagnosis.patterns import conditions, containers, loops, results, st
 
 # Of two clues with the same weight, the earlier is told.
 _PATTERNS = (
+    results.defined_again,
     results.not_written,
     results.none_kept,
     results.does_nothing,
@@ -28,6 +29,7 @@ _PATTERNS = (
     variables.set_and_never_read,
     containers.shared_rows,
     variables.name_in_quotes,
+    variables.replaces_parameter,
     state.filled_beforehand,
     state.kept_between_calls,
     state.stored_in_class,

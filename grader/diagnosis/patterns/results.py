@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -94,6 +94,9 @@ def does_nothing(sighting: Sighting) -> Iterator[Clue]:
             case ast.Compare(_, [ast.Eq()]):
                 text = "== only compares, so this line changes nothing."
                 yield mistake("compares-not-assigns", value, text)
+            case ast.UnaryOp(ast.UAdd() | ast.USub(), ast.UnaryOp(ast.UAdd() | ast.USub())):
+                text = "Python has no ++ or --, so this line changes nothing."
+                yield mistake("result-not-used", value, text)
             case ast.BinOp() | ast.Compare() | ast.Subscript():
                 yield mistake("result-not-used", value, unused)
             case ast.Call(ast.Name(name)) if name.endswith(("Error", "Exception")):
@@ -198,6 +201,33 @@ def not_written(sighting: Sighting) -> Iterator[Clue]:
             if body == [statement] and is_empty and not function.name.startswith("_"):
                 text = f"{function.name} has no code in it yet, so it gives back None."
                 yield mistake("not-written", statement, text)
+
+
+def hides_earlier(function: Any, others: Iterable[Any]) -> str:
+    """What to say of a template's placeholder that was left below the student's own function."""
+    if not isinstance(function, ast.FunctionDef) or names(function, ast.Load):
+        return ""
+    place = function.name, function.col_offset
+    for other in (each for each in others if isinstance(each, ast.FunctionDef)):
+        is_same = (other.name, other.col_offset) == place and other.lineno < function.lineno
+        if is_same and names(other, ast.Load):
+            return f"This defines {other.name} again, and hides the one on line {other.lineno}."
+    return ""
+
+
+def defined_again(sighting: Sighting) -> Iterator[Clue]:
+    function = sighting.trace.top.function
+    if text := hides_earlier(function, sighting.code.block(function)):
+        yield mistake("defined-twice", function, text)
+
+
+def only_defines(code: Code, name: str) -> Iterator[Clue]:
+    """For a function that gave no result, and has nothing but other functions in it."""
+    for function in [f for f in code.functions_named(name) if not f.col_offset][-1:]:
+        body = function.body[ast.get_docstring(function) is not None :]
+        if body and all(isinstance(each, Function) for each in body):
+            text = f"{name} only defines another function here. It never calls it, and so gives "
+            yield mistake("never-called", body[-1], f"{text}back None.")
 
 
 def never_called(code: Code) -> Iterator[Clue]:

@@ -121,6 +121,18 @@ def _is_update(statement: ast.Assign | ast.AugAssign, name: str) -> bool:
     return isinstance(statement, ast.AugAssign) or bool(names(statement.value, ast.Load, name))
 
 
+def replaces_parameter(sighting: Sighting) -> Iterator[Clue]:
+    """Such as a line that was put in to try the function out."""
+    function = sighting.trace.top.function
+    for statement in sighting.ran(ast.Assign):
+        name = ast.unparse(statement.targets[0])
+        if name in parameters(function) and sighting.code.parents[statement] is function:
+            reads = [n.lineno for n in ast.walk(function) if type(n) is ast.Name and n.id == name]
+            if sum(line <= (statement.end_lineno or 0) for line in reads) == 1 < len(reads):
+                text = f"This replaces the `{name}` that {function.name} was given, before its "
+                yield sign("overwrites-parameter", statement, f"{text}value has been used.")
+
+
 def name_in_quotes(sighting: Sighting) -> Iterator[Clue]:
     """Of a parameter that is read nowhere else."""
     code, function = sighting.code, sighting.trace.top.function
