@@ -8,10 +8,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from grader.diagnosis.clues import counted
+from grader.model.frozen import frozen
 
 # A split of fewer calls than this is too often chance.
 _LARGE_TABLE = 20
@@ -24,7 +24,7 @@ _PLURALS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """One row of the table. Its values are plain."""
 
@@ -35,7 +35,7 @@ class Answer:
     is_comparable: bool = True  # it returned, and `expected` is the one right answer
 
 
-@dataclass(frozen=True)
+@frozen
 class Behaviour:
     label: str
     text: str

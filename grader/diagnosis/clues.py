@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from typing import Any, TypeVar
 from grader.diagnosis.code import Code
 from grader.diagnosis.trace import Entry, Frame, History, Trace, Value, Write
 from grader.feedback.labels import ELSEWHERE
+from grader.model.frozen import frozen
 
 _Node = TypeVar("_Node", bound=ast.AST)
 _KINDS = {
@@ -36,7 +36,7 @@ class Weight(IntEnum):
     MISTAKE = 4  # code that cannot be what was meant
 
 
-@dataclass(frozen=True)
+@frozen
 class Clue:
     weight: Weight
     label: str
@@ -58,7 +58,7 @@ class Clue:
         return f"{self.text} {self.seen}".strip()
 
 
-@dataclass(frozen=True)
+@frozen
 class Sighting:
     code: Code
     entry: Entry

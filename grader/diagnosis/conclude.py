@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from grader.diagnosis import behaviour
 from grader.diagnosis.clues import Clue, Weight, listed
@@ -14,6 +14,7 @@ from grader.diagnosis.fixes import Candidate, Fix
 from grader.diagnosis.luck import mistake_at
 from grader.diagnosis.study import Study
 from grader.feedback.labels import CAME_FROM
+from grader.model.frozen import frozen
 from grader.model.report import Cause, Failure, Finding
 
 # Causes that were guessed from the outcome alone, and give way to what was seen.
@@ -31,7 +32,7 @@ _MOST_OBSERVATIONS = 3
 _PART_IS_RIGHT = "this call comes out right, though some others are still wrong."
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     """The best that diagnosis has for a row."""
 

@@ -12,6 +12,7 @@ from typing import Any
 from grader.checks.calls import UNSET, Call
 from grader.checks.compare import is_exception
 from grader.checks.result import FailedAssertion, FailedCheck, TestResult
+from grader.model.frozen import frozen
 from grader.model.report import Row, Verdict
 from grader.sandbox.child.previews import ATOMS
 
@@ -42,7 +43,7 @@ def is_plain(value: Any) -> bool:
     return value.bit_length() < _MOST_BITS if type(value) is int else type(value) in ATOMS
 
 
-@dataclass(frozen=True)
+@frozen
 class Attempt:
     """A call from a test to the student's code, and what the test wanted of it."""
 

@@ -11,10 +11,11 @@ from typing import Any
 from grader.analysis.edits import Edit
 from grader.analysis.repairs import Repair
 from grader.diagnosis.code import Code, Function
+from grader.model.frozen import frozen
 from grader.submission.model import SourceFile, Submission
 
 
-@dataclass(frozen=True)
+@frozen
 class Candidate:
     source: SourceFile
     repair: Repair

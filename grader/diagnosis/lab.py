@@ -6,7 +6,6 @@ import ast
 import contextlib
 import pickle
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -17,6 +16,7 @@ from grader.diagnosis.evidence import STOPPED, Attempt, Evidence, evidence_of
 from grader.diagnosis.instrument import instrumented
 from grader.diagnosis.trace import Entry, read_entries
 from grader.model.assignment import Assignment
+from grader.model.frozen import frozen
 from grader.model.report import VISIBILITIES, Row, Verdict
 from grader.runners.lifetime import Pace
 from grader.runners.specs import Spec
@@ -35,13 +35,13 @@ _SCREENING_SECONDS = 5  # only for what counts no steps, such as `10 ** 10 ** 10
 _decode = decoding.decoder(lambda reference: None)
 
 
-@dataclass(frozen=True)
+@frozen
 class Rerun:
     evidence: Evidence
     entries: list[Entry]  # only if it failed
 
 
-@dataclass(frozen=True)
+@frozen
 class Lab:
     """`judge` makes a test's row. Nothing runs after `deadline`."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from grader.analysis.repairs import Change
@@ -20,6 +20,7 @@ from grader.diagnosis.fixes import Candidate, Fix, home_of, with_edits
 from grader.diagnosis.lab import Bench, Lab, Rerun
 from grader.diagnosis.scenes import Scene, outline, scenes_for_search, scenes_of
 from grader.diagnosis.study import Study
+from grader.model.frozen import frozen
 from grader.sandbox.child.replay import LIKELY, PARTIAL, REJECTED
 
 # The budget for one submission. None of it is time.
@@ -33,7 +34,7 @@ _FIRST_OF_PAIRS = 3
 _FEW_TESTS, _FEW_CALLS = 20, 3
 
 
-@dataclass(frozen=True)
+@frozen
 class Goal:
     """What an edit is to do."""
 
@@ -55,7 +56,7 @@ class Goal:
         return [*(each for fix in self.after for each in fix.own), *filter(None, [self.partner])]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Screened:
     candidate: Candidate
     grade: int

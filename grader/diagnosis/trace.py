@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import ast
 import json
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from grader.diagnosis.code import Code
+from grader.model.frozen import frozen
 from grader.sandbox.child.previews import described, freeze
 from grader.sandbox.child.probe import MARK, OutOfSteps
 
@@ -51,7 +51,7 @@ class History(NamedTuple):
     negative: int  # the last whole number below zero that it was, or else 0
 
 
-@dataclass(frozen=True)
+@frozen
 class Frame:
     """One run of a function, as it was when it ended."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from grader.checks import result as endings
@@ -19,6 +19,7 @@ from grader.feedback.show import contrast, exact, retell, shorten, shorten_lines
 from grader.feedback.terminals import as_in_a_terminal, mismatch_fields
 from grader.feedback.wrong_values import cause_of_absence, cause_of_wrong_value
 from grader.model.assignment import Limits
+from grader.model.frozen import frozen
 from grader.model.report import Cause, Excerpt, Failure, Finding, Location, Verdict
 from grader.submission import Submission
 
@@ -34,7 +35,7 @@ _LEAKS_STATE = Cause(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Judgement:
     verdict: Verdict
     failure: Failure

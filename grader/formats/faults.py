@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 
 from grader.feedback.labels import ALSO_RAN, CAME_FROM, DESCRIPTIVE
 from grader.formats.text import counted
+from grader.model.frozen import frozen
 from grader.model.report import NOT_STARTED, USES_FAULTY, Failure, Finding, Location, Row, Verdict
 
 NOT_YOUR_FAULT = (
@@ -33,7 +34,7 @@ _MOST_SUBJECTS_NAMED = 3
 _MOST_CAUSES_JOINED = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Fault:
     """Rows that fail for one reason, as far as the report can tell. The first stands for all."""
 
