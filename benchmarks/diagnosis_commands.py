@@ -26,6 +26,10 @@ class Work:
     wrong: Sequence[Files]
 
 
+class _NotGradedThere(Exception):
+    """An earlier release cannot run every suite."""
+
+
 def _seconds(checkout: Path, arguments: Sequence[str | Path], scratch: Path) -> float:
     """Of the command and all that it starts."""
     command = [checkout / ".venv/bin/python", "-m", "grader", *arguments]
@@ -34,6 +38,8 @@ def _seconds(checkout: Path, arguments: Sequence[str | Path], scratch: Path) -> 
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     run = subprocess.run(command, cwd=checkout, env=settings, capture_output=True, text=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    if run.returncode and checkout != ROOT:
+        raise _NotGradedThere
     if run.returncode:
         raise SystemExit(f"{command} ended with status {run.returncode}:\n{run.stderr}")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
@@ -78,9 +84,15 @@ def compare(name: str, works: Iterable[Work], other: Path) -> None:
     ours, theirs = [], []
     for work in works:
         with tempfile.TemporaryDirectory() as scratch:
-            here, there = _measure(work, [ROOT, other.resolve()], Path(scratch))
+            try:
+                here, there = _measure(work, [ROOT, other.resolve()], Path(scratch))
+            except _NotGradedThere:
+                print(f"{work.assignment} is left out, since {other} cannot grade it")
+                continue
         ours.append(here)
         theirs.append(there)
+    if not ours:
+        raise SystemExit(f"{name}: there is nothing to compare")
     classes = [sum(each[0] for each in side) for side in (ours, theirs)]
     right = [statistics.median(each[1] for each in side) for side in (ours, theirs)]
     wrong = [[seconds for each in side for seconds in each[2:]] for side in (ours, theirs)]

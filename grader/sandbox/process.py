@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 import signal
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,13 @@ def read_at(fd: int, start: int, size: int) -> bytes:
         return os.pread(fd, size, start)
     os.lseek(fd, start, os.SEEK_SET)
     return os.read(fd, size)
+
+
+def _let_replies_gather() -> None:
+    if sys.platform == "linux" and len(os.sched_getaffinity(0)) == 1:
+        os.sched_yield()  # to the process that shares the core, which a nap would leave idle
+    else:
+        time.sleep(_NAP_SECONDS)
 
 
 class TraceTap:
@@ -141,7 +149,7 @@ class Process(ABC):
             if messages:
                 return messages
             if more_to_come > _WORTH_A_NAP:  # being woken for each reply costs more than it does
-                time.sleep(_NAP_SECONDS)
+                _let_replies_gather()
             self._received, self._position = received[position:] + self._wait(budget), 0
 
     def _wait(self, budget: Budget) -> bytes:
