@@ -34,12 +34,13 @@ def _megabytes(pid: int) -> float:
     return 0
 
 
-def measure(command: Sequence[str | Path], cwd: Path, watch_memory: bool = False) -> Measurement:
+def measure(command: Sequence[str | Path], cwd: Path, watch_every: float = 0) -> Measurement:
+    """With `watch_every`, memory is sampled that many seconds apart."""
     began, peak = time.perf_counter(), 0.0
     with subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL) as process:
-        while watch_memory and process.poll() is None:
+        while watch_every and process.poll() is None:
             peak = max(peak, sum(map(_megabytes, _descendants(process.pid))))
-            time.sleep(0.25)
+            time.sleep(watch_every)
     if process.returncode:
         raise SystemExit(f"{command} ended with status {process.returncode}")
     return Measurement(time.perf_counter() - began, peak)

@@ -41,6 +41,11 @@ class Test(unittest.TestCase):
     def test_it(self): assert word_wrangler.merge([1], [])
 """
 BATCH_IMPORTS = ("import grader.cli.batch, grader.classroom.batch", "import cattrs, click, jinja2")
+GREEDY = """import os, time
+if time.sleep(0.1) or (os.fork(), os.fork()):
+    held = [b"x" * (4 << 20) for _ in range(55)]
+    time.sleep(1)
+"""
 LOOPS = {
     "does nothing": "    while True:\n        pass\n",
     "forgets its step": "    out, at = [], 0\n    while at < 9:\n        out.append(abs(at))\n",
@@ -94,7 +99,7 @@ def run_batch(
 ) -> tuple[Measurement, int]:
     """Also returns the checked calls per submission. `right` is the share with full marks."""
     out = Path(tempfile.mkdtemp(dir=export.parent))
-    measurement = measure([GRADER, "batch", name, export, "--out", out], course, memory)
+    measurement = measure([GRADER, "batch", name, export, "--out", out], course, 0.25 * memory)
     with open(out / "grades.csv", encoding="utf-8-sig", newline="") as grades:
         scores = [float(row["score"]) for row in csv.DictReader(grades)]
     assert scores.count(100) == right * len(list(export.iterdir()))
@@ -223,6 +228,14 @@ def loops(folder: Path, size: int) -> None:
         report(f"every function in a loop that {title} / 12 s", seconds, 12, 1)
 
 
+def greedy(folder: Path, size: int) -> None:
+    """Four processes take memory as fast as they can, until the watchdog ends them."""
+    (folder / FILE).write_text(GREEDY)
+    command: list[str | Path] = [GRADER, "grade", "word_wrangler", folder / FILE]
+    peak = max(measure(command, ROOT, watch_every=0.001).peak_mb for _ in range(REPEATS))
+    report("the most that a whole run held / a submission's limit", peak, 384, unit="MB")
+
+
 def scale(folder: Path, size: int) -> None:
     few, many = (
         run_batch(ROOT, "word_wrangler", make_class(folder / f"of-{count}", count), memory=True)[0]
@@ -233,7 +246,7 @@ def scale(folder: Path, size: int) -> None:
 
 
 def main() -> None:
-    sections = {each.__name__: each for each in (single, small, loops, batch, parts, scale)}
+    sections = {each.__name__: each for each in (single, small, loops, batch, parts, greedy, scale)}
     parser = argparse.ArgumentParser(description="Measure the speed targets.")
     parser.add_argument("--class-size", type=int, default=500)
     parser.add_argument("--only", nargs="+", choices=sections, default=sections)
