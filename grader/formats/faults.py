@@ -30,6 +30,8 @@ _HABITS = {
     **dict.fromkeys(["returned-nothing", "printed-not-returned"], "no result"),
     **dict.fromkeys(["not-a-bool", "string-for-value", "list-for-tuple", "wrong-type"], "its form"),
 }
+# These name a loop and no mistake, so they join a row that was stuck there and says more.
+_ONLY_STUCK = ("endless-loop", "long-loop")
 _MOST_SUBJECTS_NAMED = 3
 _MOST_CAUSES_JOINED = 10
 
@@ -107,6 +109,10 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
         signs = _signs(row)
         sought = [*signs, *(("answers", name) for name in _blamed(row))]
         sought += [_line(each.location) for each in _suspicions(row) if each.location]
+        if cause_label(row) in _ONLY_STUCK and row.failure and row.failure.cause:
+            sought += [
+                ("stuck", _line(place)) for place in filter(None, [row.failure.cause.location])
+            ]
         if _is_unexplained(row):
             signs.append(("unexplained", row.subject))
             sought.append(signs[-1])
@@ -119,6 +125,8 @@ def find_faults(rows: Sequence[Row]) -> list[Fault]:
         if row.failure and (cause := row.failure.cause) and cause.location:
             # The same hint with a vaguer line joins this row, and so does a bare trace to its line.
             signs += [(row.subject, row.verdict, cause.label, None), _line(cause.location)]
+        if row.failure and row.verdict is Verdict.OUT_OF_TIME:
+            signs += [("stuck", _line(each.location)) for each in row.failure.observations]
         for sign in signs:
             group_with.setdefault(sign, group)
     return [Fault(tuple(group), tuple(rows[index] for index in group)) for group in groups]
