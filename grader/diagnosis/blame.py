@@ -28,7 +28,8 @@ def _wrong_calls(study: Study) -> Iterator[_Call]:
 def _gave_wrong_kind(helper: Study, caller: Sighting) -> bool:
     """The same `return` gave the same kind of value, which its own test refuses."""
     own = helper.sighting
-    if own is None or helper.evidence.label not in WRONG_KINDS or not own.trace.top.returned:
+    labels = {helper.evidence.label, *(clue.label for clue in helper.clues)}
+    if own is None or labels.isdisjoint(WRONG_KINDS) or not own.trace.top.returned:
         return False
     value = getattr(own.trace.top.statement, "value", None)
     ran = own.trace.top.statement in caller.trace.counts

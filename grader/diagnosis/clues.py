@@ -8,7 +8,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any, TypeVar
 
-from grader.diagnosis.code import Code
+from grader.diagnosis.code import Code, parameters
 from grader.diagnosis.trace import Entry, Frame, History, Trace, Value, Write
 from grader.feedback.labels import ELSEWHERE
 from grader.model.frozen import frozen
@@ -90,6 +90,16 @@ class Sighting:
                 changes.append(write)
             last[write.name] = write.value
         return changes
+
+    @cached_property
+    def given(self) -> dict[str, Value]:
+        """The arguments, less those left at their defaults, which the test may not know of."""
+        top = self.trace.top
+        names = parameters(top.function)
+        written = top.function.args.defaults if names else []
+        defaults = dict(zip(names[::-1], map(ast.unparse, written[::-1]), strict=False))
+        pairs = zip(names, top.arguments, strict=False)
+        return {name: value for name, value in pairs if defaults.get(name) != value.text}
 
     def ran(self, kind: type[_Node]) -> list[_Node]:
         """The nodes of this kind that ran, in the order of the source."""

@@ -49,6 +49,7 @@ _LAST_RESORT_SECONDS = 60
 _SPARE_SECONDS = 2  # of the submission's time, for finishing the report
 _ROWS_WATCHED = 60
 _FIRST_ROWS, _FIRST_TAPED = 2, 4  # of one function
+_DEFINITIONS = ast.FunctionDef | ast.ClassDef
 _OF_THE_CODE = frozenset({Verdict.WRONG, Verdict.RAISED, *STOPPED})
 # These say all there is to say, or are about something that running the code again cannot show.
 _COMPLETE = frozenset(
@@ -104,6 +105,11 @@ def _diagnose(lab: Lab, submission: Submission, tests: Sequence[Evidence]) -> It
 def _with_line_of_definition(row: Row, submission: Submission) -> Row:
     """For a function that is a stub, or that cannot be called as the handout says."""
     cause = row.failure.cause if row.failure else None
+    if row.failure and cause and cause.label == "misspelt" and row.verdict is Verdict.MISSING:
+        defined = (n for n in ast.walk(submission.main.tree) if isinstance(n, _DEFINITIONS))
+        if len(near := [each for each in defined if f" has {each.name}:" in cause.text]) == 1:
+            cause = replace(cause, location=submission.main.location(near[0].lineno, near[0].name))
+        return replace(row, failure=replace(row.failure, cause=cause))
     if not (row.failure and cause and cause.label in (NOT_STARTED, "no-self", "parameters")):
         return row
     functions = (n for n in ast.walk(submission.main.tree) if isinstance(n, ast.FunctionDef))

@@ -54,6 +54,9 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     if stuck:
         return not all(_sets_going(fix, test, code) for test in stuck)
     repair = fix.candidate.repair
+    # With many other calls to choose from, one is likely to suit a part of the table.
+    if fix.is_partial and repair.change is Change.FUNCTION:
+        return True
     adds_or_moves = repair.change is Change.INDENTATION or "\n" in repair.edit[2]
     attempts = [*filter(None, (each.evidence.attempt for each in mended))]
     # An edit hits True or False half of the time, whatever it does.
@@ -74,7 +77,8 @@ def may_be_luck(fix: Fix, mended: Sequence[Study], code: Code, is_in_sound_helpe
     if is_one_wrong and any(each.is_method for each in attempts) and repair.change in _NUDGES:
         return True
     if fix.partner:
-        return fix.calls <= _FEW_CALLS
+        adds_a_line = any("\n" in each.repair.edit.text for each in fix.own)
+        return fix.calls < _FEW_TOSSES if adds_a_line else fix.calls <= _FEW_CALLS
     if fix.calls > 1:
         return repair.far_fetched and fix.calls < _FEW_CALLS
     if adds_or_moves or repair.far_fetched:

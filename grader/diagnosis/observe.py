@@ -166,7 +166,8 @@ def changed_argument(sighting: Sighting, attempt: Attempt) -> Iterator[Clue]:
         given = attempt.args[position - attempt.is_method :][:1]
         if given and [*given] == [*attempt.answers] and type(attempt.instead[0]) is type(given[0]):
             text = f"This changes the {type(given[0]).__name__} that {attempt.name} was given."
-            yield Clue(Weight.SYMPTOM, "mutates-input", statement, text)
+            seen = "After this call it should be as it was."
+            yield Clue(Weight.SYMPTOM, "mutates-input", statement, text, seen)
 
 
 def place_of_cause(sighting: Sighting, label: str) -> Clue | None:

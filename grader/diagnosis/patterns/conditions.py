@@ -41,9 +41,8 @@ def comparisons(sighting: Sighting) -> Iterator[Clue]:
                 )
                 look_alike = len({text.strip("'[]{}(),") for text in texts}) == 1
                 is_part = _is_whole_for_part(sighting, left, right)
-                if not _is_one_of_many(sighting, node) and (
-                    look_alike or is_part or both & NUMBERS
-                ):
+                is_odd = both & NUMBERS and not _holds_placeholder(sighting, left, right)
+                if not _is_one_of_many(sighting, node) and (look_alike or is_part or is_odd):
                     yield (mistake if look_alike or is_part else sign)("never-equal", node, text)
         elif (
             isinstance(operator, ast.Is | ast.IsNot) and one == other and one in SEQUENCES | NUMBERS
@@ -71,6 +70,19 @@ def _is_one_of_many(sighting: Sighting, node: ast.Compare) -> bool:
         and _is_spelt_out(other := each.comparators[0])
         and type(ast.literal_eval(other)) is not type(ast.literal_eval(node.comparators[0]))
         for each in rivals
+    )
+
+
+def _holds_placeholder(sighting: Sighting, *sides: ast.expr) -> bool:
+    """Such as `previous = 0` before a loop, which is meant to equal nothing yet."""
+    starts = {
+        ast.unparse(each.targets[0])
+        for each in within(sighting.code.scope(sides[0]), ast.Assign)
+        if ast.unparse(each.value) in ("0", "-1", "''")
+    }
+    return any(
+        ast.unparse(side) in starts and sighting.histories[side].last.text in ("0", "-1", "''")
+        for side in sides
     )
 
 

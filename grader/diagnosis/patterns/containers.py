@@ -59,7 +59,13 @@ def position_of_first_copy(sighting: Sighting) -> Iterator[Clue]:
                 # The code has one copy in hand, and so may think that it reaches that one.
                 loops = sighting.code.loops_round(call)
                 in_hand = [ast.unparse(each.target) for each in loops if isinstance(each, ast.For)]
-                if not (items and wanted and ast.unparse(item) in in_hand):
+                is_held = ast.unparse(item) in in_hand or (
+                    method == "remove"
+                    and isinstance(item, ast.Subscript)
+                    and ast.unparse(item.value) == ast.unparse(owner)
+                    and ast.unparse(item.slice) != "0"
+                )
+                if not (items and wanted and is_held):
                     continue
                 # Which copy goes changes only the order, and in a reversed list it is the last.
                 is_turned = re.search(r"reverse|::-1", ast.unparse(sighting.code.scope(call)))
@@ -113,6 +119,13 @@ def sorted_by_own_value(sighting: Sighting) -> Iterator[Clue]:
                 yield sign("sorts-by-value", call, text)
 
 
+def _suits(sighting: Sighting, call: ast.Call, as_text: list[str]) -> bool:
+    """The right answer is in that order too, or any order will do for comparing two lists."""
+    wanted = literal(sighting.expected)
+    is_compared = len(as_text) > 1 and isinstance(sighting.code.parents[call], ast.Compare)
+    return is_compared or as_text in (wanted, [wanted])
+
+
 def numbers_ordered_as_text(sighting: Sighting) -> Iterator[Clue]:
     """Only where that makes a difference."""
     for call in sighting.ran(ast.Call):
@@ -124,7 +137,10 @@ def numbers_ordered_as_text(sighting: Sighting) -> Iterator[Clue]:
                     continue
                 if all(type(each) is str and each.strip().isdecimal() for each in items):
                     part = {"max": slice(-1, None), "min": slice(1)}.get(name, slice(None))
-                    if sorted(items)[part] != sorted(items, key=int)[part]:
+                    as_text = sorted(items)[part]
+                    if as_text != sorted(items, key=int)[part] and not _suits(
+                        sighting, call, as_text
+                    ):
                         text = "These are strings, which are compared letter by letter and not as "
                         told = f"They were {seen.last.text}."
                         yield sign("compares-text", call, f"{text}numbers.", told)

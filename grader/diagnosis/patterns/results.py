@@ -77,6 +77,14 @@ def _is_done_with(code: Code, statement: ast.Expr) -> bool:
     return bool(own) and own <= local and not (is_read or is_last)
 
 
+def _is_needed(code: Code, counter: ast.expr) -> bool:
+    """Something else reads it, and no `for` moves it on anyway."""
+    name, loops = ast.unparse(counter), code.loops_round(counter)
+    if any(isinstance(each, ast.For) and names(each.target, ast.Store, name) for each in loops):
+        return False
+    return not isinstance(counter, ast.Name) or len(names(code.scope(counter), ast.Load, name)) > 1
+
+
 def does_nothing(sighting: Sighting) -> Iterator[Clue]:
     for statement in sighting.ran(ast.Expr):
         value, kinds = statement.value, sighting.kinds(statement.value)
@@ -94,7 +102,9 @@ def does_nothing(sighting: Sighting) -> Iterator[Clue]:
             case ast.Compare(_, [ast.Eq()]):
                 text = "== only compares, so this line changes nothing."
                 yield mistake("compares-not-assigns", value, text)
-            case ast.UnaryOp(ast.UAdd() | ast.USub(), ast.UnaryOp(ast.UAdd() | ast.USub())):
+            case ast.UnaryOp(
+                ast.UAdd() | ast.USub(), ast.UnaryOp(ast.UAdd() | ast.USub(), counter)
+            ) if _is_needed(sighting.code, counter):
                 text = "Python has no ++ or --, so this line changes nothing."
                 yield mistake("result-not-used", value, text)
             case ast.BinOp() | ast.Compare() | ast.Subscript():
@@ -259,7 +269,7 @@ def unfinished(sighting: Sighting) -> Iterator[Clue]:
             )
     function = sighting.trace.top.function
     read = {each.id for each in ast.walk(function) if isinstance(each, ast.Name)}
-    for name in parameters(function):
+    for name in sighting.given:
         if name not in (*read, "self", "cls") and not name.startswith("_"):
             (place,) = (
                 each for each in ast.walk(function.args) if getattr(each, "arg", "") == name

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -53,10 +54,48 @@ def kept_between_calls(sighting: Sighting) -> Iterator[Clue]:
             and seen.first.kind in CONTAINERS
             and (seen.first.size or made > 1)  # it was not empty, or there is another to share it
             and (home := _lasting_home(sighting, node, scope))
+            and _may_spoil_answer(sighting, node)
         ):
             place, owner = home
             text = f"This {seen.first.kind} is made only once, and {owner} shares it."
             yield Clue(Weight.SIGN, "keeps-state", place, text)
+
+
+def _may_spoil_answer(sighting: Sighting, node: Any) -> bool:
+    """Unlike a log that is only added to, a list that is emptied for each call, or a cache."""
+    code, name = sighting.code, ast.unparse(node)
+    last_part = name.rpartition(".")[2]
+    uses = [
+        each
+        for each in sighting.ran_any(ast.Name, ast.Attribute)
+        if last_part == getattr(each, "id", getattr(each, "attr", ""))
+    ]
+    reads = [each for each in uses if each not in changed_by(code.statement(each))]
+    if isinstance(node, ast.Attribute):
+        return bool(reads) or sighting.expected is None  # the test may read it itself
+    changes = [each for each in code.all(ast.stmt) if _alters(each, name)]
+    if any(ast.unparse(e) in (f"{name}.clear()", f"del {name}[:]") for e in changes):
+        return False
+    is_looked_up = all(isinstance(code.parents[e], ast.Subscript | ast.Compare) for e in reads)
+    return bool(reads) and not all(
+        _fills_once(code, each, name) or (is_looked_up and _remembers(code, each, name))
+        for each in changes
+    )
+
+
+def _fills_once(code: Code, statement: ast.stmt, name: str) -> bool:
+    tests = (each.test for each in code.ancestors(statement) if isinstance(each, ast.If))
+    return any({n.id for n in names(test, ast.Load)} - {"len"} == {name} for test in tests)
+
+
+def _remembers(code: Code, statement: ast.stmt, name: str) -> bool:
+    """It stores a result under the arguments that it is for."""
+    match statement:
+        case ast.Assign([ast.Subscript(_, key)], value):
+            given = {*parameters(code.scope(statement))} - {name}
+            keys = {each.id for each in names(key, ast.Load)}
+            return keys == given and name not in re.findall(r"(\w+)[.[]", ast.unparse(value))
+    return False
 
 
 def _began_with_items(sighting: Sighting, scope: Any, name: str) -> bool:
@@ -120,7 +159,7 @@ def filled_beforehand(sighting: Sighting) -> Iterator[Clue]:
             fillers = {code.scope(each) for each in code.all(ast.stmt) if _alters(each, name)}
             text = f"This {seen.first.kind} is made only once, and {owner} shares it."
             told = f"It was already {seen.first.text} when this test first used it."
-            if ast.unparse(place.value) not in _EMPTY:
+            if ast.unparse(place.value) not in _EMPTY or not _may_spoil_answer(sighting, node):
                 continue
             # A constructor may keep a register of its objects, and a module a table for all calls.
             if isinstance(node, ast.Attribute):

@@ -124,9 +124,10 @@ def _is_update(statement: ast.Assign | ast.AugAssign, name: str) -> bool:
 def replaces_parameter(sighting: Sighting) -> Iterator[Clue]:
     """Such as a line that was put in to try the function out."""
     function = sighting.trace.top.function
-    for statement in sighting.ran(ast.Assign):
-        name = ast.unparse(statement.targets[0])
-        if name in parameters(function) and sighting.code.parents[statement] is function:
+    given = sighting.given
+    for statement, name, value, *_ in sighting.trace.writes:
+        is_new = name in given and value != given[name] and isinstance(statement, ast.Assign)
+        if is_new and sighting.code.parents[statement] is function:
             reads = [n.lineno for n in ast.walk(function) if type(n) is ast.Name and n.id == name]
             if sum(line <= (statement.end_lineno or 0) for line in reads) == 1 < len(reads):
                 text = f"This replaces the `{name}` that {function.name} was given, before its "
@@ -136,7 +137,7 @@ def replaces_parameter(sighting: Sighting) -> Iterator[Clue]:
 def name_in_quotes(sighting: Sighting) -> Iterator[Clue]:
     """Of a parameter that is read nowhere else."""
     code, function = sighting.code, sighting.trace.top.function
-    unread = {*parameters(function)} - {getattr(each, "id", "") for each in ast.walk(function)}
+    unread = {*sighting.given} - {getattr(each, "id", "") for each in ast.walk(function)}
     for word in within(function, ast.Constant) if unread else ():
         user = code.parents[word]
         is_used = isinstance(user, ast.Call | ast.Compare | ast.Return)
