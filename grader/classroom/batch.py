@@ -79,7 +79,10 @@ def _run(
     private = (options.export.resolve(), *not_work)
     course = course_files(assignment, private)
     fingerprint = Fingerprint("", digest_of_files(course), harness_digest(), installation())
-    runner = stack.enter_context(_runner(assignment, course, fingerprint.harness, private, options))
+    workers = stack.enter_context(ExitStack())
+    runner = workers.enter_context(
+        _runner(assignment, course, fingerprint.harness, private, options)
+    )
     stack.enter_context(store.locked())
     if ownership.check_folder(store, assignment, options, written) != earlier:
         raise UsageError(f"Another grader batch has just changed {store.path}. Run this one again.")
@@ -101,6 +104,7 @@ def _run(
         if marks or students != index.students:
             ownership.claim(store, earlier, index := replace(index, students=students))
             update.restate(runner)
+        workers.close()  # summing up a large class needs their memory
         left = ownership.tidy_up(store, index, earlier)
         outcome, now = summing.sum_up(
             assignment, update, students, inputs.roster, against or since_last_run

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import io
 import re
 import zipfile
+from pathlib import Path
 
 from grader.classroom.exports import moodle
 from grader.classroom.gradebook.overview import Overview, Standing
 from grader.classroom.store.folder import FEEDBACK, BatchFolder
 
 
-def feedback_zip(store: BatchFolder, overview: Overview, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
+def write_feedback_zip(path: Path, store: BatchFolder, overview: Overview, kind: str) -> None:
+    with zipfile.ZipFile(path, "w") as archive:
         for standing in overview.standings:
             page = store.feedback(standing.folder)
             if standing.score is not None and page.is_file() and (name := _name(standing, kind)):
                 entry = zipfile.ZipInfo(name)  # undated, so the same pages give the same zip
                 entry.external_attr = 0o644 << 16
                 archive.writestr(entry, page.read_bytes(), zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
 
 
 def _name(standing: Standing, kind: str) -> str:

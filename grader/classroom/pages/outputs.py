@@ -13,11 +13,10 @@ from grader.classroom.gradebook.overview import Overview
 from grader.classroom.gradebook.sheets import entry_rows, grade_rows
 from grader.classroom.gradebook.spreadsheet import write_rows
 from grader.classroom.gradebook.upload import Upload, upload_name
-from grader.classroom.pages.feedback_zip import feedback_zip
+from grader.classroom.pages.feedback_zip import write_feedback_zip
 from grader.classroom.pages.next_steps import next_steps
 from grader.classroom.store.folder import BatchFolder
 from grader.formats.html import environment
-from grader.model.files import write_atomically
 from grader.model.frozen import frozen
 
 GRADES = "grades.csv"
@@ -72,8 +71,8 @@ def write_outputs(store: BatchFolder, outcome: Outcome) -> None:
     for name, rows in sheets.items():
         with store.writing(name) as file:
             write_rows(file, rows, for_excel=name not in (outcome.upload.file, SIMILARITY))
-    pages = feedback_zip(store, outcome.overview, outcome.contents.kind)
-    write_atomically(store.path / FEEDBACK_ZIP, pages)
+    with store.replacing(FEEDBACK_ZIP) as path:
+        write_feedback_zip(path, store, outcome.overview, outcome.contents.kind)
     with store.writing(REPORT) as file:
         file.writelines(_class_report(store, outcome))
 

@@ -132,11 +132,18 @@ class BatchFolder:
 
     @contextmanager
     def writing(self, name: str) -> Iterator[TextIO]:
+        with (
+            self.replacing(name) as path,
+            path.open("w", encoding="utf-8", errors="replace", newline="") as file,
+        ):
+            yield file
+
+    @contextmanager
+    def replacing(self, name: str) -> Iterator[Path]:
         """Replace a file in one step, without holding all of it in memory."""
         partial = self.path / f".{name}.{os.getpid()}.partial"
         try:
-            with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                yield file
+            yield partial
             partial.replace(self.path / name)
         finally:
             partial.unlink(missing_ok=True)

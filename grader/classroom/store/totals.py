@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from grader.classroom.store.codec import decode, encode
 from grader.classroom.store.folder import RECORDS, BatchFolder
@@ -41,7 +42,13 @@ class Total:
 
 @frozen
 class _Totals:
-    totals: tuple[Total, ...]
+    """Most of a class has the same parts, so each is kept once."""
+
+    parts: tuple[Part, ...]
+    totals: tuple[tuple[Total, tuple[int, ...]], ...]  # without its parts, and their places
+
+
+_shared_part = lru_cache(10_000)(Part)
 
 
 @frozen
@@ -79,12 +86,12 @@ def total_of(student: str, name: str, record: Record) -> Total:
 def _parts(record: Record, report: Report) -> Iterator[Part]:
     for key, row in keyed_rows(report).items():
         name = f"{row.number} {row.name}".strip()
-        yield Part(row.id, ascii(key), name, row.score, not row.by_hand)
+        yield _shared_part(row.id, ascii(key), name, row.score, not row.by_hand)
     sums = {"late penalty": 0.0, "adjustments": 0.0}
     for change in report.adjustments:
         is_penalty = record.lateness and change.reason == record.lateness.reason
         sums["late penalty" if is_penalty else "adjustments"] += change.points
-    yield from (Part(name, name, name, round(amount, 4)) for name, amount in sums.items())
+    yield from (_shared_part(name, name, name, round(amount, 4)) for name, amount in sums.items())
 
 
 def keyed_rows(report: Report) -> dict[tuple[str, ...], Row]:
@@ -105,13 +112,22 @@ def totals_from_records(store: BatchFolder, students: Iterable[Listed]) -> list[
 
 def read_totals(store: BatchFolder) -> tuple[Total, ...] | None:
     try:
-        return decode(_Totals, (store.path / _TOTALS).read_bytes()).totals
-    except (FileNotFoundError, ValueError):
+        kept = decode(_Totals, (store.path / _TOTALS).read_bytes())
+        return tuple(
+            replace(total, parts=tuple(kept.parts[at] for at in places))
+            for total, places in kept.totals
+        )
+    except (FileNotFoundError, ValueError, IndexError):
         return None
 
 
 def write_totals(store: BatchFolder, totals: Iterable[Total]) -> None:
-    write_atomically(store.path / _TOTALS, encode(_Totals(tuple(totals))))
+    places: dict[Part, int] = {}
+    entries = tuple(
+        (replace(each, parts=()), tuple(places.setdefault(p, len(places)) for p in each.parts))
+        for each in totals
+    )
+    write_atomically(store.path / _TOTALS, encode(_Totals(tuple(places), entries)))
 
 
 def read_outbox(store: BatchFolder) -> Outbox | None:
