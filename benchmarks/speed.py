@@ -40,6 +40,11 @@ class Test(unittest.TestCase):
     @weight(100)
     def test_it(self): assert word_wrangler.merge([1], [])
 """
+ONE_CALL_WITH_PYTEST = f"""{WEIGHT}import word_wrangler
+@weight(100)
+def test_it(): assert word_wrangler.merge([1], [])
+"""
+ONE_CALL = {"outside": ONE_CALL_OUTSIDE, "inside": ONE_CALL_INSIDE, "pytest": ONE_CALL_WITH_PYTEST}
 BATCH_IMPORTS = ("import grader.cli.batch, grader.classroom.batch", "import cattrs, click, jinja2")
 GREEDY = """import os, time
 if time.sleep(0.1) or (os.fork(), os.fork()):
@@ -179,8 +184,8 @@ def batch(folder: Path, size: int) -> None:
         ("Word Wrangler", ROOT, "word_wrangler", alike, 1.5),
         ("Word Wrangler, right in several ways", ROOT, "word_wrangler", varied, 0),
         ("Word Wrangler, half wrong", ROOT, "word_wrangler", half, 0),
-        ("floor: one test of one call, outside", _one_call(folder, False), "floor", alike, 0),
-        ("floor: one test of one call, inside", _one_call(folder, True), "floor", alike, 0),
+        ("floor: one test of one call, outside", _one_call(folder, "outside"), "floor", alike, 0),
+        ("floor: one test of one call, inside", _one_call(folder, "inside"), "floor", alike, 0),
     )
     before = run_baseline(for_peer).seconds
     for title, course, name, export, target in classes:
@@ -191,10 +196,10 @@ def batch(folder: Path, size: int) -> None:
         before = after
 
 
-def _one_call(folder: Path, inside: bool) -> Path:
-    (assignment := folder / f"course-{inside}/assignments/floor").mkdir(parents=True, exist_ok=True)
+def _one_call(folder: Path, kind: str) -> Path:
+    (assignment := folder / f"course-{kind}/assignments/floor").mkdir(parents=True, exist_ok=True)
     (assignment / "assignment.toml").write_text(f'file = "{FILE}"\n')
-    (assignment / "test_floor.py").write_text(ONE_CALL_INSIDE if inside else ONE_CALL_OUTSIDE)
+    (assignment / "test_floor.py").write_text(ONE_CALL[kind])
     return assignment.parents[1]
 
 
@@ -209,8 +214,9 @@ def parts(folder: Path, size: int) -> None:
     idle = seconds_to_confine(find_assignment("baseline", BASELINE))
     report("floor: a confined process that does nothing", 1000 * idle, 1000 * peer, unit="ms")
     for title, course, name in (
-        ("one call, outside", _one_call(folder, False), "floor"),
-        ("one call, inside", _one_call(folder, True), "floor"),
+        ("one call, outside", _one_call(folder, "outside"), "floor"),
+        ("one call, inside", _one_call(folder, "inside"), "floor"),
+        ("one call, inside with pytest", _one_call(folder, "pytest"), "floor"),
         ("baseline suite", BASELINE, "baseline"),
         ("Word Wrangler", ROOT, "word_wrangler"),
     ):
