@@ -69,10 +69,12 @@ class Run:
             lines += [[*line, pid] for pid, parent in parents.items() if parent == line[-1]]
         return lines[-1]
 
+    def _marks(self):
+        """`os.walk` passes over a folder that is removed meanwhile, where `rglob` raises."""
+        return [Path(at, "waiting") for at, _, files in os.walk(self.scratch) if "waiting" in files]
+
     def await_waiting(self):
-        found = eventually(
-            lambda: self.judge.poll() is not None or list(self.scratch.rglob("waiting"))
-        )
+        found = eventually(lambda: self.judge.poll() is not None or self._marks())
         for path in found if isinstance(found, list) else ():
             path.unlink(missing_ok=True)
         return self.judge.poll() is None
