@@ -146,7 +146,7 @@ def _open(
 def _since_last_run(store: BatchFolder, earlier: Index | None) -> Comparison | None:
     """From the last run that finished, so that a regrade which is resumed still tells all."""
     last = totals.read_totals(store)
-    if last is None and earlier and earlier.grader_batch_format == 1:
+    if last is None and earlier and (earlier.grader_batch_format == 1 or totals.has_totals(store)):
         totals.write_totals(store, totals.totals_from_records(store, earlier.students))
         last = totals.read_totals(store)
     return Comparison("the last run", last, is_last_run=True) if last else None

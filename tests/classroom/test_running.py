@@ -126,6 +126,12 @@ def test_only_what_changed_is_graded_again(small_class):
         assert set((small_class / "cache").iterdir()) > answers
 
 
+def test_a_regrade_says_who_moved_though_the_last_totals_cannot_be_read(small_class):
+    batch(small_class)
+    write(small_class, {"out/records/last.totals.json": '{"totals": []}', "export/bo.py": RIGHT})
+    assert "5 to 10" in batch(small_class).stdout
+
+
 def test_a_worker_keeps_to_one_core_only_when_all_are_in_use(tmp_path):
     make_course(tmp_path)
     cores = len(os.sched_getaffinity(0))

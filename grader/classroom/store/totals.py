@@ -110,6 +110,11 @@ def totals_from_records(store: BatchFolder, students: Iterable[Listed]) -> list[
     return [total_of(student.id, student.name, record) for student, record in records if record]
 
 
+def has_totals(store: BatchFolder) -> bool:
+    """Whether a run has finished there, even if what it left cannot be read."""
+    return (store.path / _TOTALS).exists()
+
+
 def read_totals(store: BatchFolder) -> tuple[Total, ...] | None:
     try:
         kept = decode(_Totals, (store.path / _TOTALS).read_bytes())
