@@ -7,7 +7,7 @@ all, and the sandbox gives it the replies that it already has: no call is made t
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Any
 
@@ -25,31 +25,40 @@ _KEPT = ("score", "leaderboard_value", "notes", "touched", "call_count", "sent")
 class KnownPasses:
     def __init__(self) -> None:
         # By a hash of the replies so far: the next request and its count of cases, or the result.
-        self.steps: dict[bytes, tuple[bytes, int] | dict[str, Any]] = {}
+        # By a hash of a test's id: the names that it has been seen to look up.
+        self.steps: dict[bytes, tuple[bytes, int] | dict[str, Any] | frozenset[str]] = {}
         self._requests: dict[bytes, bytes] = {}  # so that each is held once
         self._size = 0
 
-    @staticmethod
-    def start(test: str, names: Description, words: Collection[str]) -> bytes:
-        """Before any call, a test knows what kind of thing each name that it mentions is."""
-        return ascii((test, sorted(each for each in names.items() if each[0] in words))).encode()
+    def _looked_up(self, test: str) -> frozenset[str]:
+        known = self.steps.get(_hash_of(test))
+        return known if isinstance(known, frozenset) else frozenset()
 
-    def follow(self, start: bytes, sandbox: Sandbox) -> TestResult | None:
-        place = _after(start, b"")
+    def _start(self, test: str, names: Description) -> bytes:
+        """Without a call, a test learns what kind of thing each name that it looks up is."""
+        return _hash_of([test, *((n, names.get(n)) for n in sorted(self._looked_up(test)))])
+
+    def follow(self, test: str, names: Description, sandbox: Sandbox) -> TestResult | None:
+        place = self._start(test, names)
         while isinstance(step := self.steps.get(place), tuple):
             if (replies := sandbox.ask_ahead(*step)) is None:
                 return None
             place = _after(place, replies)
-        return None if step is None else TestResult(None, **step, seconds=sandbox.budget.used)
+        if not isinstance(step, dict):
+            return None
+        return TestResult(None, **step, seconds=sandbox.budget.used)
 
-    def learn(self, start: bytes, heard: Sequence[Heard], result: TestResult) -> None:
+    def learn(
+        self, test: str, names: Description, heard: Sequence[Heard], result: TestResult
+    ) -> None:
         values = (result.score, result.leaderboard_value, *result.notes, *result.touched)
         is_plain = all(type(value) in _PLAIN for value in values)  # so that they can be stored
         if result.ending or result.violations or result.misbehaved or not is_plain:
             return
         if len(self.steps) > _MOST_STEPS or self._size > _MOST_BYTES:
             return
-        place = _after(start, b"")
+        self.steps[_hash_of(test)] = self._looked_up(test) | result.touched
+        place = self._start(test, names)
         for request, count, replies in heard:
             self._size += len(request) * (request not in self._requests)
             self.steps.setdefault(place, (self._requests.setdefault(request, request), count))
@@ -57,6 +66,10 @@ class KnownPasses:
                 return
             place = _after(place, replies)
         self.steps.setdefault(place, {name: getattr(result, name) for name in _KEPT})
+
+
+def _hash_of(value: object) -> bytes:
+    return sha256(ascii(value).encode()).digest()
 
 
 def _after(place: bytes, replies: bytes) -> bytes:

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from grader.checks.connection import Connection
+from grader.checks.connection import Connection, Description
 from grader.checks.context import TestContext, running
 from grader.checks.result import MissingTest, TestResult
 from grader.model.assignment import module_name
@@ -147,8 +147,8 @@ class OutsideSuite:
         if self._import_failure:
             return self._import_failure
         sandbox.start_test()
-        start = self._start_of(spec, sandbox)
-        if self.passes and start and (known := self.passes.follow(start, sandbox)):
+        names = self._names_in(sandbox)
+        if self.passes and names and (known := self.passes.follow(spec.id, names, sandbox)):
             return known
         result, ahead = self._run_code(spec, following, shared), sandbox.lookahead
         if self.passes and (ahead.was_in_vain or not self._state.is_untouched()):
@@ -156,14 +156,14 @@ class OutsideSuite:
         if ahead.was_in_vain:
             self.end_process()
             return self.run_test(spec, following, shared)
-        # Only the names that the suite mentions are part of `start`.
+        # A test that lists the names, as `dir` does, touches one that is no word of the suite.
         words = self._surroundings.unshared.words
-        if self.passes and start and ahead.heard is not None and result.touched <= words:
-            self.passes.learn(start, ahead.heard, result)
+        if self.passes and names and ahead.heard is not None and result.touched <= words:
+            self.passes.learn(spec.id, names, ahead.heard, result)
         return result
 
-    def _start_of(self, spec: Spec, sandbox: Sandbox) -> bytes | None:
-        """What the test knows before its first call, if its passes may be remembered."""
+    def _names_in(self, sandbox: Sandbox) -> Description | None:
+        """What a test can know before its first call, if its passes may be remembered."""
         loading = sandbox.loading  # not made here, since the file may only ever run as a program
         if not (self.passes and loading and loading.forks) or loading.faults or loading.hopeless:
             return None
@@ -173,8 +173,7 @@ class OutsideSuite:
             sandbox.start_test()
         if (names := self._student.descriptions.get(module)) is None:
             self.end_process()
-            return None
-        return self.passes.start(spec.id, names, self._surroundings.unshared.words)
+        return names
 
     def _run_code(self, spec: Spec, following: Spec | None, shared: bool) -> TestResult:
         tests, key = self._tests, spec.marks["key"]

@@ -104,6 +104,26 @@ def test_reports_are_those_of_running_every_test(tmp_path, scope):
     assert len({tuple(row.verdict for row in each.report.rows) for each in quick}) > 6
 
 
+def test_a_name_that_no_test_looks_up_keeps_the_passes(tmp_path):
+    suite = "LIMIT = 3\ndef test_one(student):\n    assert student.double(LIMIT) == 6"
+    _, one = _graded(tmp_path / "one", suite, [RIGHT], True)
+    _, both = _graded(tmp_path / "both", suite, [RIGHT, RIGHT + "LIMIT = 9"], True)
+    assert both.steps == one.steps != {}
+
+
+def test_a_name_that_is_looked_up_only_after_some_replies_still_counts(tmp_path):
+    suite = """
+        def test_one(student):
+            assert student.double(1) == 2 or callable(student.spare)
+            assert student.double(2) == 4
+    """
+    wrong = "def double(x): return x * x\n"
+    spares = ["def spare(): pass", "spare = 1", "", "def spare(): pass"]
+    sources = [RIGHT, *(wrong + spare for spare in spares), RIGHT]
+    gradings, _ = _graded(tmp_path, suite, sources, True)
+    assert [grading.report.score for grading in gradings] == [1, 1, 0, 0, 1, 1]
+
+
 @pytest.mark.parametrize("way", STATEFUL)
 def test_what_one_test_leaves_still_reaches_the_next(tmp_path, way):
     sources = [RIGHT, SUBMISSIONS[4], RIGHT]
