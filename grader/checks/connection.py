@@ -46,11 +46,14 @@ class Connection:
         self.awaits_seed = False  # the suite has called random.seed
         self._classes: dict[tuple[str, str], ClassHandle] = {}
         self.descriptions: dict[str, Description] = {}
+        self.names_have_changed = False  # in the current worker
         self._decode = decoding.decoder(self._handle_for)
 
     def end_worker(self) -> None:
         if self.channel:
             self.channel.end_worker()
+        if self.names_have_changed:
+            self.descriptions, self.names_have_changed = {}, False
         self.forget_objects()
 
     def forget_objects(self) -> None:
@@ -60,13 +63,13 @@ class Connection:
 
     def forget_names(self, module: str) -> None:
         self.descriptions.pop(module, None)
+        self.names_have_changed = True
 
     def class_named(self, module: str, name: str, methods: Sequence[str]) -> ClassHandle:
         """One handle to a class, so that `is` works."""
         if (module, name) not in self._classes:
-            self._classes[module, name] = ClassHandle(
-                Link(self, (module, name), name, None, methods)
-            )
+            self._classes[module, name] = ClassHandle(Link(self, (module, name), name))
+        link_of(self._classes[module, name]).methods = methods  # another worker's may differ
         return self._classes[module, name]
 
     def _handle_for(self, reference: Any) -> Any:

@@ -70,10 +70,16 @@ class ModuleHandle(ModuleType):
         if name.startswith("__"):
             vars(self)[name] = value
         else:
-            module_link(self).apply("setattr", as_handle(self), name, value)
+            _rebind(self, "setattr", name, value)
 
     def __delattr__(self, name: str) -> None:
-        module_link(self).apply("delattr", as_handle(self), name)
+        _rebind(self, "delattr", name)
+
+
+def _rebind(module: ModuleHandle, operation: str, *args: Any) -> None:
+    link = module_link(module)
+    link.apply(operation, as_handle(module), *args)
+    link.connection.forget_names(link.path[0])
 
 
 def module_link(module: ModuleHandle) -> Link:

@@ -68,7 +68,7 @@ class OutsideSuite:
         modules = surroundings.suite_modules() if stand_alone and not self._imports_student else []
         is_settled = len(modules) == len(self.sources) and random.getstate() == chance
         if is_settled and suite_is_pure(self.sources):
-            self._state = ModuleState(modules)
+            self._state = ModuleState(modules, surroundings.unshared.words)
             self.passes = KnownPasses() if self._state.is_untouched() else None
 
     def _broken(self, error: BaseException) -> BrokenSuite:
@@ -158,7 +158,8 @@ class OutsideSuite:
             return self.run_test(spec, following, shared)
         # A test that lists the names, as `dir` does, touches one that is no word of the suite.
         words = self._surroundings.unshared.words
-        if self.passes and names and ahead.heard is not None and result.touched <= words:
+        is_known = result.touched <= words and not self._student.names_have_changed
+        if self.passes and names and ahead.heard is not None and is_known:
             self.passes.learn(spec.id, names, ahead.heard, result)
         return result
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import decimal
 import gc
+import itertools
 import operator
 import random
 import re
@@ -37,7 +38,7 @@ _IN_A_REFERENCE = re.compile(_CHANCE_OR_IMPORT + rb"|__file__|\.home\(|" + _FAR_
 
 _UNCHANGING = (
     *(str, bytes, int, float, complex, bool, range, type(None), re.Pattern),
-    *(types.ModuleType, types.CodeType, types.MemberDescriptorType),
+    *(types.CodeType, types.MemberDescriptorType),
 )
 _UNCHANGING_FROM = ("__future__", "typing", "decimal", "fractions")
 # The garbage collector sees all that these hold.
@@ -77,11 +78,33 @@ def _library_state() -> tuple[object, str]:
 class ModuleState:
     """All that some modules hold, so as to tell whether a test has left anything to the next."""
 
-    def __init__(self, modules: Collection[types.ModuleType]) -> None:
-        self._own = {module.__name__ for module in modules}
+    def __init__(self, modules: Collection[types.ModuleType], words: Collection[str]) -> None:
+        self._own, self._words = {module.__name__ for module in modules}, words
         self._holders: list[object] = [vars(module) for module in modules]
-        self._is_all_seen = self._follow(v for each in modules for v in _named(vars(each)))
-        self._held, self._libraries = gc.get_referents(*self._holders), _library_state()
+        self._is_all_seen = self._follow(v for each in modules for v in self._named(each))
+        self._sized = [each for each in self._holders if isinstance(each, (list, set, deque, dict))]
+        self._dicts = [each for each in self._sized if isinstance(each, dict)]
+        self._held, self._outline = self._contents(), self._shape()
+
+    def _contents(self) -> list[object]:
+        """The garbage collector passes over a dict's keys if they are all strings."""
+        return [*gc.get_referents(*self._holders), *itertools.chain(*self._dicts)]
+
+    def _shape(self) -> object:
+        return [*map(len, self._sized)], _library_state()
+
+    def _named(self, owner: object) -> list[Any]:
+        """Less what Python and the grader put there, and a named tuple's fields."""
+        return [
+            value
+            for name, value in vars(owner).items()
+            if isinstance(value, types.FunctionType)
+            or (
+                name in self._words
+                if name.endswith("__")
+                else type(value).__name__ != "_tuplegetter"
+            )
+        ]
 
     def _follow(self, roots: Iterable[object]) -> bool:
         waiting, seen = list(roots), set()
@@ -93,10 +116,11 @@ class ModuleState:
             seen.add(id(value))
             if kind is types.FunctionType:
                 parts = [value.__defaults__, value.__kwdefaults__, value.__closure__, vars(value)]
+            elif kind is types.ModuleType:  # a library is watched, but not what it holds
+                self._holders.append(vars(value))
+                continue
             elif issubclass(kind, type):
-                if value.__module__ not in self._own:
-                    continue
-                parts = _named(vars(value))
+                parts = self._named(value) if value.__module__ in self._own else []
                 self._holders += gc.get_referents(vars(value))
             elif all(base in _SEEN_THROUGH or self._is_ours(base) for base in kind.__mro__):
                 parts = gc.get_referents(value)
@@ -110,16 +134,6 @@ class ModuleState:
         return kind.__module__ in self._own or kind.__module__.startswith("grader.")
 
     def is_untouched(self) -> bool:
-        now = gc.get_referents(*self._holders)
+        now = self._contents()
         same = len(now) == len(self._held) and all(map(operator.is_, now, self._held))
-        return self._is_all_seen and same and _library_state() == self._libraries
-
-
-def _named(namespace: Mapping[str, object]) -> list[Any]:
-    """Less what Python and the grader put there, and a named tuple's fields."""
-    return [
-        value
-        for name, value in namespace.items()
-        if isinstance(value, types.FunctionType)
-        or not (name.endswith("__") or type(value).__name__ == "_tuplegetter")
-    ]
+        return self._is_all_seen and same and self._shape() == self._outline

@@ -1,10 +1,12 @@
 """Skipping a test whose replies have passed before changes no report."""
 
 import gc
+import json
+import math
 from dataclasses import replace
 
 import pytest
-from support import UNDIAGNOSED, make_course
+from support import ROOT, UNDIAGNOSED, make_course
 
 from grader.grading import Grader
 from grader.model.manifest import load_assignment
@@ -71,6 +73,15 @@ STATEFUL = {
     "attribute": ("def box(): pass", "box.seen = student.double(30)", "box.seen"),
     "class": ("class Box: seen = 0", "Box.seen = student.double(30)", "Box.seen"),
     "default": ("def box(seen={}): return seen", "box()[0] = student.double(30)", "box()[0]"),
+    "library": ("import math", "math.seen = student.double(30)", "math.seen"),
+    "library's class": (
+        "from json import JSONEncoder as Box",
+        "Box.seen = student.double(30)",
+        "Box.seen",
+    ),
+    "moved": ("a, b = [1], []", "student.double(30) == 60 or b.append(a.pop())", "60 + len(b)"),
+    "key": ("box = {'60': 1}", "box.clear(); box[str(student.double(30))] = 1", "int(*box)"),
+    "dunder": ("__seen__ = {}", "__seen__[0] = student.double(30)", "__seen__[0]"),
     "on-failure": ("wrong = []", "student.double(30) == 60 or wrong.append(1)", "60 + len(wrong)"),
 }
 CHANGING = {
@@ -124,8 +135,49 @@ def test_a_name_that_is_looked_up_only_after_some_replies_still_counts(tmp_path)
     assert [grading.report.score for grading in gradings] == [1, 1, 0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("remember", [True, False])
+@pytest.mark.parametrize("scope", ["test", "subject"])
+def test_a_name_that_a_test_rebinds_changes_for_as_long_as_its_process(tmp_path, scope, remember):
+    suite = f"""
+        @tags("double")
+        def test_replaces(student):
+            assert student.double(1) == 2
+            student.spare = 3
+            assert student.spare == 3
+
+        @tags("double")
+        def test_after(student):
+            assert student.spare{"()" if scope == "test" else ""} == 3
+
+        @tags("spare")
+        def test_deletes(student):
+            assert student.spare() == 3
+            del student.spare
+            assert not hasattr(student, "spare")
+    """
+    sources = [RIGHT + "def spare(): return 3"] * 3
+    gradings, _ = _graded(tmp_path, suite, sources, remember, f'sandbox = "{scope}"')
+    assert [grading.report.score for grading in gradings] == [3, 3, 3]
+
+
+@pytest.mark.parametrize("remember", [True, False])
+def test_a_method_that_a_call_adds_is_gone_in_the_next_test(tmp_path, remember):
+    suite = """
+        def test_adds(student):
+            assert type(student.make()) is student.Box
+
+        def test_after(student):
+            assert not hasattr(student.Box, "size")
+    """
+    source = RIGHT + "class Box: pass\ndef make():\n    Box.size = lambda self: 1\n    return Box()"
+    gradings, _ = _graded(tmp_path, suite, [source] * 2, remember)
+    assert [grading.report.score for grading in gradings] == [2, 2]
+
+
 @pytest.mark.parametrize("way", STATEFUL)
-def test_what_one_test_leaves_still_reaches_the_next(tmp_path, way):
+def test_what_one_test_leaves_still_reaches_the_next(tmp_path, monkeypatch, way):
+    for library in (math, json.JSONEncoder):  # so that they are put back
+        monkeypatch.setattr(library, "seen", None, raising=False)
     sources = [RIGHT, SUBMISSIONS[4], RIGHT]
     quick, passes = _graded(tmp_path, HANDS_ON.format(*STATEFUL[way]), sources, True)
     assert passes is None
@@ -164,3 +216,10 @@ def test_a_wrapped_coroutine_does_not_pass_without_running(tmp_path):
     (grading,), _ = _graded(tmp_path, suite, [RIGHT], True)
     assert grading.report.score == 0
     gc.collect()  # so that the warning comes here
+
+
+@pytest.mark.parametrize("name", ["word_search", "word_square", "word_wrangler"])
+def test_the_bundled_suites_have_known_passes(name):
+    with Grader(load_assignment(ROOT / "assignments" / name)) as grader:
+        assert grader.grade_path(ROOT / "reference" / name).score == 100
+        assert grader.suite.outside.passes.steps
