@@ -217,7 +217,9 @@ def failure_of(row: Row) -> Failure | None:
 
 def _for_students(failure: Failure) -> Failure:
     """Without what is for staff, and with all that is said of one line under that line."""
-    frames, cause = failure.frames, failure.cause
+    # A comprehension or a lambda has a frame of its own, on the line that holds it.
+    frames = tuple(next(same) for _, same in groupby(failure.frames, _line))
+    cause = failure.cause
     looked_at = _line(cause.location) if cause else None
     here = [
         seen for seen in failure.observations if looked_at and _line(seen.location) == looked_at

@@ -106,6 +106,18 @@ def test_the_line_to_look_at_is_quoted_once_with_its_span(make):
     assert "For staff: Worth a look: It is slow." in text
 
 
+@pytest.mark.parametrize("is_looked_at", [True, False])
+@pytest.mark.parametrize("scope", ["<listcomp>", "<genexpr>", "<lambda>"])
+def test_a_line_with_a_scope_inside_it_is_quoted_once(make, scope, is_looked_at):
+    caller = Location("demo.py", 9, "    read()", "main")
+    frame = Location("demo.py", 3, "    return [input() for _ in rows]", "read")
+    frames = (caller, frame, replace(frame, function=scope))
+    cause = Cause("c", "Look here.", frame) if is_looked_at else None
+    text = plain(make.report(make.row("1", frames=frames, got_label="raised", cause=cause)))
+    assert text.count("line 9, in main") == text.count("line 3, in read") == 1
+    assert text.count("input()") == 1
+
+
 def test_extra_credit_and_penalties(make):
     bonus = replace(make.row("1"), score=2, max_score=0)
     penalty = replace(make.row("3", summary="Late."), score=-1.5, max_score=0)
