@@ -11,13 +11,16 @@ import csv
 import json
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import textwrap
 import time
+import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from measure import Measurement, measure
 from wranglers import wrangler
@@ -137,16 +140,24 @@ def real(folder: Path, size: int) -> None:
 
 
 def _seconds_for_groups(batch: Path) -> float:
-    from grader.classroom.marking.page.desk import MarkingDesk
-    from grader.classroom.marking.page.server import make_app
-    from grader.classroom.store.folder import BatchFolder
+    """Ask for them the moment that the first student has been shown, which no marker could beat."""
+    command: list[str | Path] = [GRADER, "mark", batch, "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            words = (word for line in server.stdout or () for word in line.split())
+            address = next(word for word in words if word.startswith("http://"))
+            _show(address, _show(address, "")["works"][0]["key"])
+            began = time.perf_counter()
+            assert "data-group" in _show(address, "groups")["html"]
+            return time.perf_counter() - began
+        finally:
+            server.terminate()
 
-    page = make_app(MarkingDesk(BatchFolder(batch)), "token", "").test_client()
-    first = page.post("/?token=token", json={}).get_json()["works"][0]["key"]
-    page.post("/?token=token", json={"show": first})
-    began = time.perf_counter()
-    assert "data-group" in page.post("/?token=token", json={"show": "groups"}).get_json()["html"]
-    return time.perf_counter() - began
+
+def _show(address: str, what: str) -> Any:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with opener.open(address, json.dumps({"show": what}).encode()) as answer:
+        return json.load(answer)
 
 
 def suites(folder: Path, size: int) -> None:

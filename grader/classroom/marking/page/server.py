@@ -6,6 +6,7 @@ import logging
 import secrets
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from flask import Flask, Response, abort, jsonify, request, send_from_directory
@@ -14,7 +15,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 from grader.classroom.marking.book import InClash
 from grader.classroom.marking.log import MarkValue
 from grader.classroom.marking.page.actions import Action, Outdated, ShownWork, work_at
-from grader.classroom.marking.page.desk import ChangeRefused, MarkingDesk, Work
+from grader.classroom.marking.page.desk import ChangeRefused, MarkingDesk
 from grader.classroom.marking.page.groups import Group, find_groups
 from grader.classroom.marking.page.views import TEMPLATES, PageRenderer
 from grader.classroom.store.codec import decode
@@ -69,7 +70,7 @@ class MarkingService:
 
     def __init__(self, desk: MarkingDesk, token: str) -> None:
         self._desk, self._token, self._lock = desk, token, threading.Lock()
-        self._grouped: tuple[dict[str, Work], list[Group]] | None = None
+        self._start_grouping()
 
     def answer(self, ask: PageRequest) -> dict[str, object]:
         with self._lock:
@@ -88,7 +89,7 @@ class MarkingService:
             elif ask.show:
                 html = views.work(self._desk.work(ask.show), self._token)
             return {
-                "works": views.class_list(),
+                "works": views.class_list,
                 "items": [{"id": item.id, "title": item.title} for item in self._desk.book.items],
                 "html": html,
                 "action": action,
@@ -103,10 +104,16 @@ class MarkingService:
         own = [change.id for change in changes if action and change.action == action]
         return self._desk.has_moved_since(work, [*looking.marks, *own])
 
+    def _start_grouping(self) -> None:
+        """The groups are found while the browser opens and the marker reads the first page."""
+        self._grouped_works, threads = self._desk.works, ThreadPoolExecutor(1)
+        self._grouping = threads.submit(find_groups, list(self._grouped_works.values()))
+        threads.shutdown(wait=False)
+
     def _groups(self) -> list[Group]:
-        if self._grouped is None or self._grouped[0] is not self._desk.works:
-            self._grouped = (self._desk.works, find_groups(self._desk.works.values()))
-        return self._grouped[1]
+        if self._grouped_works is not self._desk.works:
+            self._start_grouping()
+        return self._grouping.result()
 
     def _change(self, ask: PageRequest) -> str:
         """Make the change, and return the id of its action unless it changed nothing."""

@@ -7,7 +7,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -108,6 +109,7 @@ class PageRenderer:
         place = ShownWork(work.key, work.code, work.results, self.desk.version(work), file, line)
         return encode(place).decode()
 
+    @cached_property
     def class_list(self) -> list[dict[str, Any]]:
         works = self.desk.works.values()
         # In order of name, a hidden name could be guessed from its place.
@@ -189,7 +191,8 @@ class PageRenderer:
         shared = {
             group.key: set.intersection(*(has[key] for key in group.members)) for group in groups
         }
-        return self._render("groups.html", groups=groups, has=has, shared=shared)
+        listed = {work["key"]: work for work in self.class_list}
+        return self._render("groups.html", groups=groups, has=has, shared=shared, listed=listed)
 
     def offers_for(self, group: Group) -> list[PointsBackOffer]:
         """List the tests that a function's group can get points back for, by subject."""
@@ -209,9 +212,9 @@ class PageRenderer:
         if not member.line:
             return []
         code = member.work.report.sources[member.file][1]
-        lines = list(enumerate(_kept_coloured_lines(code, tuple(self._hidden(member.work))), 1))
         around = _LINES_AROUND if member.line == member.last_line else 0
-        return [*lines[max(member.line - 1 - around, 0) : member.last_line + around]]
+        lines = enumerate(_lines_in_colour(code, self._hidden(member.work)), 1)
+        return [*islice(lines, max(member.line - 1 - around, 0), member.last_line + around)]
 
     @cached_property
     def _reusables_by_work(self) -> dict[str, set[str]]:
@@ -286,21 +289,28 @@ class ColouredText(NamedTuple):
 
 def coloured_lines(code: str, hide: Sequence[ListedStudent] = ()) -> list[list[ColouredText]]:
     """Split code into lines of coloured text, without the names of those in `hide`."""
-    lines: list[list[ColouredText]] = [[]]
+    return list(_lines_in_colour(code, hide))
+
+
+def _lines_in_colour(code: str, hide: Sequence[ListedStudent]) -> Iterator[list[ColouredText]]:
+    line: list[ColouredText] = []
     for _, kind, text in PythonLexer().get_tokens_unprocessed(code.removesuffix("\n")):
-        colour = next((name for family, name in _COLOURS if is_token_subtype(kind, family)), "")
+        colour = _colour_of(kind)
         for index, part in enumerate(text.split("\n")):
             if index:
-                lines.append([])
+                yield line
+                line = []
             if hide and colour == "remark":
                 part = _PERSONAL.sub(lambda found: (found[1] or "") + HIDDEN, part)
             if hide and colour in ("remark", "text"):
                 part = without_names(part, hide)
-            lines[-1].append(ColouredText(colour, part))
-    return lines
+            line.append(ColouredText(colour, part))
+    yield line
 
 
-_kept_coloured_lines = lru_cache(256)(coloured_lines)  # One student may stand for many groups.
+@cache
+def _colour_of(kind: Any) -> str:
+    return next((name for family, name in _COLOURS if is_token_subtype(kind, family)), "")
 
 
 def without_names(text: str, people: Sequence[ListedStudent]) -> str:
