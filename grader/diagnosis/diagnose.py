@@ -21,7 +21,7 @@ from grader.diagnosis.in_values import in_values, title
 from grader.diagnosis.patterns.results import hides_earlier
 from grader.diagnosis.rerun import CallRunner, TestRerunner
 from grader.diagnosis.search.candidates import mending
-from grader.diagnosis.search.cases import cases_of, words_for
+from grader.diagnosis.search.cases import cases_of, distinct, words_for
 from grader.diagnosis.search.decisions import wrong_decision
 from grader.diagnosis.search.edit_search import Fix
 from grader.diagnosis.search.fixes import Candidate, difference
@@ -397,8 +397,7 @@ class _Diagnoser:
         """Return those of its function, led by the test's own unless that is an edge case."""
         alike = [other for other in self._failing if other.function == test.function]
         alike = [test, *(other for other in alike if other.record.row.verdict is Verdict.WRONG)]
-        cases = [case for t in alike for case in cases_of(t.record, t.recorded, self._code)]
-        cases = list({str([c["steps"], c["stdin"], c["files"]]): c for c in cases}.values())
+        cases = distinct(case for t in alike for case in cases_of(t.record, t.recorded, self._code))
         return sorted((c for c in cases if c["failed_with"] == []), key=lambda c: c["is_edge"])
 
     def _blame(self, helper: str) -> Cause:

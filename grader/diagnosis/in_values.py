@@ -500,10 +500,17 @@ def _at(step: _Step, words: str) -> str:
         when = f"The outer loop is in turn {turns[0]}, and the inner one in turn {turns[-1]}."
         words = f"{when} {_capitalised(words)}"
     elif words and turns:
-        words = f"In turn {turns[0]} of the {'outer ' * (len(step.event.turns) > 1)}loop, {words}"
-    if words and step.call and step.event.kind != "call":
+        when = "After" if _is_between_turns(step.event) else "In"
+        loop = "outer loop" if len(step.event.turns) > 1 else "loop"
+        words = f"{when} turn {turns[0]} of the {loop}, {words}"
+    if words and step.call not in ("", "main()") and step.event.kind != "call":
         return f"This goes wrong during the call {step.call}.\n{_capitalised(words)}"
     return _capitalised(words)
+
+
+def _is_between_turns(event: Event) -> bool:
+    test = getattr(event.turns[0][0], "test", None)
+    return test is not None and event.node in ast.walk(test)
 
 
 def _capitalised(text: str) -> str:

@@ -103,6 +103,10 @@ CLASS_IS_NOT_TEXT = define(
 )
 IS_FOR_EQUALS = define("is-for-equals", "Values are compared with is in place of ==")
 COMPARES_TEXT = define("compares-text", "Numbers are compared as strings")
+CANCELS_OUT = define(
+    "cancels-out", "The same term is on both sides of a loop's test", Trait.LEADS_TO_ERRORS
+)
+ROUNDS_TO_EVEN = define("rounds-to-even", "A half is expected to be rounded up")
 ALWAYS_TRUE = define("always-true", "A condition with or is always true")
 OR_WITHOUT_COMPARISON = define(
     "or-without-comparison", "The second half of an or compares nothing", Trait.LEADS_TO_ERRORS

@@ -70,10 +70,11 @@ def _first_wrong_print(traced: TracedCall, call: TestCall) -> tuple[int, Cause] 
     printed = [(at, event) for at, event in events if event.kind == "print"]
     without_prompts = [pair for pair in printed if not is_call_to(pair[1].node, "input")]
     shown = str(_as_text(call.instead) or "")
+    if _is_words_by_line(call) and shown.split() == _all_of(without_prompts).split():
+        call = replace(call, tokens=r"\S+")
     for parts in (without_prompts,) if call.tokens else (printed, without_prompts):
         # The texts are only previews, so they have to add up to what the test saw.
-        whole = "".join(event.name for _, event in parts)
-        if not call.tokens and whole.strip() != shown.strip():
+        if not call.tokens and _all_of(parts).strip() != shown.strip():
             continue
         so_far, goal = "", _tokens(wanted, call) + "\n"
         for position, event in parts:
@@ -86,10 +87,20 @@ def _first_wrong_print(traced: TracedCall, call: TestCall) -> tuple[int, Cause] 
     return None
 
 
+def _all_of(printed: Sequence[tuple[int, Event]]) -> str:
+    return "".join(event.name for _, event in printed)
+
+
+def _is_words_by_line(call: TestCall) -> bool:
+    return type(call.answers[0]) is list and list in map(type, call.answers[0])
+
+
 def _as_text(values: Sequence[Any]) -> Any:
-    """Return the first, if there is one. A list of lines is joined up."""
+    """Return the first, if there is one. A list of lines, or of lines' words, is joined up."""
     value = values[0] if values else None
-    return "\n".join(map(str, value)) if type(value) is list else value
+    if type(value) is not list:
+        return value
+    return "\n".join(" ".join(map(str, v)) if type(v) is list else str(v) for v in value)
 
 
 def _wrong_print(traced: TracedCall, position: int, rest: list[str] | None) -> Cause:
@@ -263,11 +274,16 @@ def _worked_out(function: Any) -> set[str]:
 
 
 def _formula(traced: TracedCall) -> Cause | None:
-    """Find a `return` that works the answer out from the arguments alone, with no step before."""
+    """Find the one expression that works the answer out, where nothing is built up in steps."""
     code, top = traced.code, traced.trace.top
     value = getattr(top.statement, "value", None)
-    has_steps = any(not isinstance(step, ast.If | ast.Return) for step in traced.counts)
-    is_alone = len(traced.trace.calls) == 1
+    set_by = {write.name: write.statement for write in traced.trace.writes}
+    has_steps = len(set_by) < len(traced.trace.writes) or any(
+        not isinstance(step, ast.If | ast.Return | ast.Assign) for step in traced.counts
+    )
+    if isinstance(value, ast.Name) and value.id in set_by:
+        value = set_by[value.id].value
+    is_alone = len(traced.trace.calls) == 1 and not traced.earlier
     if has_steps or not (is_alone and traced.expected and value and reads(value)):
         return None
     values = traced.values_in_words(top, variables_in(value))
@@ -283,12 +299,10 @@ def _by_method(traced: TracedCall) -> list[_Line]:
     """Return the attributes after each of the calls that made and changed an object."""
     lines: list[_Line] = []
     state: dict[str, str] = {}
-    made = [
-        trace
-        for trace in traced.earlier
-        if traced.code.function_name(trace.top.function) == "__init__"
-    ]
-    for trace in (*traced.earlier, traced.trace) if traced.earlier and len(made) < 2 else ():
+    traces = (*traced.earlier, traced.trace)
+    called = [getattr(call.function, "name", "") for trace in traces for call in trace.calls]
+    # With a second object, there is no telling whose attribute each `self.size` is.
+    for trace in traces if traced.earlier and called.count("__init__") < 2 else ():
         state = state | {w.name: w.value.text for w in trace.writes if "." in w.name}
         if parameters(trace.top.function):
             lines.append((call_in_words(trace.top.function, trace.top.arguments[1:]), state))

@@ -285,7 +285,7 @@ class Playback:
         """Return whether the value is in the output, the result, an argument or an attribute."""
         if type(answer) is str and any(answer in text for text in self.texts):
             return True
-        if type(answer) is list and any(answer == text.splitlines() for text in self.texts):
+        if type(answer) is list and any(answer in _as_lists(text) for text in self.texts):
             return True
         if type(answer) is tuple and answer and self._objects and all(map(self.shows, answer)):
             return True
@@ -296,6 +296,12 @@ class Playback:
         """The result, the arguments as they are now, and the attributes of the objects."""
         found = [self.result, *(self._arguments[0] if self._arguments else ())]
         return found + [value for thing in self._objects.values() for value in vars(thing).values()]
+
+
+def _as_lists(text: str) -> list[Any]:
+    """Return its lines, its words, and the words of each line that has any."""
+    lines = text.splitlines()
+    return [lines, text.split(), [line.split() for line in lines if line.strip()]]
 
 
 def _named(module: str, name: str) -> Any:

@@ -29,6 +29,8 @@ _PATTERNS = (
     loops.starts_again_each_turn,
     conditions.comparisons,
     conditions.or_without_comparison,
+    conditions.same_on_both_sides,
+    conditions.half_rounded_down,
     variables.slips_in_assignment,
     variables.overwrites_parameter,
     variables.set_and_never_read,

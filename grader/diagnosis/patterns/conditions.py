@@ -15,7 +15,7 @@ from grader.diagnosis.clues import (
     mistake,
     sign,
 )
-from grader.diagnosis.code import is_same_code
+from grader.diagnosis.code import is_call_to, is_same_code
 
 COMPARED_AS_TEXT = "These are strings, which are compared letter by letter and not as numbers."
 _COLLECTIONS = SEQUENCES | {"set", "reversed", "list_reverseiterator", "map", "filter"}
@@ -87,6 +87,32 @@ def _numbers_as_text(traced: TracedCall, node: ast.Compare) -> Iterator[Clue]:
         yield sign(labels.COMPARES_TEXT, node, COMPARED_AS_TEXT).mended_by(mend)
 
 
+def same_on_both_sides(traced: TracedCall) -> Iterator[Clue]:
+    """Find `while len(items) > len(items) - count`, where one was to keep its first value."""
+    for loop in traced.ran(ast.While):
+        match loop.test:
+            case ast.Compare(term, _, [ast.BinOp(twin, ast.Add() | ast.Sub())]) if is_same_code(
+                term, twin
+            ) and traced.kinds(twin) == {"int"}:
+                first, last = traced.histories[twin].first, traced.histories[twin].last
+                text = (
+                    f"{traced.code.quote(term)} is on both sides. Both are worked out again in "
+                    "each turn, so they change together, and cancel out."
+                )
+                clue = mistake(labels.CANCELS_OUT, loop.test, text, related=loop.body[-1])
+                yield from [clue.mended_by(first.text, first=twin)] if first != last else ()
+
+
+def half_rounded_down(traced: TracedCall) -> Iterator[Clue]:
+    for call in traced.ran(ast.Call):
+        if is_call_to(call, "round") and call.args and traced.kinds(call.args[0]) == {"float"}:
+            given, result = traced.last_literal(call.args[0]), traced.last_literal(call)
+            if None not in (given, result) and given - result == 0.5:
+                text = "`round` takes a half to the nearest even number, which may be downwards."
+                clue = sign(labels.ROUNDS_TO_EVEN, call, text, f"Here {given} became {result}.")
+                yield clue.mended_by(f"int({traced.code.text(call.args[0])} + 0.5)")
+
+
 def sought_among_other_kinds(traced: TracedCall) -> Iterator[Clue]:
     """Find `in` or `count` looking for one kind of value in a list of another."""
     for node in traced.ran_any(ast.Compare, ast.Call):
@@ -127,8 +153,8 @@ def or_without_comparison(traced: TracedCall) -> Iterator[Clue]:
                 pass
             case _:
                 continue
-        if isinstance(bare, ast.Constant) or code.text(bare) in ("[]", "()"):
-            is_true = bool(ast.literal_eval(bare))
+        if isinstance(bare, ast.Constant | ast.List | ast.Tuple):
+            is_true = bool(bare.value if isinstance(bare, ast.Constant) else bare.elts)
             text = f"`or` does not repeat the comparison: {code.quote(bare)} on its own counts as "
             text += "true, so this is always true." if is_true else "false."
             repeats = [

@@ -42,10 +42,16 @@ def _other_operators(context: RepairContext, node: ast.Compare) -> Iterator[Repa
             # An item never equals its list, so `==` would usually just switch the test off.
             is_alike = not set(context.kinds(left)).isdisjoint(context.kinds(right))
             others = ["==", "!="] if context.known.raised or is_alike else []
+        elif _is_word_or_truth(right) and isinstance(operator, ast.Eq | ast.NotEq):
+            others = ["==", "!=", "in", "not in"]  # Nobody means `answer > "yes"`.
         elif context.is_sequence(right) or "dict" in context.kinds(right):
             others += ["in", "not in"]
         for edit in context.operators(left, right, others):
             yield Repair(edit, Change.COMPARISON, node)
+
+
+def _is_word_or_truth(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str | bool)
 
 
 def _same_check_of_another_position(context: RepairContext, node: ast.Compare) -> Iterator[Repair]:

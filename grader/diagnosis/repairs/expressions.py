@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import difflib
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -194,8 +195,8 @@ def _conversions(context: RepairContext, node: Any, is_owner: bool) -> Iterator[
 def _shifted_by_one(context: RepairContext, node: Any) -> Iterator[Repair]:
     parent, text = context.parents[node], context.text(node)
     is_answer = isinstance(parent, ast.Return) and isinstance(node, ast.Call)
-    if is_answer and not text.startswith("len("):
-        return  # Adding 1 to a finished answer would hide a fault, and not mend it.
+    if (is_answer and not text.startswith("len(")) or "input(" in text:
+        return  # Adding 1 to a finished answer, or to what is typed, would only hide a fault.
     texts = [f"{text} + 1", f"{text} - 1"]
     if isinstance(parent, ast.BinOp | ast.UnaryOp):
         texts = [f"({shifted})" for shifted in texts]
@@ -261,15 +262,17 @@ def of_arithmetic(context: RepairContext, node: ast.BinOp) -> Iterator[Repair]:
         for edit in context.operators(node.left, node.right, others):
             yield Repair(edit, Change.OPERATOR, node)
     yield Repair(context.swap(node.left, node.right), Change.ORDER, node)
-    if isinstance(node.right, ast.BinOp):  # `a + b / 2` may lack brackets round `a + b`.
-        yield Repair(_bracketed(context, node.left, node.right.left), Change.BRACKETS, node)
-    if isinstance(node.left, ast.BinOp):  # `a / b - 1` may lack them round `b - 1`.
-        yield Repair(_bracketed(context, node.left.right, node.right), Change.BRACKETS, node)
+    for first in _edge(node.left, "right"):  # `a + b - c / 2` may lack brackets round `b - c`.
+        for last in _edge(node.right, "left"):
+            start, end = context.span(first)[0], context.span(last)[1]
+            if (first, last) != (node.left, node.right):
+                edit = Edit(start, end, f"({context.data[start:end].decode()})")
+                yield Repair(edit, Change.BRACKETS, node)
 
 
-def _bracketed(context: RepairContext, first: ast.expr, last: ast.expr) -> Edit:
-    start, end = context.span(first)[0], context.span(last)[1]
-    return Edit(start, end, f"({context.data[start:end].decode()})")
+def _edge(node: ast.expr, side: str) -> list[ast.expr]:
+    """Return the node, and those of its parts that lie along its left or right side."""
+    return [node, *_edge(getattr(node, side), side)] if isinstance(node, ast.BinOp) else [node]
 
 
 def of_constant(context: RepairContext, node: ast.Constant) -> Iterator[Repair]:
@@ -376,6 +379,9 @@ def of_call(context: RepairContext, node: ast.Call) -> Iterator[Repair]:
         yield from context.repairs(
             Change.BOUND, node, [f"range(2, {stop})", f"range(1, {stop} + 1)"]
         )
+    for left, right in itertools.pairwise(node.args if name == "print" else ()):
+        joined = f"str({context.text(left)}) + str({context.text(right)})"  # with no space between
+        yield Repair(Edit(context.span(left)[0], context.span(right)[1], joined), Change.TEXT, node)
     if name == "len" and node.args:
         yield Repair(context.keep_only(node, node.args[0]), Change.CONVERSION, node)
 
@@ -418,7 +424,7 @@ def _of_slice(context: RepairContext, node: ast.Subscript, bounds: ast.Slice) ->
     owner = context.text(node.value)
     low = context.text(bounds.lower) if bounds.lower else ""
     high = context.text(bounds.upper) if bounds.upper else ""
-    texts = [f"{owner}[{high}:{low}]", f"{owner}[{low or high}]"]
+    texts = [f"{owner}[{high}:{low}]", f"{owner}[{low or high}]", f"{owner}[{high}:]"]
     texts.append(f"{owner}[{low}:{low} + {high}]" if low and high else f"{owner}[-{low or high}:]")
     if (low, high) == ("", "-1") and "str" in context.kinds(node.value):
         texts.append(f"{owner}.rstrip()")

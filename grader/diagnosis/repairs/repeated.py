@@ -18,6 +18,7 @@ _OFTEN_REPEATED = (
     Change.RETURN,
     Change.CONVERSION,
     Change.FUNCTION,
+    Change.BOUND,
 )
 
 
@@ -28,8 +29,9 @@ def throughout(context: RepairContext, repairs: Iterable[Repair]) -> Iterator[Re
         start, end, new = repair.edit
         old = context.data[start:end].decode(errors="replace")
         if old and old != new and "\n" not in old + new and new != "pass":
-            key = context.scope(repair.node), repair.change, *_gist(repair, old, new)
-            alike.setdefault(key, {}).setdefault(repair.edit, repair)
+            for gist in _gists(repair, old, new):
+                key = context.scope(repair.node), repair.change, *gist
+                alike.setdefault(key, {}).setdefault(repair.edit, repair)
     for places in alike.values():
         found = [places[edit] for edit in sorted(places)]
         if any(one.edit.end > other.edit.start for one, other in itertools.pairwise(found)):
@@ -41,14 +43,15 @@ def throughout(context: RepairContext, repairs: Iterable[Repair]) -> Iterator[Re
                 yield first._replace(alike=tuple(rest), far_fetched=is_odd, is_mutation=False)
 
 
-def _gist(repair: Repair, old: str, new: str) -> tuple[str, ...]:
+def _gists(repair: Repair, old: str, new: str) -> list[tuple[str, ...]]:
     """Return what the edit does, less what may differ from place to place, such as a prompt."""
     call = repair.node.value if isinstance(repair.node, ast.Expr) else repair.node
     if name := called_name(call):
         inside = old.partition("(")[2][:-1]
         if inside:
-            return name, new.replace(inside, "")
-    return old, new
+            return [(name, new.replace(inside, ""))]
+    is_wrapped = repair.change in (Change.BOUND, Change.CONVERSION) and old in new
+    return [(old, new), (new.replace(old, "", 1),)] if is_wrapped else [(old, new)]
 
 
 def prints_left_in(context: RepairContext) -> Iterator[Repair]:

@@ -211,6 +211,7 @@ def _branch_orders(context: RepairContext, first: ast.If) -> Iterator[Repair]:
 
 def missing_steps(context: RepairContext, node: ast.stmt) -> Iterator[Repair]:
     """Add a line at the end of a block, or in place of `pass`."""
+    yield from _conversions_of_unpacked(context, node)
     if isinstance(node, Loop):
         yield from _repeated_steps(context, node)
         yield from _steps_for_each_turn(context, node)
@@ -243,6 +244,14 @@ def _adding(
     if not _has_own_lines(context, node):
         return []
     return [Repair(_line_after(context, node, line), change, node, far_fetched) for line in lines]
+
+
+def _conversions_of_unpacked(context: RepairContext, node: ast.stmt) -> Iterator[Repair]:
+    """Make a number of one of the words in `name, age = line.split()`."""
+    for part in getattr(node.targets[0], "elts", ()) if isinstance(node, ast.Assign) else ():
+        if (name := context.text(part)) in context.variables_of_kind(node, ["str"]):
+            lines = [f"{name} = {kind}({name})" for kind in ("int", "float")]
+            yield from _adding(context, node, Change.CONVERSION, lines)
 
 
 def _small_steps(context: RepairContext, node: ast.stmt) -> list[str]:
@@ -412,6 +421,11 @@ def _other_depths(
         places += [(last, True) for last in _last_statements(previous)]
     if is_simple and hasattr(following, "body"):
         places.append((following.body[0], False))
+    if isinstance(node, ast.Assign):  # It may belong in each turn of a later loop that uses it.
+        name = context.text(node.targets[0])
+        for loop in within(context.parents[node], ast.stmt):
+            if isinstance(loop, Loop) and loop.lineno > node.lineno and reads(loop, name):
+                places.append((loop.body[0], False))
     return places
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import pickle
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from grader.diagnosis.child.messages import ReplayCase, Step
@@ -165,6 +165,14 @@ def _call_in_words(call: TestCall) -> str:
     return f"{call.name}({arguments})" + (f" with {typed}" if typed else "")
 
 
+def distinct(cases: Iterable[ReplayCase]) -> list[ReplayCase]:
+    """Return the first of the cases that make the same calls, with the same input."""
+    found: dict[str, ReplayCase] = {}
+    for case in cases:
+        found.setdefault(str([case["steps"], case["stdin"], case["files"], case["shrink"]]), case)
+    return list(found.values())
+
+
 def with_arguments(case: ReplayCase, name: str, arguments: tuple[object, ...]) -> ReplayCase:
     """Return a made-up case, which calls a function of the module that `case` ends in."""
     step = case["steps"][-1][0], name, pickle.dumps((arguments, {})), None
@@ -185,8 +193,15 @@ def further_cases(lead: ReplayCase, records: Sequence[TestRecord]) -> list[Repla
         cases: list[ReplayCase] = [{**made_up, "steps": s} for s in reordered(lead["steps"])]
         return cases + [{**made_up, "shrink": seed} for seed in range(1, _SHRUNK_HISTORIES)]
     if lead["files"]:
-        return []
+        return list(_with_other_files(lead, calls))
     return [with_arguments(lead, name, arguments) for arguments in similar_arguments(plain)]
+
+
+def _with_other_files(lead: ReplayCase, calls: Sequence[TestCall]) -> Iterator[ReplayCase]:
+    for name, own in lead["files"].items():
+        texts = dict.fromkeys([own, *(call.files.get(name) for call in calls)])
+        for text in similar_input([text for text in texts if isinstance(text, str)]):
+            yield {**lead, "files": lead["files"] | {name: text}, "is_made_up": True}
 
 
 def _has_only_arguments(call: TestCall) -> bool:

@@ -23,7 +23,7 @@ from grader.diagnosis.evidence import TestRecord
 from grader.diagnosis.repairs.context import Change
 from grader.diagnosis.rerun import Rerun, TestRerunner
 from grader.diagnosis.search.candidates import Candidates
-from grader.diagnosis.search.cases import cases_for_search, cases_of, further_cases
+from grader.diagnosis.search.cases import cases_for_search, cases_of, distinct, further_cases
 from grader.diagnosis.search.fixes import (
     Candidate,
     EditedCode,
@@ -42,12 +42,13 @@ _REAL_RUNS = 7
 _BATCH_SIZES = ((20, 40, 80, 160, 300, 400, 500, 500), (40, 260), (40, 100), (20, 60))
 _BRIEF_BATCH_SIZES = (20, 60, 120)
 _FOLLOWED_UP = (4, 2)  # of the edits that bring the answers nearer
-_COMPARED = 14  # edits, of which those are the best
+_COMPARED = (14, 8)  # ordinary and far-fetched edits, of which those are the best
 _PAIRED_BLINDLY = (50, 150)  # Two edits may help only together: how many of each are tried.
 
 _DISCARDING = (Change.RETURN, Change.EXTRA_STEP, Change.VALUE)
 _FEW_TESTS = 20
 _MOST = 3  # cases that come right, for each that stays wrong
+_LEAST_MENDED = 2  # cases, for an edit that does not mend them all
 _ENOUGH_FURTHER_CASES = 5
 _MENDED_BY_A_FORMULA = 2  # further cases
 _SHARE_KEPT = 0.75  # of the right cases. Two faults may cancel out in a few.
@@ -94,7 +95,7 @@ class EditSearch:
         self._real_runs_left = _REAL_RUNS
         self._doubtful: list[tuple[Edits, list[int]]] = []  # each with its further scores
         self._lucky: Fix | None = None
-        self._parts: list[Edits] = []  # single edits that bring the answers nearer, the best first
+        self._parts: list[Edits] = []  # that bring the answers nearer, in the order of the search
 
     def find(self) -> Fix | None:
         if not (self.cases and any(test.traced for test in self._goal.tests)):
@@ -229,25 +230,23 @@ class EditSearch:
         self, made: Edits, lead_scores: dict[Candidate, int]
     ) -> list[tuple[Edits, list[int]]]:
         """Return the edits that do most for all the cases, and do not clash, with their scores."""
-        hopeful = [edit for edit, score in lead_scores.items() if score > RAISED]
-        hopeful = [edit for edit in hopeful if not (edit.repair.alike and edit.repair.far_fetched)]
-        hopeful = [edit for edit in hopeful if edit.repair.change is not Change.FORMULA]
-        hopeful.sort(key=lambda edit: (edit.repair.far_fetched, -lead_scores[edit]))
+        hopeful = _hopeful(lead_scores)
+        ordinary = [edit for edit in hopeful if not edit.repair.far_fetched][: _COMPARED[0]]
+        odd = [edit for edit in hopeful if edit.repair.far_fetched][: _COMPARED[1]]
         clues = self._goal.tests[0].clues
         named = [edit for edit in hopeful if edit.mistake_among(clues, self._code)]
-        edits = list(dict.fromkeys(named[:3] + hopeful[:_COMPARED]))
+        edits = list(dict.fromkeys(named[:3] + ordinary + odd))
         repairs = [[], *([edit] for edit in edits)]
         settled, count = (*self._goal.settled, *made), len(self.cases)
         cases = self.cases + self._further[:count]
         before, *found = self._replayer.screen(settled, repairs, cases, is_thorough=True) or [[]]
         scores = dict(zip(edits, found, strict=False))
         gains = {e: sum(scores[e]) - sum(before) + (lead_scores[e] == FURTHER) for e in scores}
-        best: list[Candidate] = []
-        for edit in sorted(gains, key=lambda edit: (edit not in named, -gains[edit])):
-            is_new = not any(map(edit.clashes_with, best))
-            if gains[edit] > 0 and is_new and len(best) < _FOLLOWED_UP[len(made)]:
-                best.append(edit)
-        self._parts = self._parts if made else [(edit,) for edit in best]
+        helpful = [edit for edit in gains if gains[edit] > 0]
+        helpful.sort(key=lambda edit: (edit not in named, -gains[edit]))
+        best = _apart([edit for edit in helpful if edit not in odd])[: _FOLLOWED_UP[len(made)]]
+        best += [edit for edit in helpful if edit in odd][:1]
+        self._parts += [(*made, edit) for edit in best]
         return [((*made, edit), scores[edit][:count]) for edit in best]
 
     def _try_pairs(self, made: Edits, tried: list[Candidate]) -> Fix | None:
@@ -348,9 +347,18 @@ class EditSearch:
         needed = sum(
             _calls_needed(edit, len(edits), self._candidates.known.raised) for edit in unnamed
         )
+        return count * _weight_of_a_call(self._answers, len(edits)) >= needed
+
+    @property
+    def _has_varied_answers(self) -> bool:
+        """Further cases that are nearly all False, or all True, refute hardly any edit."""
+        guides = [case["guide"] for case in self._further]
+        return len(guides) - max(guides.count([False]), guides.count([True])) > _LEAST_MENDED
+
+    @property
+    def _answers(self) -> list[str]:
         answers = [repr(answer) for case in self.cases for answer in case["answers"]]
-        answers += ["" for case in self.cases if case["endless"]]  # To end is no feat.
-        return count * _weight_of_a_call(answers, len(edits)) >= needed
+        return answers + ["" for case in self.cases if case["endless"]]  # To end is no feat.
 
     # The real tests
 
@@ -388,6 +396,7 @@ class EditSearch:
         if failures or len(reruns) < len(tests) or fix.passing.isdisjoint(failed_before):
             return None
         is_borne_out = further[:1] == [RIGHT] and len(self._further) > _ENOUGH_FURTHER_CASES
+        is_borne_out = is_borne_out and (len(edits) == 1 or self._has_varied_answers)
         # Two edits of one line can make it say almost anything.
         if is_borne_out or (len(fix.edits) == len(edits) and self._has_enough_calls(edits, reruns)):
             return fix
@@ -400,15 +409,30 @@ class EditSearch:
             for case in cases_of(rerun.record, rerun.calls, edited)[:1]:
                 self.cases.insert(0, {**case, "failed_with": for_sandbox(edits)})
 
+    def _best_part(self) -> Edits:
+        """Each edit has to mend calls of its own, and put right most of those that it changes."""
+        self._replayer.top_up()
+        first = self._parts[:1]
+        parts = [p for p in self._parts if [p[:1]] == first and all(map(_is_ordinary, p))]
+        cases, trials = distinct(self.cases + self._further), [(), *parts]
+        found = self._replayer.screen(self._goal.settled, trials, cases, is_thorough=True)
+        scores = dict(zip(trials, found, strict=False))
+        least = _LEAST_MENDED / _weight_of_a_call(self._answers, 1)
+        for edits in sorted(scores.keys() & parts, key=lambda p: (-len(p), parts.index(p))):
+            steps = [scores[edits[:count]] for count in range(len(edits) + 1)]
+            is_steady = all(_only_mends(*pair, least=1) for pair in itertools.pairwise(steps))
+            right = [case for case, score in zip(cases, steps[-1], strict=False) if score == RIGHT]
+            is_varied = len({repr(case["guide"] or case["answers"]) for case in right}) > 1
+            if is_steady and is_varied and _only_mends(steps[0], steps[-1], _MOST, least):
+                return edits
+        return ()
+
     def _confirm_part(self) -> Fix | None:
-        """Return the best edit alone, if it puts most calls right and spoils none."""
-        edits = self._parts[0] if self._parts else ()
-        if not (edits and _is_ordinary(edits[0])):
+        """Return edits that mend only some of the calls, and leave the rest to another mistake."""
+        edits = self._best_part()
+        if not edits:
             return None
-        cases, everything = self.cases + self._further, (*self._goal.settled, *edits)
-        scores = self._replayer.screen(self._goal.settled, [[], edits], cases, is_thorough=True)
-        if len(scores) < 2 or not _only_mends(scores[0], scores[1], _MOST):
-            return None
+        everything = (*self._goal.settled, *edits)
         before = {test.row.id: test for test in self._tests_for(edits)}
 
         def is_spoilt(now: TestRecord) -> bool:
@@ -423,6 +447,23 @@ class EditSearch:
         helped = frozenset(test.row.id for test in failing if test.is_helped_in(now[test.row.id]))
         is_whole = len(passed) == len(before)  # Then the further cases have told against it.
         return Fix(edits, passed, helped - passed, False) if helped and not is_whole else None
+
+
+def _hopeful(lead_scores: dict[Candidate, int]) -> list[Candidate]:
+    """Return the edits that the search could go on from, the best on the leading case first."""
+    edits = [edit for edit, score in lead_scores.items() if score > RAISED]
+    edits = [edit for edit in edits if not (edit.repair.alike and edit.repair.far_fetched)]
+    edits = [edit for edit in edits if edit.repair.change is not Change.FORMULA]
+    return sorted(edits, key=lambda edit: -lead_scores[edit])
+
+
+def _apart(edits: Iterable[Candidate]) -> list[Candidate]:
+    """Leave out each edit that clashes with an earlier one."""
+    kept: list[Candidate] = []
+    for edit in edits:
+        if not any(map(edit.clashes_with, kept)):
+            kept.append(edit)
+    return kept
 
 
 def _weight_of_a_call(answers: list[str], edits: int) -> float:
@@ -456,13 +497,15 @@ def _discards_work(edit: Candidate) -> bool:
     return is_step or (edit.repair.change is Change.RETURN and isinstance(edit.node, ast.Return))
 
 
-def _only_mends(before: list[int], after: list[int], share: int = 0) -> bool:
+def _only_mends(
+    before: list[int], after: list[int], share: int = 0, least: float = _LEAST_MENDED
+) -> bool:
     """Return whether no right case goes wrong, and `share` come right for each that does not."""
-    # Code that raises an error either way may have been given what the exercise rules out.
-    telling = [pair for pair in zip(before, after, strict=False) if pair != (RAISED, RAISED)]
+    # A case that goes just as it did says nothing of the edit. It may show another mistake.
+    telling = [(then, now) for then, now in zip(before, after, strict=False) if then != now]
     pairs = [(then >= POSSIBLE, now >= POSSIBLE) for then, now in telling]
     mended, left = pairs.count((False, True)), pairs.count((False, False))
-    return (True, False) not in pairs and mended >= max(share * left, 2)
+    return (True, False) not in pairs and mended >= max(share * left, least)
 
 
 def passing(reruns: dict[str, Rerun]) -> frozenset[str]:

@@ -133,6 +133,8 @@ def _varied(value: Any, column: Sequence[Any], chance: random.Random) -> Any:
         return " ".join(_rearranged(value.split(" "), " ".join(alike).split(), chance))
     if type(value) is str and value.isalpha() and 2 * len(set(alike)) > len(alike):
         return "".join(_rearranged(value, value, chance))  # Repeated ones may be from a fixed set.
+    if type(value) is str and re.search(r"\d\D*\d\D*\d", value):  # a code, a date or a time
+        return _with_digits_swapped(value, chance)
     if type(value) in (list, tuple):
         return type(value)(_other_items(value, alike, chance))
     if type(value) is dict:
@@ -142,16 +144,26 @@ def _varied(value: Any, column: Sequence[Any], chance: random.Random) -> Any:
     return chance.choice(alike)
 
 
+def _with_digits_swapped(text: str, chance: random.Random) -> str:
+    places = [at for at, character in enumerate(text) if character.isdigit()]
+    one, other, characters = chance.choice(places), chance.choice(places), list(text)
+    characters[one], characters[other] = text[other], text[one]
+    return "".join(characters)
+
+
 def _other_items(
     value: Sequence[Any], alike: Sequence[Any], chance: random.Random
 ) -> Sequence[Any]:
-    """A record, such as a date, stays as it is, and the rows of a grid are only shuffled."""
+    """A record, such as a date, stays as it is, and a grid is only shuffled or mirrored."""
     kinds = set(map(type, value))
-    is_fixed = len(set(map(len, alike))) == 1 < len(set(map(repr, alike)))
+    is_fixed = kinds != {tuple} and len(set(map(len, alike))) == 1 < len(set(map(repr, alike)))
     if type(value) is tuple and (len(kinds) > 1 or is_fixed):
         return value
     if kinds == {list}:
-        return chance.sample(value, len(value))
+        is_grid = len({(len(row), type(cell)) for row in value for cell in row}) == 1
+        has_order = all(_is_flat(row) and row == sorted(row) for row in value)
+        step = chance.choice((1, -1)) if is_grid and not has_order else 1
+        return [row[::step] for row in chance.sample(value, len(value))]
     items = [item for other in alike for item in other if type(item) in kinds]
     if items and len(set(map(len, alike))) > 1 and chance.random() < 0.5:
         return chance.sample(items, min(len(items), chance.randint(1, len(value) + 2)))
