@@ -15,7 +15,7 @@ from grader.diagnosis.blame import helper_at_fault
 from grader.diagnosis.child.messages import ReplayCase
 from grader.diagnosis.child.replay import POSSIBLE, RIGHT, UNCHANGED
 from grader.diagnosis.clues import Clue, Weight
-from grader.diagnosis.code import StudentCode
+from grader.diagnosis.code import StudentCode, parameters, reads
 from grader.diagnosis.evidence import STOPPED, TestRecord, record_of
 from grader.diagnosis.in_values import in_values, title
 from grader.diagnosis.patterns.results import hides_earlier
@@ -118,7 +118,7 @@ def _with_line_of_definition(row: Row, source: SourceFile) -> Row:
     if cause.label == labels.MISSPELT and row.verdict is Verdict.MISSING:
         cause = _at_misspelt_definition(cause, source)
     elif cause.label in (labels.NOT_STARTED, labels.NO_SELF, labels.PARAMETERS):
-        cause = _at_function(cause, row.subject, source)
+        cause = _at_function(cause, cause.function.strip("_") or row.subject, source)
     return replace(row, failure=replace(row.failure, cause=cause))
 
 
@@ -141,6 +141,9 @@ def _at_function(cause: Cause, subject: str, source: SourceFile) -> Cause:
         return Cause(clue.label, clue.text, source.location(function.lineno, function.name))
     if len(named) > 1:
         return cause
+    if reads(function, "self") and "self" not in parameters(function):
+        text = f"{function.name} is a method, so its first parameter must be self."
+        cause = Cause(labels.NO_SELF, text) if cause.label == labels.PARAMETERS else cause
     line = function.body[-1].lineno if is_stub else function.lineno
     return replace(cause, location=source.location(line, function.name))
 
@@ -172,8 +175,7 @@ class _Diagnoser:
         self._watch_a_few(tests)
         self._failing += tests
         if self._searches:
-            passed = [record for record in known if record.row.passed]
-            self._planner.search(_helpers_first(tests), passed)
+            self._planner.search(_helpers_first(tests), known)
         self._replayer.top_up()
         self._watch([test for test in tests if test not in self._planner.needs])
         for group in _helpers_first(tests):

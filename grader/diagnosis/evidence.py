@@ -171,7 +171,7 @@ def _as_asserted(failing: TestCall, call: Call, ending: FailedAssertion) -> Test
         failing = replace(failing, answers=[wanted], tokens=_TOKENS[mismatch.counts_only])
     return replace(
         failing,
-        exact=failing.exact and ending.got is call.returned and not failing.error,
+        exact=failing.exact and ending.is_about_result and not failing.error,
         instead=[ending.got] if is_plain(ending.got) else [],
         should_raise=ending.unraised or failing.error,
         error_was_wanted=bool(failing.error),

@@ -133,6 +133,10 @@ COUNTS_FROM_THE_END = define("counts-from-the-end", "A negative index wraps roun
 FIRST_COPY_ONLY = define("first-copy-only", "A call of index or remove finds only the first copy")
 SET_LOSES_ORDER = define("set-loses-order", "A set loses the order of the items")
 
+# Files
+FILE_EMPTIED = define("file-emptied", "A file is opened for writing again and again")
+FILE_USED_UP = define("file-used-up", "A file is read again after its end")
+
 # Where one small edit repairs it
 CHECK_COMPARISON = define("check-comparison", "A comparison is wrong")
 CHECK_INDENTATION = define("check-indentation", "A line is in the wrong block")

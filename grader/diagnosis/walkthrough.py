@@ -34,7 +34,7 @@ MOST_LINES = 8
 _MOST_COLUMNS = 6
 _WIDEST_CELL = 40
 _LONGEST_VALUE = 100
-_STOPS_SHORT = "The output is right as far as it goes. A `print` is missing, or is never reached."
+_STOPS_SHORT = "The output is right as far as it goes. What comes next is never written."
 _Line = tuple[str, dict[str, str]]  # its label, and its values by their headings
 
 
@@ -80,7 +80,8 @@ def _first_wrong_print(traced: TracedCall, call: TestCall) -> tuple[int, Cause] 
         for position, event in parts:
             if not goal.startswith(_tokens(so_far + event.name, call)):
                 rest = None if call.tokens else goal[len(so_far.lstrip()) :].split("\n")
-                return position, _wrong_print(traced, position, rest)
+                cause = _short_prompt(traced, position, rest)
+                return position, cause or _wrong_print(traced, position, rest)
             so_far += event.name
         if not call.tokens and goal[len(so_far.lstrip()) :].strip():
             return len(events), Cause(labels.LINE_NOT_PRINTED, _STOPS_SHORT)
@@ -101,6 +102,16 @@ def _as_text(values: Sequence[Any]) -> Any:
     if type(value) is not list:
         return value
     return "\n".join(" ".join(map(str, v)) if type(v) is list else str(v) for v in value)
+
+
+def _short_prompt(traced: TracedCall, position: int, rest: list[str] | None) -> Cause | None:
+    """Find a prompt just before the print, if all that the output lacks there is a space."""
+    *earlier, event = (e for e in traced.trace.events[: position + 1] if e.kind == "print")
+    lacks_space = rest and rest[0].rstrip() == f" {event.name}".rstrip()
+    if not (lacks_space and earlier and is_call_to(earlier[-1].node, "input")):
+        return None
+    text = f"This prompt, {earlier[-1].name!r}, needs a space at its end."
+    return Cause(labels.ANSWER_PRINTED_HERE, text, traced.code.location(earlier[-1].node))
 
 
 def _wrong_print(traced: TracedCall, position: int, rest: list[str] | None) -> Cause:
@@ -362,7 +373,7 @@ def _by_line(traced: TracedCall, example: str) -> Table | None:
     for statement in traced.ran_any(ast.If, ast.Assign, ast.Return):
         node = getattr(statement, "test", None) or statement.value
         seen: Value | None = traced.histories[node].last if node in traced.histories else None
-        if seen and traced.counts[statement] == 1 and " object>" not in seen.text:
+        if seen and traced.trace.counts.get(statement) == 1 and " object>" not in seen.text:
             shown = statement.targets[0] if isinstance(statement, ast.Assign) else node
             place = str(traced.code.line(statement))
             cells.append((place, _cut(traced.code.text(shown)), _cut(seen.text)))

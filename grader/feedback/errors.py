@@ -301,9 +301,9 @@ def _cause_in_signature(raised: Raised) -> Cause | None:
     takes_none = re.match(r"(\S+)\(\) takes 0 positional arguments? but \d", raised.message)
     if takes_none and "." in takes_none[1] and "<" not in takes_none[1]:
         text = f"{takes_none[1]} is a method, so its first parameter must be self."
-        return Cause(labels.NO_SELF, text)
+        return Cause(labels.NO_SELF, text, function=takes_none[1].rpartition(".")[2])
     called = re.match(r"(\S+)\(\) (takes|missing|got)", raised.message)
     if called and not raised.frames:  # The test's own call was refused.
         text = f"{called[1]} does not take the parameters that the handout gives it."
-        return Cause(labels.PARAMETERS, text)
+        return Cause(labels.PARAMETERS, text, function=called[1].rpartition(".")[2])
     return None

@@ -258,13 +258,14 @@ class _Explainer:
         is_output = is_run and failed.got is call.returned.stdout
         if is_output:
             failure = replace(failure, got_label="printed")
-        elif failed.got is call.returned:
+        elif failed.is_about_result:
             failure = replace(failure, got_label="returned")
         elif not is_run and call.operation == "call" and call.returned is not None:
             summary = f"{failure.summary}\nIt returned {_briefly(call.returned)}."
             failure = replace(failure, summary=summary.strip())
         call.expected, call.passed = exact(failed.expected), False
-        failure = replace(failure, cause=self._cause_of_wrong(call, failed.got))
+        got = UNSET if failed.is_coincidence else failed.got
+        failure = replace(failure, cause=self._cause_of_wrong(call, got))
         return self._with_call(call, failure, shows_output=is_output)
 
 

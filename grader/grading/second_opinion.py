@@ -103,5 +103,5 @@ def _is_wrong_answer(result: TestResult) -> bool:
     """
     ending = result.ending
     if isinstance(ending, FailedAssertion) and ending.call and not ending.call.by_name:
-        return ending.call.spoils_argument and ending.got is ending.call.returned
+        return ending.call.spoils_argument and ending.is_about_result
     return isinstance(ending, FailedCheck)

@@ -10,7 +10,7 @@ import os
 import re
 import sys
 from collections import Counter, deque
-from itertools import islice
+from itertools import islice, takewhile
 from types import ModuleType
 
 from ...sandbox.child.seeded import random
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .compiling import Program
     from .messages import ReplayCase
 
+ATTRIBUTES = "attributes"  # It begins a view of objects.
 _MOST_PARTS = 3000  # of a value, that are compared
 _MOST_ITEMS_LIKENED = 30
 _GROWING = (str, list, tuple)
@@ -78,7 +79,10 @@ def likeness(expected: Any, got: Any) -> float:
     ours, theirs = _parts(got), _parts(expected)
     in_place = sum(map(str.__eq__, ours, theirs))
     anywhere = sum((Counter(ours) & Counter(theirs)).values())
-    return 0.2 + 0.8 * (in_place + 2 * anywhere) / (3 * max(len(ours), len(theirs), 1))
+    overall = (in_place + 2 * anywhere) / (3 * max(len(ours), len(theirs), 1))
+    # To mend the first of two mistakes may only make the answer go wrong later.
+    start = sum(takewhile(bool, map(str.__eq__, ours, theirs))) / max(len(theirs), 1)
+    return 0.2 + 0.55 * overall + 0.25 * start
 
 
 def _parts(value: Any) -> list[str]:
@@ -272,7 +276,7 @@ class Playback:
             return [self.result]
         if self._case["is_made_up"] and self._objects:  # The reference may name them otherwise.
             attributes = [vars(thing).items() for thing in self._objects.values()]
-            return [[{k: v for k, v in own if type(v) in ATOMS} for own in attributes]]
+            return [ATTRIBUTES, *({k: v for k, v in own if type(v) in ATOMS} for own in attributes)]
         return [self._arguments[0] if self._arguments else (), self.tokens]
 
     def outcome(self) -> Any:

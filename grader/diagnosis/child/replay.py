@@ -15,7 +15,7 @@ import time
 from ...sandbox.child import figures
 from . import probe, python2
 from .compiling import Compiler
-from .playback import Playback, is_close, likeness
+from .playback import ATTRIBUTES, Playback, is_close, likeness
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -212,6 +212,10 @@ class _Trial:
         wanted, view = self.case["guide"], playback.view()
         if wanted is None or len(view) != len(wanted):
             return _near(0, least)
+        if len(view) > 1 and view[0] == wanted[0] == ATTRIBUTES:  # Private ones may differ.
+            pairs = list(zip(wanted[1:], view[1:], strict=True))
+            wanted = [[one[name] for one, other in pairs for name in one if name in other]]
+            view = [[other[name] for one, other in pairs for name in one if name in other]]
         if all(is_close(*pair, self.case["any_order"]) for pair in zip(wanted, view, strict=True)):
             return RIGHT
         return _near(likeness(wanted[-1], view[-1]), least)

@@ -13,7 +13,15 @@ stated only if that changes the failing call, and the search goes on from there 
 from __future__ import annotations
 
 from grader.diagnosis.clues import Clue, TracedCall
-from grader.diagnosis.patterns import conditions, containers, loops, results, state, variables
+from grader.diagnosis.patterns import (
+    conditions,
+    containers,
+    files,
+    loops,
+    results,
+    state,
+    variables,
+)
 
 # Of two clues with the same weight, the student is told the earlier.
 _PATTERNS = (
@@ -36,6 +44,8 @@ _PATTERNS = (
     variables.set_and_never_read,
     containers.shared_rows,
     variables.name_in_quotes,
+    files.emptied_in_each_turn,
+    files.read_twice,
     state.filled_beforehand,
     state.kept_between_calls,
     state.stored_in_class,

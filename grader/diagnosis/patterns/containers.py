@@ -45,7 +45,7 @@ def position_of_first_copy(traced: TracedCall) -> Iterator[Clue]:
     """Find `index` or `remove` given a repeated value, of which the code has one copy in hand."""
     for call in traced.ran(ast.Call):
         match call:
-            case ast.Call(ast.Attribute(owner, "index" | "remove" as method), [item]):
+            case ast.Call(ast.Attribute(owner, "index" | "find" | "remove" as method), [item]):
                 pass
             case _:
                 continue
@@ -55,14 +55,17 @@ def position_of_first_copy(traced: TracedCall) -> Iterator[Clue]:
             continue
         items = traced.last_literal(owner)
         is_known = type(items) in (list, tuple, str) and item in traced.histories
-        if is_known and list(items).count(traced.last_literal(item)) > 1:
+        for moment in ("last", "first") if is_known else ():
+            value, whole = (getattr(traced.histories[part], moment) for part in (item, owner))
+            if list(literal(whole) or ()).count(literal(value)) < 2:
+                continue
             text = f"`{method}` always goes to the first copy of a repeated value."
-            value, whole = traced.histories[item].last, traced.histories[owner].last
             seen = f"{value.text} is in {whole.text} more than once."
             name = traced.code.text(owner)
             last = f"len({name}) - 1 - {name}[::-1].index({traced.code.text(item)})"
-            mend = f"({last})" if method == "index" else f"{name}.pop({last})"
+            mend = f"{name}.pop({last})" if method == "remove" else f"({last})"
             yield sign(labels.FIRST_COPY_ONLY, call, text, seen).mended_by(mend)
+            break
 
 
 def _is_in_hand(code: StudentCode, item: ast.expr, owner: ast.expr, method: str) -> bool:

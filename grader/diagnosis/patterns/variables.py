@@ -116,9 +116,11 @@ def _may_be_read(code: StudentCode, statement: ast.stmt, name: str) -> bool:
     if any(within(function, kind) for kind in (ast.Global, ast.Nonlocal, ast.FunctionDef)):
         return True
     # In a loop, the lines above it run again too.
-    first_line = (statement.end_lineno or 0) + 1
+    first_line, branch = (statement.end_lineno or 0) + 1, code.parents[statement]
     if loops and not _loop_that_sets(code, statement, name):
         first_line = loops[-1].lineno
+    elif isinstance(branch, ast.If) and branch.body[-1] is statement:
+        first_line = (branch.end_lineno or 0) + 1  # Its `else` does not run after it.
     for use in _all_reads(function, name):
         shares_line = use.lineno == statement.lineno and code.statement(use) is not statement
         if use.lineno >= first_line or shares_line:

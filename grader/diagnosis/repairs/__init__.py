@@ -13,6 +13,7 @@ from typing import Any
 from grader.analysis.edits import mutations_of
 from grader.diagnosis.repairs import conditions, expressions, statements, terms
 from grader.diagnosis.repairs.context import Change, Repair, RepairContext
+from grader.diagnosis.repairs.expressions import SCALING
 
 # The nodes whose mutations are tried as repairs, with the kind of change that those are.
 _MUTATED: dict[type[ast.AST], Change] = {
@@ -86,6 +87,8 @@ def _mutations(context: RepairContext, node: Any) -> Iterator[Repair]:
     for edit in mutations_of(context, node):
         if isinstance(node, ast.BinOp) and (edit.start, edit.end) == context.span(node):
             continue  # It drops half of a sum.
+        if edit.text == "1" and isinstance(getattr(context.parents[node], "op", None), SCALING):
+            continue  # So does `size // 1`.
         if edit.text == "pass":
             yield Repair(edit, Change.EXTRA_STEP, node)
         else:

@@ -42,7 +42,7 @@ def _other_operators(context: RepairContext, node: ast.Compare) -> Iterator[Repa
             # An item never equals its list, so `==` would usually just switch the test off.
             is_alike = not set(context.kinds(left)).isdisjoint(context.kinds(right))
             others = ["==", "!="] if context.known.raised or is_alike else []
-        elif _is_word_or_truth(right) and isinstance(operator, ast.Eq | ast.NotEq):
+        elif _is_word_or_truth(context, right) and isinstance(operator, ast.Eq | ast.NotEq):
             others = ["==", "!=", "in", "not in"]  # Nobody means `answer > "yes"`.
         elif context.is_sequence(right) or "dict" in context.kinds(right):
             others += ["in", "not in"]
@@ -50,8 +50,9 @@ def _other_operators(context: RepairContext, node: ast.Compare) -> Iterator[Repa
             yield Repair(edit, Change.COMPARISON, node)
 
 
-def _is_word_or_truth(node: ast.expr) -> bool:
-    return isinstance(node, ast.Constant) and isinstance(node.value, str | bool)
+def _is_word_or_truth(context: RepairContext, node: ast.expr) -> bool:
+    kinds = context.kinds(node) or [type(getattr(node, "value", None)).__name__]
+    return set(kinds) <= {"str", "bool"}
 
 
 def _same_check_of_another_position(context: RepairContext, node: ast.Compare) -> Iterator[Repair]:

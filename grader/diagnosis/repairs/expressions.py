@@ -16,7 +16,7 @@ from grader.diagnosis.repairs.context import SEQUENCES, Change, Repair, RepairCo
 from grader.diagnosis.repairs.terms import slices
 
 ARITHMETIC = ("+", "-", "*", "//", "/", "%")
-_SCALING = (ast.Mult, ast.Div, ast.FloorDiv, ast.Mod)
+SCALING = (ast.Mult, ast.Div, ast.FloorDiv, ast.Mod)
 # Functions and methods that beginners take for one another.
 _ALIKE = (
     ("append", "extend", "add", "remove"),
@@ -110,6 +110,8 @@ def of_variable(context: RepairContext, node: ast.Name | ast.Attribute) -> Itera
         yield from context.repairs(Change.VARIABLE, node, [own.capitalize()])
     if not _is_called(context, node):
         yield from _other_variables(context, node)
+    if isinstance(parent, ast.Assign) and parent.value is node and "int" in kinds:
+        yield from context.repairs(Change.VALUE, node, ["0"] * is_own_attribute(parent.targets[0]))
     is_in_method = isinstance(context.parents.get(context.scope(node)), ast.ClassDef)
     if isinstance(node, ast.Name) and is_in_method and (not kinds or f"self.{own}" in variables):
         yield from context.repairs(Change.VARIABLE, node, [f"self.{own}"])
@@ -121,9 +123,9 @@ def of_variable(context: RepairContext, node: ast.Name | ast.Attribute) -> Itera
 
 def _other_variables(context: RepairContext, node: ast.Name | ast.Attribute) -> Iterator[Repair]:
     kinds = set(context.kinds(node))
-    is_set = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    is_set = isinstance(node.ctx, ast.Store)
     if isinstance(context.parents[node], ast.Assign):  # To set one that is never read is a slip.
-        is_set = is_set and context.text(node) in names_read(context.scope(node))
+        is_set = is_set and _is_used_elsewhere(context, node)
     # Among operators, a value of the wrong kind would have raised an error.
     may_differ = context.known.raised or isinstance(context.parents[node], ast.stmt | ast.Call)
     # To add to a list while going through it would only keep the loop going.
@@ -133,8 +135,21 @@ def _other_variables(context: RepairContext, node: ast.Name | ast.Attribute) -> 
     for name, theirs in context.variables(node).items():
         differs = bool(kinds and theirs and theirs.isdisjoint(kinds))
         differs = differs and kinds | theirs != {"list", "tuple"}
-        if name not in (context.text(node), *looped_over) and (may_differ or not differs):
+        if name not in (*_sides(context, node), *looped_over) and (may_differ or not differs):
             yield from context.repairs(Change.VARIABLE, node, [name], differs or is_set)
+
+
+def _is_used_elsewhere(context: RepairContext, node: ast.Name | ast.Attribute) -> bool:
+    if isinstance(node, ast.Name):
+        return node.id in names_read(context.scope(node))
+    return context.data.count(context.text(node).encode()) > 1
+
+
+def _sides(context: RepairContext, node: ast.expr) -> list[str]:
+    """Return its own text, and that of whatever it is compared with."""
+    parent = context.parents[node]
+    sides = [parent.left, *parent.comparators] if isinstance(parent, ast.Compare) else [node]
+    return list(map(context.text, sides))
 
 
 def _unused(context: RepairContext, node: ast.AST) -> list[str]:
@@ -280,7 +295,7 @@ def of_constant(context: RepairContext, node: ast.Constant) -> Iterator[Repair]:
     value: Any = node.value
     parent = context.parents[node]
     if type(value) in (int, float):
-        is_scaling = isinstance(getattr(parent, "op", None), _SCALING)
+        is_scaling = isinstance(getattr(parent, "op", None), SCALING)
         numbers = ["2", "10"] if is_scaling else ["0", "1", "-1"]
         if type(value) is float:
             numbers.append(repr(float(f"{value / 1.1:.12g}")))
@@ -290,7 +305,9 @@ def of_constant(context: RepairContext, node: ast.Constant) -> Iterator[Repair]:
         yield from context.repairs(Change.VARIABLE, node, numbers, value in (0, 1, 2))
     if isinstance(parent, ast.Assign | ast.AugAssign | ast.Return | ast.Subscript | ast.Compare):
         targets = [context.text(target) for target in getattr(parent, "targets", ())]
-        texts = [name for name in context.variables(node) if name not in targets]
+        names = context.variables(node)
+        is_flag = type(value) is bool  # Nothing else was meant to stand for True or False.
+        texts = [n for n in names if n not in targets and (not is_flag or "bool" in names[n])]
         for name in context.variables_of_kind(node, SEQUENCES):
             texts += [f"len({name})", f"{name}[0]"]
         far_fetched = isinstance(parent, ast.Compare)
@@ -409,7 +426,7 @@ def of_subscript(context: RepairContext, node: ast.Subscript) -> Iterator[Repair
         yield from _of_slice(context, node, node.slice)
         return
     owner, position = context.text(node.value), context.text(node.slice)
-    texts = [position]
+    texts = [] if isinstance(node.slice, ast.Constant) else [position]
     # A sequence equals none of its items, so these would usually just switch a comparison off.
     if context.known.raised or not isinstance(context.parents[node], ast.Compare):
         texts += [owner, f"{owner}[{position}:]", f"{owner}[:{position}]"]

@@ -165,7 +165,10 @@ def other_keywords(context: RepairContext, node: ast.If | ast.While) -> Iterator
     start, _ = context.span(node)
     keyword = next(word for word in _OTHER_KEYWORDS if _begins_with(context, node, word))
     for other in _OTHER_KEYWORDS[keyword][: 1 if node.orelse else None]:
-        yield Repair(Edit(start, start + len(keyword), other), Change.BRANCH, node)
+        edit = Edit(start, start + len(keyword), other)
+        if other == "elif" and start and not node.col_offset:  # It joins two top-level statements.
+            edit = Edit(start - 1, edit.end, "\nelif")
+        yield Repair(edit, Change.BRANCH, node)
 
 
 def of_branch(context: RepairContext, node: ast.If | ast.While) -> Iterator[Repair]:
@@ -267,6 +270,8 @@ def _small_steps(context: RepairContext, node: ast.stmt) -> list[str]:
         steps += [f"{name} {sign} 1" for name in counts for sign in ("+=", "-=")]
     if loops and isinstance(parent, ast.If):  # A count may have to start again.
         steps += [f"{name} = {start}" for name in counts for start in (0, 1)]
+        flags = context.variables_of_kind(node, ["bool"])
+        steps += [f"{name} = {value}" for name in flags for value in (False, True)]
     match parent:
         case ast.If(ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right])):
             for best, other in (left, right), (right, left):
@@ -295,7 +300,9 @@ def _steps_for_each_turn(context: RepairContext, loop: Loop) -> Iterator[Repair]
     firsts = [step for step in block[: block.index(loop)] if isinstance(step, ast.Assign)]
     lines = [context.text(step) for step in firsts if isinstance(loop, ast.While)]
     items = [context.text(loop.target)] if isinstance(loop, ast.For) else []
-    lines += [f"{context.text(step.targets[0])} = {item}" for step in firsts for item in items]
+    kept = [context.text(step.targets[0]) for step in firsts]
+    kept = [name for name in kept if name not in context.variables_of_kind(loop, ["list", "dict"])]
+    lines += [f"{name} = {item}" for name in kept for item in items]
     if not isinstance(loop.body[-1], _LEAVING):
         yield from _adding(context, loop.body[-1], Change.MISSING_STEP, lines)
 

@@ -41,6 +41,10 @@ def wrong_decision(
     tests = _conditions(traced, set(tested) - {traced.call.function})
     if _is_short(lead):  # Any early guard could be overruled to give it.
         tests = [t for t in tests if traced.code.enclosing_loops(t) or t is tests[-1]]
+    last = traced.trace.top.statement
+    if set(map(type, lead["answers"])) == {bool} and not traced.code.enclosing_loops(last):
+        # It got to its end, and any test in a loop could be overruled to give the other answer.
+        tests = [t for t in tests if not traced.code.enclosing_loops(t)]
     found = []
     for test in tests if len(tests) <= _MOST_CONDITIONS else ():
         ways = _ways_to_overrule(test, traced, lead, made, replayer)

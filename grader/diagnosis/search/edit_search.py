@@ -42,7 +42,8 @@ _REAL_RUNS = 7
 _BATCH_SIZES = ((20, 40, 80, 160, 300, 400, 500, 500), (40, 260), (40, 100), (20, 60))
 _BRIEF_BATCH_SIZES = (20, 60, 120)
 _FOLLOWED_UP = (4, 2)  # of the edits that bring the answers nearer
-_COMPARED = (14, 8)  # ordinary and far-fetched edits, of which those are the best
+_COMPARED = (24, 8)  # ordinary and far-fetched edits, of which those are the best
+_RECONSIDERED = 100  # edits, in place of the first of several
 _PAIRED_BLINDLY = (50, 150)  # Two edits may help only together: how many of each are tried.
 
 _DISCARDING = (Change.RETURN, Change.EXTRA_STEP, Change.VALUE)
@@ -132,22 +133,41 @@ class EditSearch:
 
     def _search(self, made: Edits) -> Fix | None:
         """Look for one more edit, and failing that for several."""
-        goal = self._goal
-        waiting = (edit for edit in self._ranked(made) if self._allows(made, edit))
         lead_scores: dict[Candidate, int] = {}
-        for size in _BRIEF_BATCH_SIZES if goal.is_brief else _BATCH_SIZES[len(made)]:
-            if fix := self._try_batch(made, list(itertools.islice(waiting, size)), lead_scores):
-                return fix
-        if fix := self._best_of_the_doubtful():
+        if fix := self._try_each(made, lead_scores) or self._best_of_the_doubtful():
             return fix
-        if goal.is_brief or len(made) >= len(_FOLLOWED_UP):
+        if self._goal.is_brief or len(made) >= len(_FOLLOWED_UP):
             return None
         for edits, scores in self._nearest(made, lead_scores):
             may_pass = UNLIKE <= min(scores) < POSSIBLE
             if fix := (may_pass and self._confirm(edits, [])) or self._search(edits):
-                return fix
+                return fix if made else self._with_likelier_start(fix, edits[0])
         is_first_try = not made or made == self._parts[0]
         return self._try_pairs(made, list(lead_scores)) if is_first_try else None
+
+    def _try_each(self, made: Edits, lead_scores: dict[Candidate, int]) -> Fix | None:
+        waiting = (edit for edit in self._ranked(made) if self._allows(made, edit))
+        for size in _BRIEF_BATCH_SIZES if self._goal.is_brief else _BATCH_SIZES[len(made)]:
+            batch = list(itertools.islice(waiting, size))
+            formulas = [edit for edit in batch if _has_formula([edit])]
+            if fix := self._try_batch(made, batch[: len(batch) - len(formulas)], lead_scores):
+                return fix
+            if formulas and not made and not _has_formula(lead_scores):
+                # An ordinary edit that leaves only an empty input wrong comes before any formula.
+                nearly = [edit for edit, score in lead_scores.items() if score >= POSSIBLE]
+                formulas = [*filter(_is_ordinary, nearly), *formulas]
+            if fix := self._try_batch(made, formulas, lead_scores):
+                return fix
+        return None
+
+    def _with_likelier_start(self, fix: Fix, first: Candidate) -> Fix:
+        """The first edit was chosen for its effect alone. With the rest known, rank can choose."""
+        rest = tuple(edit for edit in fix.edits if edit is not first)
+        if len(rest) != len(fix.edits) - 1 or not rest:
+            return fix
+        ranked = (edit for edit in self._ranked(rest) if self._allows(rest, edit))
+        likelier = itertools.takewhile(lambda edit: edit != first, ranked)
+        return self._try_batch(rest, list(itertools.islice(likelier, _RECONSIDERED)), {}) or fix
 
     def _ranked(self, made: Edits) -> Iterable[Candidate]:
         """Once an edit is made, another case may lead, and run other lines with other values."""
@@ -193,7 +213,7 @@ class EditSearch:
         """Take the edits that survive a replay to the real tests, and note how the rest did."""
         while batch:
             # Among several mistakes, one about an empty input is left until the rest are found.
-            is_late = made or batch[0].repair.change is Change.FORMULA
+            is_late = made or _has_formula(batch)
             edges_wait = is_late and not self.cases[0]["is_edge"]
             own = [case for case in self.cases if not (edges_wait and case["is_edge"])]
             count, known, cases = len(own), len(self.cases), own + self._further
@@ -412,13 +432,14 @@ class EditSearch:
     def _best_part(self) -> Edits:
         """Each edit has to mend calls of its own, and put right most of those that it changes."""
         self._replayer.top_up()
-        first = self._parts[:1]
-        parts = [p for p in self._parts if [p[:1]] == first and all(map(_is_ordinary, p))]
+        parts = [part for part in self._parts if all(map(_is_ordinary, part))]
         cases, trials = distinct(self.cases + self._further), [(), *parts]
         found = self._replayer.screen(self._goal.settled, trials, cases, is_thorough=True)
         scores = dict(zip(trials, found, strict=False))
         least = _LEAST_MENDED / _weight_of_a_call(self._answers, 1)
-        for edits in sorted(scores.keys() & parts, key=lambda p: (-len(p), parts.index(p))):
+        clues = self._goal.tests[0].clues
+        parts = sorted((part for part in parts if part in scores), key=lambda p: -sum(scores[p]))
+        for edits in sorted(parts, key=lambda part: not part[0].mistake_among(clues, self._code)):
             steps = [scores[edits[:count]] for count in range(len(edits) + 1)]
             is_steady = all(_only_mends(*pair, least=1) for pair in itertools.pairwise(steps))
             right = [case for case, score in zip(cases, steps[-1], strict=False) if score == RIGHT]
@@ -447,6 +468,10 @@ class EditSearch:
         helped = frozenset(test.row.id for test in failing if test.is_helped_in(now[test.row.id]))
         is_whole = len(passed) == len(before)  # Then the further cases have told against it.
         return Fix(edits, passed, helped - passed, False) if helped and not is_whole else None
+
+
+def _has_formula(edits: Iterable[Candidate]) -> bool:
+    return any(edit.repair.change is Change.FORMULA for edit in edits)
 
 
 def _hopeful(lead_scores: dict[Candidate, int]) -> list[Candidate]:

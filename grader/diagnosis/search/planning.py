@@ -52,8 +52,10 @@ class SearchPlanner:
         self._tried: set[tuple[Edits, FailingTest]] = set()
         self._searches_left = _MOST_SEARCHES
 
-    def search(self, groups: list[list[FailingTest]], passed: Sequence[TestRecord]) -> None:
+    def search(self, groups: list[list[FailingTest]], known: Sequence[TestRecord]) -> None:
         """Search for each group, which is one function's. Helpers come before their callers."""
+        passed = [record for record in known if record.row.passed]
+        self._given_up |= {r.row.subject for r in known if r.label == labels.NOT_STARTED} - {""}
         everything = self._pending(test for group in groups for test in group)
         self._tests += everything
         self._try_known_edits(everything)

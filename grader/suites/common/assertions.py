@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import itertools
 import re
 from collections.abc import Mapping, Sequence
@@ -11,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from grader.analysis.mentions import parse, statements
+from grader.analysis.named import called_name
 from grader.model.report import Location
 from grader.sandbox.wire.replies import Frame
 from grader.suites.child.hooks import Asserted
@@ -51,14 +51,15 @@ def _in_transcript(call: Call, expected: Any, reference_run: Transcript | None) 
     return exact_mismatch(with_input_of(got, expected), got)
 
 
-def _looks_at_argument(call: Call, place: Location | None, sources: Mapping[str, bytes]) -> bool:
-    """Whether the assertion is about the call's argument, even if the call returned that too.
+def _looks_elsewhere(call: Call, place: Location | None, sources: Mapping[str, bytes]) -> bool:
+    """Whether the assertion is about something else, though the call returned that very value.
 
-    That is so in `add(basket)` followed by `assert basket == ...`.
+    That is so of `assert basket == ...` after `add(basket)`, and of `assert car.trip == 20` after
+    a `car.drive(20)` whose result is thrown away.
     """
-    if place is None or not isinstance(call.returned, list | dict | set):
+    if place is None or call.operation != "call":
         return False
-    kinds = (ast.Expr, ast.Assign, ast.Assert)
+    kinds = (ast.Expr, ast.Assign, ast.Assert, ast.FunctionDef)
     steps = [
         node
         for node in statements(parse(sources[place.file]))
@@ -66,13 +67,23 @@ def _looks_at_argument(call: Call, place: Location | None, sources: Mapping[str,
     ]
     read: set[str] = set()
     for step in sorted(steps, key=lambda node: (-node.lineno, -node.col_offset)):
+        if isinstance(step, ast.FunctionDef):
+            break
         for node in ast.walk(step):
-            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == call.name:
-                kept = map(ast.unparse, getattr(step, "targets", ()))
-                return read.isdisjoint(kept) and not read.isdisjoint(map(ast.unparse, node.args))
+            if isinstance(node, ast.Call) and called_name(node) == call.name.split(".")[-1]:
+                return _is_passed_over(node, step, read, call)
         if step.lineno == place.line and not read:
             read = {node.id for node in ast.walk(step) if isinstance(node, ast.Name)}
     return False
+
+
+def _is_passed_over(node: ast.Call, step: ast.AST, read: set[str], call: Call) -> bool:
+    """`step` has the call, and `read` the variables of an assertion that comes after it."""
+    if isinstance(step, ast.Expr) and step.value is node:
+        return bool(read)
+    is_unread = read.isdisjoint(map(ast.unparse, getattr(step, "targets", ())))
+    reads_argument = not read.isdisjoint(map(ast.unparse, node.args))
+    return is_unread and reads_argument and isinstance(call.returned, list | dict | set)
 
 
 def _readings(asserted: Asserted, reference_answer: Any) -> list[tuple[Any, Any]]:
@@ -123,8 +134,8 @@ def failed_assertion(
     for call, (got, expected) in itertools.product(reversed(calls), readings):
         if not _gave(call, got) or (got is None and call is not last):
             continue
-        if _looks_at_argument(call, place, sources):
-            return FailedAssertion(message, call, copy.copy(got), expected, place)
+        if _looks_elsewhere(call, place, sources):
+            return paired(message, call, got, expected, place, is_coincidence=True)
         mismatch = _in_transcript(call, expected, reference_run)
         quoted = place if always_quote else None
         return paired(message, call, got, expected, quoted, mismatch=mismatch)

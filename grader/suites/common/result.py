@@ -44,6 +44,11 @@ class FailedAssertion:
     drawing: WrongDrawing | None = None
     leeway: Leeway | None = None  # if the two values were compared as tables
     complaint: str = ""  # then, the framework's own words
+    is_coincidence: bool = False  # `got` is also what the call returned, and came from elsewhere
+
+    @property
+    def is_about_result(self) -> bool:
+        return bool(self.call and self.got is self.call.returned and not self.is_coincidence)
 
 
 @dataclass(frozen=True)
