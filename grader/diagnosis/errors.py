@@ -61,6 +61,11 @@ _KNOWN_MESSAGES = (
         "This text cannot be read as that kind of number.",
     ),
     (
+        "^TypeError: sequence item .* expected str",
+        labels.WRONG_KIND_OF_VALUE,
+        "`join` needs every item to be a string.",
+    ),
+    (
         "^ValueError: .*(not in (list|tuple)|substring not found)",
         labels.NOT_THERE,
         "This looks for a value that is not there.",

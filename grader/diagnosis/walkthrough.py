@@ -164,6 +164,7 @@ def _first_wrong_item(traced: TracedCall) -> tuple[int, Cause] | None:
     fits, how = _is_in, "does not have those in that order"
     if type(final) is dict:
         how = "has no such key"
+        writes = {} if writes[min(writes)] else writes  # A copy may have keys to take out later.
     elif all(final[: len(value)] == value for value in writes.values()):
         fits, how = _is_start_of, "does not begin like that"
     dropped = _first_item_dropped(traced, right, final)

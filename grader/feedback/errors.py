@@ -232,10 +232,14 @@ def _cause_of_absent_file(raised: Raised) -> Cause:
 
 
 def _may_have_divided(raised: Raised, submission: Submission) -> bool:
-    """Where text is multiplied by a float, it is more often the text that is wrong."""
-    if "sequence by non-int" not in raised.message:
-        return _has_text(submission, "[^/]/[^/]")
-    return any("/" in place.source for place in locations(raised.frames, submission)[-1:])
+    """Return whether a line that led to the error divides, or uses a quotient by its name."""
+    lines = "\n".join(place.source for place in locations(raised.frames, submission))
+    names = "|".join(re.findall(r"[A-Za-z_]\w*", lines))
+    division = "[^/]/[^/]"
+    is_quotient = bool(names) and _has_text(submission, rf"^\s*({names})\s*(=.*{division}|/=)")
+    # Where text is multiplied by a float, it is more often the text that is wrong.
+    is_quotient = is_quotient and "sequence by non-int" not in raised.message
+    return is_quotient or bool(re.search(division, lines))
 
 
 def _has_text(submission: Submission, pattern: str) -> bool:

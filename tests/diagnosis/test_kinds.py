@@ -23,6 +23,20 @@ def only_last_counts(xs):
     for x in xs:
         found = x > 0  # here
     return found
+def cancels_out(xs, n):
+    "f([4, 5, 6], 2) == [6, 5]"
+    taken = []
+    while len(xs) > len(xs) - n:  # here
+        taken.append(xs.pop())
+    return taken
+def rounds_to_even(price):
+    "f(4.5) == 5"
+    return round(price)  # here
+def always_true_7(pair):
+    "f([1, 1]) == 'same'"
+    if pair == [0, 1] or [1, 0]:  # here
+        return "mixed"
+    return "same"
 def not_a_copy(xs):
     "f([2, 1]) == False"
     ys = xs  # here

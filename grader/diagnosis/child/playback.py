@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .messages import ReplayCase
 
 ATTRIBUTES = "attributes"  # It begins a view of objects.
+_TAKES_ANY_NUMBER = 0x04  # the flag of a function with `*args`
 _MOST_PARTS = 3000  # of a value, that are compared
 _MOST_ITEMS_LIKENED = 30
 _GROWING = (str, list, tuple)
@@ -244,6 +245,9 @@ class Playback:
         unpickler = _Unpickler(io.BytesIO(tape))
         unpickler.objects = self._objects
         self._arguments = arguments, keywords = unpickler.load()
+        code = getattr(function, "__code__", None)
+        if code and not code.co_flags & _TAKES_ANY_NUMBER:
+            arguments = arguments[: code.co_argcount]  # The reference lacks a student's defaults.
         result = function(*map(self._shrunk, arguments), **keywords)
         if made is not None:
             self._objects[made] = result
@@ -289,7 +293,11 @@ class Playback:
         """Return whether the value is in the output, the result, an argument or an attribute."""
         if type(answer) is str and any(answer in text for text in self.texts):
             return True
-        if type(answer) is list and any(answer in _as_lists(text) for text in self.texts):
+        if (
+            type(answer) is list
+            and answer
+            and any(answer in _as_lists(text) for text in self.texts)
+        ):
             return True
         if type(answer) is tuple and answer and self._objects and all(map(self.shows, answer)):
             return True

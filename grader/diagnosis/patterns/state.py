@@ -56,8 +56,8 @@ def stored_in_class(traced: TracedCall) -> Iterator[Clue]:
 def kept_between_calls(traced: TracedCall) -> Iterator[Clue]:
     """Find a lasting container that the call changed, and that had items or another owner."""
     code = traced.code
-    earlier = [code.function_name(trace.top.statement) for trace in traced.earlier]
-    has_two_objects = earlier.count("__init__") > 1
+    called = [code.function_name(t.top.statement) for t in (*traced.earlier, traced.trace)]
+    has_two_objects = called.count("__init__") > 1
     for node in _containers_changed(traced):
         history = traced.histories.get(node)
         if not (history and history.first.kind in CONTAINERS):

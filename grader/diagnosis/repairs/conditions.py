@@ -21,6 +21,9 @@ def of_comparison(context: RepairContext, node: ast.Compare) -> Iterator[Repair]
         size = f"len({context.text(node.left)})"
         yield from context.repairs(Change.COMPARISON, node, [f"{size} == 0", f"{size} > 0"])
     yield from _same_check_of_another_position(context, node)
+    if len(node.ops) == 2:  # Both ends of a band may be left out.
+        inclusive = re.sub(r"([<>])(?!=)", r"\1=", context.text(node))
+        yield from context.repairs(Change.COMPARISON, node, [inclusive])
     if len(node.ops) == 1:
         yield from _exact_counts(context, node)
         yield from _parts_of_both_sides(context, node)

@@ -40,7 +40,7 @@ _FORGOTTEN_ARGUMENTS: dict[str, Sequence[str]] = {
     "print": ['end=""', 'sep=""', 'end=" "'],
     "round": ["1", "2"],
     "get": ["0"],
-    "split": ['","'],
+    "split": ['","', "1"],
     "enumerate": ["1"],
     "range": ["-1", "2"],
     "replace": ["1"],
@@ -77,6 +77,8 @@ _CONVERSIONS = {
     "method": ("{}()",),
     "builtin_function_or_method": ("{}()",),
 }
+# By the function that a sequence is given to.
+_AS_AN_ARGUMENT = {"sorted": "set({})", "len": "set({})", "join": "map(str, {})"}
 # How the conversions begin that can be missing with no error to show for it.
 _QUIET_CONVERSIONS = ("abs", "int", "round", "float", "sorted", "{}.", "{}(")
 # With these, what a `for` goes over could be made to suit any loop.
@@ -199,8 +201,8 @@ def _conversions(context: RepairContext, node: Any, is_owner: bool) -> Iterator[
                 texts.append(form.format(context.operand(node)))
             elif not is_owner:
                 texts.append(form.format(context.text(node)))
-    if called_name(parent) in ("sorted", "len") and context.is_sequence(node):
-        texts.append(f"set({context.text(node)})")
+    if called_name(parent) in _AS_AN_ARGUMENT and context.is_sequence(node):
+        texts.append(_AS_AN_ARGUMENT[called_name(parent)].format(context.text(node)))
     stands_alone = (
         isinstance(parent, ast.stmt | ast.comprehension) or called_name(parent) == "write"
     )

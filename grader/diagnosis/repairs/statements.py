@@ -49,6 +49,9 @@ def of_assignment(context: RepairContext, node: ast.Assign) -> Iterator[Repair]:
             yield Repair(edit, Change.OPERATOR, node, "+" not in edit.text and not reads(value))
     if isinstance(target, ast.Subscript):
         yield from _added_to_entry(context, node, target, ("0", "[]"))
+    if isinstance(value, ast.Dict) and len(value.keys) == 1 and value.keys[0]:
+        key, item = context.text(value.keys[0]), context.text(value.values[0])
+        yield from context.repairs(Change.VALUE, node, [f"{context.text(target)}[{key}] = {item}"])
     if "NoneType" in context.kinds(value):  # `items = items.sort()`
         yield from context.repairs(Change.OPERATOR, node, [context.text(value)])
     if isinstance(target, ast.Name) and isinstance(value, ast.Name):
@@ -178,6 +181,7 @@ def of_branch(context: RepairContext, node: ast.If | ast.While) -> Iterator[Repa
     yield from conditions.lower_bounds(context, node.test)
     if isinstance(node, ast.If) and _has_own_lines(context, node):
         yield from _branch_orders(context, node)
+    yield from _unless_loop_ends(context, node)
     if isinstance(node, ast.If) and not node.orelse and _loops(context, node):
         counts = context.variables_of_kind(node, ["int"])
         starts = [f"else: {name} = {start}" for name in counts for start in (0, 1)]
@@ -185,6 +189,16 @@ def of_branch(context: RepairContext, node: ast.If | ast.While) -> Iterator[Repa
             item, names = context.text(target), context.variables_of_kind(node, SEQUENCES)
             starts += [f"else: {name} += {new}" for name in names for new in (item, f"[{item}]")]
         yield from _adding(context, node, Change.MISSING_STEP, starts, far_fetched=True)
+
+
+def _unless_loop_ends(context: RepairContext, node: ast.If | ast.While) -> Iterator[Repair]:
+    """Keep an `else` from catching the very word that is to end the loop round it."""
+    test = getattr(next(iter(_loops(context, node)), None), "test", None)
+    if test and node.orelse and not _begins_with(context, node.orelse[0], "elif"):
+        start, end = context.span(node.body[-1])[1], context.span(node.orelse[0])[0]
+        at = context.data.rfind(b"else", start, end)
+        edit = Edit(at, at + len("else"), f"elif {context.text(test)}")
+        yield Repair(edit, Change.MISSING_ELSE, node.orelse[0])
 
 
 def _branch_orders(context: RepairContext, first: ast.If) -> Iterator[Repair]:
@@ -363,7 +377,7 @@ def _special_cases(
 
 
 def moves(context: RepairContext, node: ast.stmt) -> Iterator[Repair]:
-    """Move a statement into or out of a block, alone or with the rest, or down by one."""
+    """Move a statement into or out of a block, alone or with the rest, or further down."""
     if isinstance(node, ast.Pass | ast.FunctionDef | ast.ClassDef):
         return
     if not _has_own_lines(context, node):
@@ -382,8 +396,10 @@ def moves(context: RepairContext, node: ast.stmt) -> Iterator[Repair]:
             yield Repair(edit, Change.INDENTATION, node)
     if isinstance(previous, Loop | ast.If):
         yield from _taken_in(context, previous, block[position:])
-    if following and _has_own_lines(context, following) and not isinstance(following, ast.Return):
-        yield Repair(_moved(context, node, following, after=True), Change.ORDER, node)
+    is_in_loop = isinstance(context.parents[node], Loop)
+    for anchor in dict.fromkeys([following, block[-1]][: 1 + is_in_loop]) if following else ():
+        if _has_own_lines(context, anchor) and not isinstance(anchor, ast.Return):
+            yield Repair(_moved(context, node, anchor, after=True), Change.ORDER, node)
 
 
 def _taken_in(context: RepairContext, block: Any, later: list[ast.stmt]) -> Iterator[Repair]:
@@ -416,6 +432,7 @@ def _other_depths(
 ) -> list[tuple[Any, bool]]:
     """Return each statement that the node might belong beside, and whether it goes after that."""
     outer = [ancestor for ancestor in context.ancestors(node) if isinstance(ancestor, ast.stmt)]
+    outer = [statement for statement in outer if not _begins_with(context, statement, "elif")]
     is_simple = isinstance(node, _SIMPLE)
     places: list[tuple[Any, bool]] = []
     if following is None:

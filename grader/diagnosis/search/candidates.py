@@ -225,11 +225,12 @@ def _places(test: FailingTest, code: StudentCode, everywhere: bool) -> Iterator[
         elif statement in test.traced.counts or (everywhere and _was_entered(scope, test)):
             if _can_be_edited(node, statement, code):
                 yield node, True
+        elif node is statement:
+            if _was_entered(scope, test):
+                yield node, False
         elif isinstance(statement, ast.Assign) and isinstance(scope, ast.Module):
-            if node is not statement and used & names_set(statement):  # It makes a global.
+            if used & names_set(statement):  # It makes a global.
                 yield node, True
-        elif node is statement and _was_entered(scope, test):
-            yield node, False
 
 
 def _was_entered(scope: Any, test: FailingTest) -> bool:

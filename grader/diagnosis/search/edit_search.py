@@ -271,7 +271,8 @@ class EditSearch:
 
     def _try_pairs(self, made: Edits, tried: list[Candidate]) -> Fix | None:
         """Only further cases can tell such a pair from one that suits the tests by chance."""
-        if not (self._further[_ENOUGH_FURTHER_CASES:] and self._lead_with_a_wrong_case(made)):
+        can_tell = self._real_runs_left and self._further[_ENOUGH_FURTHER_CASES:]
+        if not (can_tell and self._lead_with_a_wrong_case(made)):
             return None
         plain = [edit for edit in tried if edit.repair.change not in (Change.TEXT, Change.FORMULA)]
         ordinary = [edit for edit in plain if not _discards_work(edit)][: _PAIRED_BLINDLY[1]]
