@@ -35,6 +35,7 @@ _MOST_COLUMNS = 6
 _WIDEST_CELL = 40
 _LONGEST_VALUE = 100
 _STOPS_SHORT = "The output is right as far as it goes. What comes next is never written."
+_WORD = re.compile(r"-?\d+(?:\.\d+)?|[^\W\d]+")
 _Line = tuple[str, dict[str, str]]  # its label, and its values by their headings
 
 
@@ -80,8 +81,7 @@ def _first_wrong_print(traced: TracedCall, call: TestCall) -> tuple[int, Cause] 
         for position, event in parts:
             if not goal.startswith(_tokens(so_far + event.name, call)):
                 rest = None if call.tokens else goal[len(so_far.lstrip()) :].split("\n")
-                cause = _short_prompt(traced, position, rest)
-                return position, cause or _wrong_print(traced, position, rest)
+                return position, _cause_at_print(traced, position, rest, (so_far, wanted))
             so_far += event.name
         if not call.tokens and goal[len(so_far.lstrip()) :].strip():
             return len(events), Cause(labels.LINE_NOT_PRINTED, _STOPS_SHORT)
@@ -102,6 +102,17 @@ def _as_text(values: Sequence[Any]) -> Any:
     if type(value) is not list:
         return value
     return "\n".join(" ".join(map(str, v)) if type(v) is list else str(v) for v in value)
+
+
+def _cause_at_print(
+    traced: TracedCall, position: int, rest: list[str] | None, texts: tuple[str, str]
+) -> Cause:
+    """`texts` has what was printed before, and all that is wanted."""
+    return (
+        _short_prompt(traced, position, rest)
+        or _behind_print(traced, position, *texts)
+        or _wrong_print(traced, position, rest)
+    )
 
 
 def _short_prompt(traced: TracedCall, position: int, rest: list[str] | None) -> Cause | None:
@@ -127,10 +138,6 @@ def _wrong_print(traced: TracedCall, position: int, rest: list[str] | None) -> C
     text = repr(text)
     if rest:
         text += f", and it needs to be {rest[0]!r}" if rest[0] else ", and nothing is needed there"
-    if rest and rest[0] and (write := _behind_print(traced, position, rest[0])):
-        ending = f"`{write.name}` ends up as {write.value.text} here."
-        text = f"{ending} So {code.line(event.node)} prints {text}."
-        return Cause(labels.ANSWER_BUILT_HERE, text, code.location(write.node))
     seen = [(node, traced.histories.get(node)) for node in variables_in(event.node)]
     once = [(node, history.last) for node, history in seen if history and history.times == 1]
     text = _in_turn(event, f"the output first goes wrong here: this writes {text}.")
@@ -138,16 +145,38 @@ def _wrong_print(traced: TracedCall, position: int, rest: list[str] | None) -> C
     return Cause(labels.ANSWER_PRINTED_HERE, text, place)
 
 
-def _behind_print(traced: TracedCall, position: int, needed: str) -> Event | None:
-    """Return where a variable was set, if the print only shows it and that is what is wrong."""
+def _behind_print(traced: TracedCall, position: int, so_far: str, wanted: str) -> Cause | None:
+    """Say where a variable was set, if its value is the first thing wrong in what is printed."""
     *earlier, event = traced.trace.events[: position + 1]
-    names = set(map(ast.unparse, variables_in(event.node)))
+    got, needed = _first_wrong_word(so_far, event.name, wanted)
+    names = set(map(ast.unparse, variables_in(event.node))) if got and not event.turns else set()
     writes = {e.name: e for e in earlier if (e.kind, e.run) == ("write", event.run)}
     for name, write in writes.items():
-        value = write.value.text.strip("'")
-        if name in names and value in event.name and value not in needed and not event.turns:
-            return write
+        if name in names and _is_same(write.value.text.strip("'"), got, places=_places_of(got)):
+            shown = f"{traced.code.line(event.node)} prints {event.name.rstrip()!r}"
+            text = f"`{name}` ends up as {write.value.text} here. So {shown}, with {got} where "
+            place = traced.code.location(write.node)
+            return Cause(labels.ANSWER_BUILT_HERE, f"{text}{needed} is needed.", place)
     return None
+
+
+def _first_wrong_word(so_far: str, text: str, wanted: str) -> tuple[str, str]:
+    """Return it with the right one, if it is in `text` and not in what came before."""
+    before = _WORD.findall(so_far)
+    pairs = zip(before + _WORD.findall(text), _WORD.findall(wanted), strict=False)
+    wrong = [(at, pair) for at, pair in enumerate(pairs) if not _is_same(*pair)]
+    return wrong[0][1] if wrong and wrong[0][0] >= len(before) else ("", "")
+
+
+def _is_same(one: str, other: str, places: int = 9) -> bool:
+    try:
+        return round(float(one), places) == float(other)
+    except ValueError:
+        return one.casefold() == other.casefold()
+
+
+def _places_of(number: str) -> int:
+    return len(number.partition(".")[2])
 
 
 def _tokens(text: str, call: TestCall) -> str:
@@ -242,7 +271,8 @@ def _never_entered(traced: TracedCall) -> Cause | None:
 def _never_true(traced: TracedCall) -> Cause | None:
     """Find the only test in a loop, if it kept the loop from doing anything."""
     code, branches = traced.code, traced.ran(ast.If)
-    looped = [branch for branch in branches if code.enclosing_loops(branch)]
+    own = [branch for branch in branches if branch in traced.trace.top.counts]
+    looped = [branch for branch in own if code.enclosing_loops(branch)]
     for branch in looped if len(looped) == 1 else ():
         times, first = traced.counts[branch], branch.body[0]
         steps = [s for s in code.block(branch) if not isinstance(s, ast.Continue | ast.Pass)]

@@ -36,6 +36,9 @@ NAMED = {
     ("eleventh/lift_menu", "the next command is read"): ("check-indentation", 17),
     ("eleventh/settings_file", "splits at every"): ("check-function", 7),
     ("eleventh/stopwatch_laps", "the list belongs"): ("keeps-state", 2),
+    ("eleventh/electricity_bill", "charges every unit"): ("answer-built-here", 13),
+    ("twelfth/paint_tins", "rounds the tins"): ("check-function", 6),
+    ("twelfth/quadrant", "the answer is returned"): ("check-missing-step", 18),
 }
 # The same, with a line of right code that an edit could bend until the tests pass.
 INNOCENT = {
@@ -44,6 +47,11 @@ INNOCENT = {
     ("tenth/perfect_number", "stops just short"): 2,
     ("eleventh/combine_baskets", "changes the first dict"): 2,
     ("eleventh/virtual_pet", "the limit is checked"): 14,
+    ("twelfth/closest_value", "a tie goes to the first"): 6,
+    ("twelfth/floyd", "asks again only once"): 6,
+    ("twelfth/fraction_class", "add changes self"): 5,
+    ("twelfth/number_plate", "indexes before checking"): 12,
+    ("twelfth/roman", "D is missing"): 11,
 }
 
 

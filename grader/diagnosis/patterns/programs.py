@@ -21,7 +21,15 @@ def clues_from_output(traced: TracedCall, call: TestCall) -> Iterator[Clue]:
     yield from _never_reads(traced, call)
     if type(wanted) is str and traced.trace.has_all_events:
         yield from _exits_with_message(traced, wanted)
-        yield from _silent_branch(traced, wanted)
+        if _looked_at_output(traced, call):
+            yield from _silent_branch(traced, wanted)
+
+
+def _looked_at_output(traced: TracedCall, call: TestCall) -> bool:
+    """Return False if the test compared some other text, such as `str` of an object."""
+    printed = "".join(event.name for event in traced.trace.events if event.kind == "print")
+    compared = [text.strip() for text in call.instead if type(text) is str]
+    return bool(printed or not call.name or not any(compared))
 
 
 def _never_reads(traced: TracedCall, call: TestCall) -> Iterator[Clue]:

@@ -28,7 +28,7 @@ _ALIKE = (
     ("find", "index", "count", "rfind"),
     ("sort", "reverse"),
     ("isalpha", "isdigit", "isalnum", "isupper", "islower"),
-    ("int", "float", "round", "str"),
+    ("int", "float", "round", "str", "__import__('math').ceil"),
     ("list", "tuple"),
     ("len", "sum"),
     ("sorted", "reversed"),

@@ -107,9 +107,11 @@ def of_lone_expression(context: RepairContext, node: ast.Expr) -> Iterator[Repai
 
 
 def _keeping_the_value(context: RepairContext, node: ast.Expr) -> Iterator[Repair]:
-    """Return or store a value that is thrown away."""
+    """Return, print or store a value that is thrown away."""
     text = context.text(node)
     yield from context.repairs(Change.RETURN, node, [f"return {text}"])
+    if isinstance(context.scope(node), ast.Module) and "NoneType" not in context.kinds(node.value):
+        yield from context.repairs(Change.MISSING_STEP, node, [f"print({text})"])
     kept = [f"{name} = {text}" for name in context.variables(node) if name in text]
     if isinstance(node.value, ast.Call):
         alike = context.variables_of_kind(node, context.kinds(node.value))

@@ -219,6 +219,7 @@ def _places(test: FailingTest, code: StudentCode, everywhere: bool) -> Iterator[
         if not isinstance(node, ast.expr | ast.stmt) or isinstance(node, _NEVER_EDITED):
             continue
         statement, scope = code.statement(node), code.scope(node)
+        is_global = isinstance(statement, ast.Assign) and isinstance(scope, ast.Module)
         if isinstance(node, Function):
             if node in test.ran:
                 yield node, True
@@ -228,9 +229,8 @@ def _places(test: FailingTest, code: StudentCode, everywhere: bool) -> Iterator[
         elif node is statement:
             if _was_entered(scope, test):
                 yield node, False
-        elif isinstance(statement, ast.Assign) and isinstance(scope, ast.Module):
-            if used & names_set(statement):  # It makes a global.
-                yield node, True
+        elif is_global and used & names_set(statement):
+            yield node, True
 
 
 def _was_entered(scope: Any, test: FailingTest) -> bool:

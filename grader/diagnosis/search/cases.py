@@ -179,7 +179,9 @@ def with_arguments(case: ReplayCase, name: str, arguments: tuple[object, ...]) -
     return {**case, "steps": [step], "stand_ins": {}, "is_made_up": True}
 
 
-def further_cases(lead: ReplayCase, records: Sequence[TestRecord]) -> list[ReplayCase]:
+def further_cases(
+    lead: ReplayCase, records: Sequence[TestRecord], times: int = 1
+) -> list[ReplayCase]:
     """Return cases like the tests' calls of what `lead` calls. They have no guides yet."""
     name = lead["steps"][-1][1]
     calls = [call for record in records for call in (*record.known_calls, *record.others)]
@@ -194,7 +196,7 @@ def further_cases(lead: ReplayCase, records: Sequence[TestRecord]) -> list[Repla
         return cases + [{**made_up, "shrink": seed} for seed in range(1, _SHRUNK_HISTORIES)]
     if lead["files"]:
         return list(_with_other_files(lead, calls))
-    return [with_arguments(lead, name, arguments) for arguments in similar_arguments(plain)]
+    return [with_arguments(lead, name, arguments) for arguments in similar_arguments(plain, times)]
 
 
 def _with_other_files(lead: ReplayCase, calls: Sequence[TestCall]) -> Iterator[ReplayCase]:

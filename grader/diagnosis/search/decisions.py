@@ -39,12 +39,7 @@ def wrong_decision(
     if not (lead["exact"] or lead["stdin"]):  # A replay cannot be sure what the test looked at.
         return None
     tests = _conditions(traced, set(tested) - {traced.call.function})
-    if _is_short(lead):  # Any early guard could be overruled to give it.
-        tests = [t for t in tests if traced.code.enclosing_loops(t) or t is tests[-1]]
-    last = traced.trace.top.statement
-    if set(map(type, lead["answers"])) == {bool} and not traced.code.enclosing_loops(last):
-        # It got to its end, and any test in a loop could be overruled to give the other answer.
-        tests = [t for t in tests if not traced.code.enclosing_loops(t)]
+    tests = _telling(tests, traced, lead) if _is_short(lead) else tests
     found = []
     for test in tests if len(tests) <= _MOST_CONDITIONS else ():
         ways = _ways_to_overrule(test, traced, lead, made, replayer)
@@ -62,6 +57,15 @@ def _conditions(traced: TracedCall, tested: set[str]) -> list[Any]:
     tests += [t for part in code.all(ast.comprehension) for t in part.ifs if t in traced.histories]
     tests = [test for test in tests if called_name(test) not in tested - {""}]
     return [t for t in tests if code.is_as_written(t) and code.function_name(t) not in tested]
+
+
+def _telling(tests: list[Any], traced: TracedCall, case: ReplayCase) -> list[Any]:
+    """Leave out those that could be overruled to give a short answer, whatever the mistake."""
+    loops_round = traced.code.enclosing_loops
+    if set(map(type, case["answers"])) == {bool} and not loops_round(traced.trace.top.statement):
+        once = [node.test for node in traced.ran(ast.If) if not loops_round(node)]
+        return [test for test in tests if once == [test]]
+    return [test for test in tests if loops_round(test) or test is tests[-1]]
 
 
 def _is_short(case: ReplayCase) -> bool:

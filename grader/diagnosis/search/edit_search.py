@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -47,8 +48,10 @@ _RECONSIDERED = 100  # edits, in place of the first of several
 _PAIRED_BLINDLY = (50, 150)  # Two edits may help only together: how many of each are tried.
 
 _DISCARDING = (Change.RETURN, Change.EXTRA_STEP, Change.VALUE)
+_NUDGING = (Change.OFF_BY_ONE, Change.MISSING_STEP, Change.FORMULA)
 _FEW_TESTS = 20
 _MOST = 3  # cases that come right, for each that stays wrong
+_TIMES_AS_MANY = 6  # further cases, for an edit that only adds or takes away 1
 _LEAST_MENDED = 2  # cases, for an edit that does not mend them all
 _ENOUGH_FURTHER_CASES = 5
 _MENDED_BY_A_FORMULA = 2  # further cases
@@ -235,6 +238,8 @@ class EditSearch:
         """Go on with edits that get the tests' calls right. `further` has their other scores."""
         if self._is_untried_formula(edits, further):
             return None
+        if set(further) == {RIGHT} and self._fails_later(edits):
+            return None
         is_refuted = further[:1] == [RIGHT] and min(further) < RIGHT
         if is_refuted or self._only_switch_off(edits) or self._make_up_for_each_other(edits):
             # One that is made in needless places may suit more of the further cases, by chance.
@@ -283,6 +288,20 @@ class EditSearch:
         return None
 
     # Telling a repair from luck
+
+    def _fails_later(self, edits: Edits) -> bool:
+        """A nudge of a number can be right nearly always, so it has many more cases to pass."""
+        if not any(map(_is_nudge, edits)):
+            return False
+        scores = self._replayer.scores((*self._goal.settled, *edits), self._many_more)
+        return min(scores, default=RIGHT) < RIGHT
+
+    @cached_property
+    def _many_more(self) -> list[ReplayCase]:
+        records = [*self._goal.failing, *self._goal.passed]
+        cases = further_cases(self._further[0], records, _TIMES_AS_MANY)[len(self._further) :]
+        views = zip(cases, self._replayer.views_of_reference(cases), strict=True)
+        return [{**case, "guide": view} for case, view in views if view]
 
     def _is_untried_formula(self, edits: Edits, further: list[int]) -> bool:
         """Among so many formulas, one suits the tests by chance. It has to mend more than those."""
@@ -433,7 +452,7 @@ class EditSearch:
     def _best_part(self) -> Edits:
         """Each edit has to mend calls of its own, and put right most of those that it changes."""
         self._replayer.top_up()
-        parts = [part for part in self._parts if all(map(_is_ordinary, part))]
+        parts = [part for part in self._parts if all(map(_may_be_a_part, part))]
         cases, trials = distinct(self.cases + self._further), [(), *parts]
         found = self._replayer.screen(self._goal.settled, trials, cases, is_thorough=True)
         scores = dict(zip(trials, found, strict=False))
@@ -512,6 +531,16 @@ def _calls_needed(edit: Candidate, edits: int, raised: bool) -> int:
 
 def _adds_a_line(edit: Candidate) -> bool:
     return "\n" in edit.repair.edit.text and edit.repair.change is not Change.EMPTY_CASE
+
+
+def _is_nudge(edit: Candidate) -> bool:
+    start, end, text = edit.repair.edit
+    is_added = len(text) > end - start and bool(re.search(r"[-+]=? 1\)?$", text))
+    return is_added and edit.repair.change in _NUDGING
+
+
+def _may_be_a_part(edit: Candidate) -> bool:
+    return _is_ordinary(edit) and not (_is_nudge(edit) and edit.repair.change is Change.OFF_BY_ONE)
 
 
 def _is_ordinary(edit: Candidate) -> bool:

@@ -21,8 +21,11 @@ _SENTENCE = re.compile(r"^[A-Za-z]+( [A-Za-z]+){3,}$", re.MULTILINE)  # A comman
 _SEQUENCES = (list, tuple, str)
 
 
-def similar_arguments(known: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
-    """Return new sets of arguments, which keep whatever all the known ones have in common."""
+def similar_arguments(known: Sequence[tuple[Any, ...]], times: int) -> list[tuple[Any, ...]]:
+    """Return new sets of arguments, which keep whatever all the known ones have in common.
+
+    There are up to `times` as many as usual.
+    """
     known = [
         given for given in known if len(repr(given)) < _LONGEST and len(given) == len(known[0])
     ]
@@ -35,15 +38,19 @@ def similar_arguments(known: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]
     ever = {fact for fact in ever if fact[1] != "is empty" or fact in always}
     columns = list(zip(*known, strict=True))
     found: dict[str, tuple[Any, ...]] = {}
-    pairs = [given for given in known if len(given) == 2 and type(given[0]) is type(given[1])]
-    swapped = [given[::-1] for given in pairs[:_MOST_SWAPPED] if type(given[0]) in _SEQUENCES]
-    varied = (_one_like(chance.choice(known), columns, always, ever, chance) for _ in range(_TRIES))
-    for made in itertools.chain(swapped, varied):
+    bases = (chance.choice(known) for _ in range(times * _TRIES))
+    varied = (_one_like(base, columns, always, ever, chance) for base in bases)
+    for made in itertools.chain(_swapped(known), varied):
         if always <= set(_facts(made)) <= ever and tuple(made) not in known:
             found.setdefault(repr(tuple(made)), tuple(made))
-        if len(found) == _MOST_MADE_UP:
+        if len(found) == times * _MOST_MADE_UP:
             break
     return list(found.values())
+
+
+def _swapped(known: Sequence[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+    pairs = [given for given in known if len(given) == 2 and type(given[0]) is type(given[1])]
+    return [given[::-1] for given in pairs[:_MOST_SWAPPED] if type(given[0]) in _SEQUENCES]
 
 
 def _one_like(
