@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from grader.original.projects import PYPROJECT, SETUP_PY, commands_of, records_of
 from grader.sandbox.container import HOME, can_place
 from grader.submission.find.archives import members
 from grader.submission.find.paths import base_name
@@ -52,7 +53,14 @@ class Copies:
                 return all(done)
             case (("unzip" | "tar"), _):
                 return self._unpack(words)
+            case _, [script, "install" | "develop"] if base_name(script) == SETUP_PY:
+                return self._install([f"{posixpath.dirname(script) or '.'}/"])
         return "install" in words and self._install(words[words.index("install") + 1 :])
+
+    @property
+    def installed(self) -> dict[str, bytes]:
+        """Return the files that pip would have put among the libraries."""
+        return self._under(OWN_MODULES)
 
     def _absolute(self, path: str) -> str:
         path = re.sub(r"^(~|\$HOME|\$\{HOME\})", HOME, path)
@@ -120,14 +128,35 @@ class Copies:
         return self._add({posixpath.join(folder, name): data for name, data in unpacked.items()})
 
     def _install(self, words: Sequence[str]) -> bool:
-        """A project of the course's own that pip would install is imported from where it is."""
-        places = map(self._absolute, (word for word in words if re.match(r"[./]|\S*/", word)))
-        projects = [place for place in places if self._is_folder(place) and self._under(place)]
-        for project in projects:
-            self.module_folders.append(
-                f"{project}/src" if self._under(f"{project}/src") else project
-            )
-        return bool(projects)
+        """Install each project or wheel of the course's own that pip is given."""
+        paths = (word.partition("[")[0] for word in words if not word.startswith("-"))
+        done = False
+        for path in paths:
+            if path.endswith(".whl"):
+                done |= self._install_wheels(self._absolute(path))
+            elif re.match(r"[./]|\S*/", path):
+                done |= self._install_folder(self._absolute(path))
+        self._add({f"{OWN_PROGRAMS}/{name}": data for name, data in commands_of(self.installed)})
+        return done
+
+    def _install_wheels(self, pattern: str) -> bool:
+        wheels = [data for path, data in self.files.items() if PurePosixPath(path).match(pattern)]
+        try:
+            files = {name: data for wheel in wheels for name, data in _contents_of(wheel).items()}
+        except Exception:  # A damaged archive raises almost anything.
+            return False
+        return bool(files) and self._add_to_libraries(files)
+
+    def _install_folder(self, project: str) -> bool:
+        """Its code is imported from where it is, as in an editable install."""
+        if not (self._is_folder(project) and self._under(project)):
+            return False
+        self.module_folders.append(f"{project}/src" if self._under(f"{project}/src") else project)
+        settings = (self.files.get(f"{project}/{name}", b"") for name in (PYPROJECT, SETUP_PY))
+        return self._add_to_libraries(records_of(*settings))
+
+    def _add_to_libraries(self, files: Mapping[str, bytes]) -> bool:
+        return self._add({f"{OWN_MODULES}/{name}": data for name, data in files.items()})
 
 
 def _contents_of(archive: bytes) -> dict[str, bytes]:

@@ -16,7 +16,7 @@ from grader.model.machine import MachineTrouble
 from grader.model.report import Cause, Failure, Finding, Report, Row, Verdict
 from grader.model.text import decode, shared_start
 from grader.original.results import REST, NoResults, report_from
-from grader.original.script import METADATA, SCRIPT, Script, metadata_for
+from grader.original.script import METADATA, SCRIPT, Script, metadata_for, why_not_imported
 from grader.original.set_up import NO_MODULE, not_run
 from grader.sandbox.container import Finished
 from grader.submission import Files, UnusableSubmission
@@ -88,6 +88,7 @@ class OriginalGrader:
         # Its rows are known only once it has run, so one row stands for them all.
         self.rows = [Row("1", "The course's autograder", (), assignment.total or 0, id=REST)]
         self.inputs: dict[str, str] = {}  # It can read no file of the course's but its own.
+        self._import_errors: dict[str, str] = {}
         self._metadata = metadata.read_bytes() if metadata else None
 
     def __enter__(self) -> OriginalGrader:
@@ -205,7 +206,7 @@ class OriginalGrader:
         except NoResults as error:
             output = decode(finished.output).strip()[-5000:]
             ending = f" The end of its output:\n{output}" if output else ""
-            report = self._waiting(f"{SCRIPT} {error}.{ending}")
+            report = self._waiting(f"{SCRIPT} {error}.{self._broken_library(output)}{ending}")
         report = replace(report, seconds=time.monotonic() - began)
         return Run(report, METADATA in finished.read, finished.read)
 
@@ -220,6 +221,8 @@ class OriginalGrader:
                 f"{self._libraries.requirements.file}, and run `grader install`. If it is a file "
                 "that students hand in, list it under other_files."
             )
+        if advice := self._broken_library(text):
+            return self._waiting(f"{SCRIPT} lost points in a library.{advice}")
         own_names = list(map(base_name, self.assignment.student_files))
         if steps := self._script.set_up.steps_behind(text, own_names):
             return self._waiting(f"{SCRIPT} did not find a file. {not_run(steps)}")
@@ -241,6 +244,22 @@ class OriginalGrader:
             )
             return replace(report, worth_a_look=(doubt,))
         return report
+
+    def _broken_library(self, output: str) -> str:
+        """Try each library that a traceback goes through, and advise if one fails alone."""
+        asked, limits = self._libraries.requirements, self.assignment.inside_limits
+        for module in sorted(asked.packages):
+            if re.search(rf"{re.escape(str(asked.own_folder))}/{module}\b", output):
+                if module not in self._import_errors:
+                    self._import_errors[module] = why_not_imported(
+                        module, asked.own_folders, limits
+                    )
+                if error := self._import_errors[module]:
+                    return (
+                        f" {module} cannot be imported on this Python: {error[:200]}. Ask for a "
+                        f"later version in {asked.file}, and run `grader install`."
+                    )
+        return ""
 
     def _waiting(self, detail: str) -> Report:
         row = self.rows[0].failing(Verdict.GRADER_FAULT, _WAITS_FOR_STAFF)

@@ -12,7 +12,7 @@ from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import Assignment, Limits
 from grader.model.errors import BrokenSuite, UsageError
 from grader.model.text import decode
 from grader.original.copies import OWN_MODULES, OWN_PROGRAMS
@@ -117,6 +117,14 @@ def copied_by_dockerfile(dockerfile: bytes, source: Mapping[str, bytes]) -> dict
                 elif origin == "." or path.startswith(f"{origin}/"):
                     copied[f"{target}/{posixpath.relpath(path, origin)}"] = data
     return as_tree({posixpath.normpath(path): data for path, data in copied.items()})
+
+
+def why_not_imported(module: str, libraries: Sequence[str], limits: Limits) -> str:
+    """An old version of a library may install on our Python, and fail as it is imported."""
+    program = container.Program(["python3", "-c", f"import {module}"], "/", {}, libraries=libraries)
+    finished = container.run(program, limits)
+    has_failed = finished.status and not finished.stopped
+    return decode(finished.output).strip().rpartition("\n")[2] if has_failed else ""
 
 
 def _commands_of(source: Mapping[str, bytes]) -> list[list[str]]:

@@ -1110,3 +1110,91 @@ def test_it_has_a_batch_and_a_package_but_no_kit(tmp_path):
     assert run("package", "task", "--out", tmp_path / "package.zip").returncode == 0
     with zipfile.ZipFile(tmp_path / "package.zip") as package:
         assert {"run_autograder", "setup.sh", "bonus.py"} <= set(package.namelist())
+
+
+def remove_its_libraries(folder, request):
+    own = read_requirements(load_assignment(folder / "course/assignments/task")).own_folder
+    request.addfinalizer(lambda: shutil.rmtree(own, ignore_errors=True))
+
+
+OWN_PROJECTS = {
+    "setup.py": """
+        from setuptools import setup
+        setup(
+            name="course-kit",
+            version="2.5",
+            install_requires=["thrice >= ^0.5"],
+            entry_points={"console_scripts": ["mark-it = kit:main"]},
+        )
+        """,
+    "pyproject.toml": """
+        [project]
+        name = "course-kit"
+        version = "2.5"
+        dependencies = ["thrice"]
+        scripts.mark-it = "kit:main"
+        """,
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", OWN_PROJECTS)
+def test_a_project_of_the_courses_own_is_as_good_as_installed(
+    tmp_path, monkeypatch, request, settings
+):
+    write_wheel(tmp_path, "thrice", {"thrice.py": "THREE = 3"})
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    kit = """
+        import importlib.metadata, thrice
+
+        def main():
+            version = float(importlib.metadata.version("course-kit"))
+            print('{"score": %s}' % (version * thrice.THREE))
+        """
+    files = {"setup.sh": "pip install -e /autograder/source", "kit.py": kit}
+    files |= {"run_autograder": "mark-it > results/results.json", settings: OWN_PROJECTS[settings]}
+    said = move_in(tmp_path, files)
+    remove_its_libraries(tmp_path, request)
+    assert "thrice.py" not in said and grade(tmp_path, {"hw.py": RIGHT}).score == 7.5
+
+
+def test_a_wheel_of_the_courses_own_is_as_good_as_installed(tmp_path):
+    files = {"setup.sh": "pip3 install /autograder/source/*.whl", "go.py": "import kit"}
+    old = write(
+        tmp_path / "old", files | {"run_autograder": "python3 source/go.py > results/results.json"}
+    )
+    write_wheel(old, "kit", {"kit.py": "print('{\"score\": 2}')"})
+    assert "kit.py" not in move_in(tmp_path, old)
+    assert grade(tmp_path, {"hw.py": RIGHT}).score == 2
+
+
+@pytest.mark.slow
+def test_a_library_that_is_too_old_to_import_costs_no_student_points(
+    tmp_path, monkeypatch, request
+):
+    write_wheel(tmp_path, "ancient", {"ancient.py": "from collections import Mapping"})
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    tests = TESTS.replace("import unittest", "import unittest, ancient")
+    move_in(tmp_path, STOCK | {"tests/test_hw.py": tests, "requirements.txt": "ancient==1.0"})
+    remove_its_libraries(tmp_path, request)
+    graded = grade(tmp_path, {"hw.py": RIGHT})
+    assert graded.status == 3 and "Ask for a later version" in graded.shown
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        ({"run_autograder": "cmp source/key.csv submission/guesses.csv"}, "guesses.csv"),
+        (
+            {
+                "run_autograder": "cp source/given/test_hw.py submission; cd submission; pytest",
+                "given/test_hw.py": TESTS,
+                "given/hw.py": "",
+            },
+            "hw.py",
+        ),
+    ],
+)
+def test_work_that_is_graded_where_it_lies_has_the_name_that_it_has_there(tmp_path, files, name):
+    move_in(tmp_path, files)
+    assert load_assignment(tmp_path / "course/assignments/task").file == name

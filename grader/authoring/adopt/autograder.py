@@ -34,6 +34,7 @@ from grader.model.report import VISIBILITIES
 from grader.model.text import decode, shared_start
 from grader.original.copies import CLONED, SOURCE
 from grader.original.launchers import LAUNCHERS
+from grader.original.projects import PYPROJECT, libraries_needed_by, records_of
 from grader.original.script import LEFT_OUT, copied_by_dockerfile, read_source
 from grader.original.set_up import DOCKERFILE, SetUp, commands_in
 from grader.submission.find.archives import members
@@ -41,11 +42,6 @@ from grader.submission.find.course_files import KEEP
 from grader.submission.find.paths import base_name, folder_of, without_litter
 from grader.suites.common.discover import holds_tests, is_test_file
 from grader.suites.common.requirements import FILE
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 _SCRIPTS = ("run_autograder", "setup.sh")
 # This lists what okpy or Otter needs, where our runner does not.
@@ -63,7 +59,6 @@ _TAKE_A_PATH = ("-e", "--editable", "-t", "--target", "-f", "--find-links", "--u
 # With one of these, pip would run a library's set-up code where it was told to take only wheels.
 _CHOOSES_BUILDS = re.compile(r"--(no-binary|only-binary|global-option|install-option)[ =]+\S+")
 _RUNS_PYTEST = re.compile(rb"""(?m)^[^#\n]*(?<!import )(?<!from )\bpytest(\.main|[ "']|$)""")
-_PROJECT = "pyproject.toml"
 _HIDDEN_FILE = re.compile(rb"""["'/]\.(git|env\b|\w+ignore|\w+rc["'])|["']git[ "']""")
 _LOOKS_PAST_THE_WORK = re.compile(r"submission_metadata|autograder\W+results|JSONTestResult")
 _OWN_RUNNER = re.compile(rb"^class JSONTestRunner", re.MULTILINE)
@@ -144,7 +139,7 @@ class Autograder:
     def copies_by_pattern(self) -> bool:
         """Say whether `run_autograder` copies in files of the students' that it does not name."""
         copying = (w for w in self.commands(_SCRIPTS[0]) if {"cp", "mv", "rsync"} & set(w))
-        words = (word for words in copying for word in words)
+        words = (word for words in copying for word in words[:-1])
         return any(re.search(r"submission(/\.?|/.*\*.*)?$", word) for word in words)
 
     def place_of(self, path: str) -> str:
@@ -161,7 +156,19 @@ class Autograder:
         if not self.has_script or BARE_RUNNER in self.files:
             return place
         namesakes = [own for own in self.copies.values() if base_name(own) == base_name(place)]
+        is_beside_tests = folder_of(place) in map(folder_of, self.tests)
+        if is_beside_tests and not (self.copies or self.copies_by_pattern):
+            return base_name(place)  # The work is not copied here, so the tests go to it.
         return self.copies.get(place) or next(iter(namesakes), place.removeprefix("submission/"))
+
+    @property
+    def named_in_submission(self) -> list[str]:
+        """List the files that its scripts or its code name by a path into the submission."""
+        words = [word for words in self.commands(_SCRIPTS[0]) for word in words]
+        words += [text for data in self.python.values() for text in sorted(strings(parse(data)))]
+        paths = filter(None, map(SUBMITTED.search, words))
+        names = (path[1] for path in paths if re.fullmatch(r"[\w/-]+\.\w+", path[1]))
+        return [name for name in dict.fromkeys(names) if name not in self.files]
 
     @cached_property
     def is_stock(self) -> bool:
@@ -395,6 +402,11 @@ class Autograder:
         text = " ".join([*map(" ".join, installing), environment])
         return {name.lower() for name in re.findall(r"(?:python3?-)?(\w[\w-]*)", text)}
 
+    @property
+    def installed(self) -> dict[str, bytes]:
+        """Return the files of its own that `setup.sh` would have put among the libraries."""
+        return SetUp(self.whole).copies.installed
+
     def requirements(self) -> list[str]:
         """List what its scripts have pip install, with every file of requirements followed."""
         listings = [FILE]
@@ -406,11 +418,14 @@ class Autograder:
                     word
                     for before, word in itertools.pairwise(["", *named])
                     if _NAMES_A_LIBRARY.fullmatch(word)
+                    and not word.endswith(".whl")
                     and (before not in _TAKE_A_PATH or "://" in word)
                 ]
         lines += _conda_libraries(self.files.get("environment.yml", b""))
         if any(base_name(words[0]) in LAUNCHERS for words in self._commands_of_scripts):
-            lines += _project_libraries(self.files.get(_PROJECT) or self._repository.get(_PROJECT))
+            project = self.files.get(PYPROJECT) or self._repository.get(PYPROJECT, b"")
+            lines += libraries_needed_by(records_of(project))
+        lines += libraries_needed_by(self.installed)
         listed = self._lines_of(listings, seen=set())
         if self.is_its_own_clone:
             lines += Autograder({FILE: self._repository.get(FILE, b"")}).requirements()
@@ -445,6 +460,7 @@ class Autograder:
     def unknown_modules(self, used: Mapping[str, bytes], installed: set[str]) -> list[str]:
         """List the files that `used` imports or runs, and that are neither here nor a library's."""
         own = {part for name in self.python for part in module_name(name).split(".")}
+        own |= {part for name in self.installed for part in module_name(name).split(".")}
         known = {*sys.stdlib_module_names, *installed}
         folders = set(map(folder_of, self.files)) - set(map(folder_of, self.python))
         found = []
@@ -474,17 +490,6 @@ def _given_to_pip(words: list[str]) -> list[str]:
 
 def _installs_without_pip(words: list[str]) -> bool:
     return not (_given_to_pip(words) or {"install", "create"}.isdisjoint(words))
-
-
-def _project_libraries(project: bytes | None) -> list[str]:
-    """List what a `pyproject.toml` needs. Poetry's own way of giving versions is left out."""
-    try:
-        settings = tomllib.loads(decode(project or b""))
-        lines = [*settings.get("project", {}).get("dependencies", ())]
-        lines += settings.get("tool", {}).get("poetry", {}).get("dependencies", ())
-    except (tomllib.TOMLDecodeError, TypeError, AttributeError):
-        return []
-    return [str(line) for line in lines if line != "python"]
 
 
 def _conda_libraries(environment: bytes) -> list[str]:

@@ -41,7 +41,8 @@ class NeededLibraries:
         # A plugin must suit our pytest, and scikit-learn's old name can no longer be installed.
         lines = [_unpinned(line) if "pytest" in project_of(line) else line for line in lines]
         lines = [re.sub(r"^sklearn\b.*", "scikit-learn", line) for line in lines]
-        lines += _used_without_asking(old, code, lines)
+        self.imported = _imported_by(code, old)
+        lines += _used_without_asking(old, self.imported, lines)
         self._frameworks = FOR_OK_TESTS if old.ok_tests else ()
         has_own_copy = framework == "okpy" and "ok" in old.files
         if framework in FOR_OK_TESTS and not (old.has_script or has_own_copy):
@@ -84,10 +85,13 @@ def _unpinned(line: str) -> str:
     return _VERSION.sub(r"\1", line)
 
 
-def _used_without_asking(old: Autograder, code: Mapping[str, bytes], lines: list[str]) -> list[str]:
+def _imported_by(code: Mapping[str, bytes], old: Autograder) -> set[str]:
     imported = (imports_of(path, data) for path, data in code.items() if path.endswith(".py"))
     modules = {module.partition(".")[0] for module in set[str]().union(*imported)}
-    modules -= {part.removesuffix(".py") for path in old.python for part in path.split("/")}
+    return modules - {part.removesuffix(".py") for path in old.python for part in path.split("/")}
+
+
+def _used_without_asking(old: Autograder, modules: set[str], lines: list[str]) -> list[str]:
     named = old.other_libraries()
     projects = {
         project

@@ -26,7 +26,7 @@ from grader.model.manifest import load_assignment
 from grader.model.report import VISIBLE, Report
 from grader.original.grader import SECONDS_FOR_A_BLANK, SET_TOTAL, OriginalGrader
 from grader.original.results import REST
-from grader.original.script import SCRIPT, SUBMISSION, Script
+from grader.original.script import SCRIPT, SUBMISSION, Script, why_not_imported
 from grader.original.set_up import SetUp, not_run
 from grader.sandbox.container import why_no_container
 from grader.submission import Files
@@ -105,7 +105,7 @@ class _Mover:
             needed.of_original = asked
             return False
         self._plan.remark(
-            f"pip has no builds of {listed(pins)} together for this Python, so it gets other "
+            f"pip has no builds of {listed(pins)} that work on this Python, so it gets other "
             "versions. Tests that rest on a library's exact results may grade differently."
         )
         return True
@@ -121,7 +121,14 @@ class _Mover:
             names = [line.text for line in libraries.requirements.lines]
             self._tell(f"Installing {listed(names)}, for this assignment alone.")
             libraries.install_wheels()
-        return not Libraries(assignment).lacking()
+        return not (Libraries(assignment).lacking() or self._has_broken_pin(assignment))
+
+    def _has_broken_pin(self, assignment: Assignment) -> bool:
+        asked, needed = read_requirements(assignment), self._plan.libraries
+        if why_no_container() or not (needed.pins and asked.own_folders):
+            return False
+        modules = sorted(asked.packages & needed.imported)
+        return any(why_not_imported(name, asked.own_folders, _PATIENT) for name in modules)
 
     def choose(self, sample_paths: Sequence[Path]) -> _Choice:
         plan = self._plan

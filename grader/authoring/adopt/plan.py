@@ -221,6 +221,7 @@ class Plan:
             chosen |= dict.fromkeys(self._solved(chosen), "the solution has its own version of")
         else:
             chosen = dict.fromkeys(self._data_files_lacking(), "the tests name, and do not have,")
+            chosen = chosen or dict.fromkeys(old.named_in_submission, "the script looks for")
         if not chosen and old.has_script:
             self.guesses.append(
                 f"Nothing in it says which file students hand in, so it is called {_ANY_FILE}. The "
