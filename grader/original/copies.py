@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
-from grader.original.projects import PYPROJECT, SETUP_PY, commands_of, records_of
+from grader.original.projects import SETUP_PY, commands_of, records_of
 from grader.sandbox.container import HOME, can_place
 from grader.submission.find.archives import members
 from grader.submission.find.paths import base_name
@@ -152,8 +152,8 @@ class Copies:
         if not (self._is_folder(project) and self._under(project)):
             return False
         self.module_folders.append(f"{project}/src" if self._under(f"{project}/src") else project)
-        settings = (self.files.get(f"{project}/{name}", b"") for name in (PYPROJECT, SETUP_PY))
-        return self._add_to_libraries(records_of(*settings))
+        own = {path[len(project) + 1 :]: data for path, data in self._under(project).items()}
+        return self._add_to_libraries(records_of(own))
 
     def _add_to_libraries(self, files: Mapping[str, bytes]) -> bool:
         return self._add({f"{OWN_MODULES}/{name}": data for name, data in files.items()})

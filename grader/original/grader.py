@@ -15,7 +15,7 @@ from grader.model.errors import UsageError
 from grader.model.machine import MachineTrouble
 from grader.model.report import Cause, Failure, Finding, Report, Row, Verdict
 from grader.model.text import decode, shared_start
-from grader.original.results import REST, NoResults, report_from
+from grader.original.results import NO_MAXIMUM, REST, NoResults, report_from
 from grader.original.script import METADATA, SCRIPT, Script, metadata_for, why_not_imported
 from grader.original.set_up import NO_MODULE, not_run
 from grader.sandbox.container import Finished
@@ -42,7 +42,6 @@ _READ_METADATA = (
 )
 SET_TOTAL = f"Once you have seen it give full marks here, set total in {MANIFEST}."
 _NEVER_GAVE_POINTS = f"{SCRIPT} gave 0, and may lack something that its setup.sh installs."
-_NO_MAXIMUM = f"{SCRIPT} does not say what this score is out of. Set total in {MANIFEST}."
 # These are how programs say that they have no network, or that they are not root.
 _REFUSED = re.compile(
     r"name resolution|Name or service not known|Could not resolve|Network is unreachable"
@@ -139,8 +138,7 @@ class OriginalGrader:
         return replace(report, worth_a_look=(*concerns, *self._doubts_about_set_up(report)))
 
     def is_full(self, report: Report) -> bool:
-        """Results with a score and no tests do not say what they are marked out of."""
-        has_maximum = bool(self.assignment.total) or report.rows[0].id != REST
+        has_maximum = NO_MAXIMUM not in report.worth_a_look
         return has_maximum and report.score >= report.max_score + report.extra_credit > 0
 
     def _doubts_about_set_up(self, report: Report) -> list[str]:
@@ -151,8 +149,8 @@ class OriginalGrader:
             return [f"{not_run(self._script.set_up.steps)} {SET_TOTAL}"]
         if not report.score:
             return [f"{_NEVER_GAVE_POINTS} {SET_TOTAL}"]
-        is_scaled = report.rows[0].id == REST or report.score > report.max_score
-        return [_NO_MAXIMUM] if is_scaled else []
+        is_scaled = report.score > report.max_score and NO_MAXIMUM not in report.worth_a_look
+        return [NO_MAXIMUM] if is_scaled else []
 
     def _run_that_counts(
         self, given: Files, tidied: Files, changes: str, seconds: float, metadata: bytes | None
@@ -229,20 +227,27 @@ class OriginalGrader:
         named = {"".join(found) for found in _NO_COMMAND.findall(text)[:20]} - _ONLY_SET_UP
         if commands := sorted(filter(self._script.mentions, named)):
             lack = f"{SCRIPT} tried to run {listed(commands)}, which the container does not have."
-            return replace(report, worth_a_look=(lack,)) if report.score else self._waiting(lack)
+            return _with_doubt(report, lack) if report.score else self._waiting(lack)
         absent = {name for name in NO_MODULE.findall(text) if f"{name}.py" not in own_names}
+        guessed = sorted(set(NO_MODULE.findall(text)) - absent)
+        if guessed and not self.assignment.has_reference:
+            doubt = (
+                f"The run did not find {listed(guessed)}. If that is a library, and no file of the "
+                f"student's, move it from {MANIFEST} to {self._libraries.requirements.file.name}."
+            )
+            report = _with_doubt(report, doubt)
         if absent and self._script.installs_libraries:
             doubt = (
                 f"The run did not find {listed(sorted(absent))}. {SCRIPT} installs libraries as it "
                 "runs, which it cannot do here, so on Gradescope it might give another score."
             )
-            return replace(report, worth_a_look=(doubt,))
+            return _with_doubt(report, doubt)
         if refused := _REFUSED.search(text):
             doubt = (
                 f'The run said "{refused[0]}". The container has no internet and no root, so on '
                 "Gradescope it might give another score."
             )
-            return replace(report, worth_a_look=(doubt,))
+            return _with_doubt(report, doubt)
         return report
 
     def _broken_library(self, output: str) -> str:
@@ -282,6 +287,10 @@ def _rank(report: Report) -> tuple[bool, float]:
 def _with_remark(report: Report, said: str, for_staff: str = "") -> Report:
     notes, concerns = (Finding(said), *report.notes), (said + for_staff, *report.worth_a_look)
     return replace(report, notes=notes, worth_a_look=concerns)
+
+
+def _with_doubt(report: Report, doubt: str) -> Report:
+    return replace(report, worth_a_look=(*report.worth_a_look, doubt))
 
 
 def _tidied(files: Files, assignment: Assignment) -> tuple[Files, str]:

@@ -7,6 +7,7 @@ import configparser
 import contextlib
 import re
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -25,19 +26,20 @@ sys.exit(pkgutil.resolve_name({!r})())
 """
 
 
-def records_of(pyproject: bytes = b"", setup: bytes = b"") -> dict[str, bytes]:
+def records_of(project: Mapping[str, bytes]) -> dict[str, bytes]:
     """Write the project's `.dist-info`, by which Python finds its version and pytest its plugin."""
     try:
-        about = _from_setup(setup) | _from_pyproject(pyproject)
+        about = _from_setup(project) | _from_pyproject(project.get(PYPROJECT, b""))
         name = re.sub(r"\W+", "_", about.get("name", "project"))
         lines = [f"Name: {name}", f"Version: {about.get('version', '0')}"]
         lines += [f"Requires-Dist: {_readable(line)}" for line in about.get("dependencies", ())]
-        points = "".join(map(_section, about.get("entry-points", {}).items()))
+        points = about.get("entry-points", "")
+        points = points if isinstance(points, str) else "".join(map(_section, points.items()))
     except (ValueError, TypeError, AttributeError):  # pip could not install it either.
         return {}
     return {
         f"{name}-0.dist-info/METADATA": "\n".join(["Metadata-Version: 2.1", *lines]).encode(),
-        f"{name}-0.dist-info/entry_points.txt": points.encode(),
+        f"{name}-0.dist-info/entry_points.txt": textwrap.dedent(points).encode(),
     }
 
 
@@ -72,12 +74,18 @@ def _from_pyproject(data: bytes) -> dict[str, Any]:
     return about | ({"entry-points": points} if points else {})
 
 
-def _from_setup(data: bytes) -> dict[str, Any]:
-    """Only the arguments of `setup` that are written out can be read."""
+def _from_setup(project: Mapping[str, bytes]) -> dict[str, Any]:
+    """Only the arguments of `setup` that are written out can be read.
+
+    Dependencies that are not written out are nearly always read from `requirements.txt`.
+    """
     keys = {"install_requires": "dependencies", "entry_points": "entry-points"}
     keys |= {"name": "name", "version": "version"}
-    about = {}
-    for node in ast.walk(parse(data)):
+    about: dict[str, Any] = {}
+    if b"requirements.txt" in project.get(SETUP_PY, b""):
+        listing = decode(project.get("requirements.txt", b""))
+        about["dependencies"] = re.findall(r"(?m)^\w[^#\r\n]*", listing)
+    for node in ast.walk(parse(project.get(SETUP_PY, b""))):
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("setup"):
             for argument in node.keywords:
                 with contextlib.suppress(KeyError, ValueError):

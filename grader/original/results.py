@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from jsonschema import Draft7Validator
 from jsonschema.exceptions import best_match
 
-from grader.model.assignment import Assignment
+from grader.model.assignment import MANIFEST, Assignment
 from grader.model.report import (
     VISIBILITIES,
     VISIBLE,
@@ -27,6 +27,7 @@ from grader.model.text import decode
 from grader.sandbox.container import MOST_RESULT_BYTES, Finished
 
 REST = "original::rest"  # The id of the row for whatever the script's own rows leave out.
+NO_MAXIMUM = f"run_autograder does not say what this score is out of. Set total in {MANIFEST}."
 _SCHEMA = json.loads(Path(__file__).with_name("results.schema.json").read_bytes())
 _MOST_ROWS = 5000
 _MOST_CHARACTERS = 20_000
@@ -48,6 +49,8 @@ def report_from(finished: Finished, assignment: Assignment) -> Report:
     rows = list(_with_ids(_row(test, at, visibility) for at, test in enumerate(tests, 1)))
     rows += _rest(rows, results.get("score"), assignment.total, visibility)
     worth = sum(row.max_score for row in rows)
+    maxima = [test.get("max_score") for test in tests if test.get("score")]
+    has_maximum = assignment.total or (tests and None not in maxima)
     texts = [
         (_text(results.get("output")), visibility),
         (_text(decode(finished.output)), results.get("stdout_visibility")),
@@ -59,6 +62,7 @@ def report_from(finished: Finished, assignment: Assignment) -> Report:
         notes=tuple(Finding(text) for text, shown in texts if text and shown == VISIBLE),
         staff_notes=tuple(text for text, shown in texts if text and shown != VISIBLE),
         leaderboard=tuple(map(_leaderboard_entry, results.get("leaderboard") or ())),
+        worth_a_look=() if has_maximum else (NO_MAXIMUM,),
         extra_credit=max(0, round(worth - (assignment.total or worth), 4)),
     )
 

@@ -27,7 +27,7 @@ _INSTALLS_OWN_CODE = re.compile(
     r"\bpip[\d.]* install (?:.* )?(?<!-r )(?<!-c )(?:\.|/autograder)(?!\S*\.txt)|setup\.py install"
     r"|^(?:ENV )?PYTHONPATH"
 )
-_NOT_FOUND = re.compile(r"no such file|not a directory|cannot open|unable to open", re.IGNORECASE)
+NOT_FOUND = re.compile(r"no such file|not a directory|cannot open|unable to open", re.IGNORECASE)
 NO_MODULE = re.compile(r"No module named '?(\w+)")
 
 
@@ -77,7 +77,7 @@ class SetUp:
 
     def steps_behind(self, output: str, handed_in: Collection[str]) -> list[list[str]]:
         """List the steps that may make a file or a module which the output says is missing."""
-        lines = filter(_NOT_FOUND.search, output.replace("\\n", "\n").split("\n"))
+        lines = filter(NOT_FOUND.search, output.replace("\\n", "\n").split("\n"))
         paths = re.findall(r"[\w.-]*[/.][\w./-]+|(?<=')[\w-]+(?=')", "\n".join(lines))
         missing = {part for path in paths for part in path.split("/")} - set(handed_in)
         modules = self._modules.intersection(NO_MODULE.findall(output))

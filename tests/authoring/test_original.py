@@ -823,6 +823,7 @@ def test_an_image_may_take_its_tests_from_elsewhere_in_the_repository(tmp_path):
     [
         ({"setup.sh": "apt-get install -y jq python3-numpy python3-sklearn"}, "numpy scikit-learn"),
         ({"setup.sh": "conda install -y pandas=1.5 make"}, "pandas"),
+        ({"environment.yml": "dependencies:\n- jupyter"}, "ipykernel nbconvert"),
         ({"environment.yml": "dependencies:\n- python=3.9\n- scipy>=1.1"}, "scipy"),
         ({"setup.sh": "pip install uv; uv add twice"}, "twice"),
         ({"setup.sh": "uv sync", "pyproject.toml": "project.dependencies = ['a>1']"}, "a>1"),
@@ -1198,3 +1199,38 @@ def test_a_library_that_is_too_old_to_import_costs_no_student_points(
 def test_work_that_is_graded_where_it_lies_has_the_name_that_it_has_there(tmp_path, files, name):
     move_in(tmp_path, files)
     assert load_assignment(tmp_path / "course/assignments/task").file == name
+
+
+def test_the_files_that_a_script_wants_are_found_by_running_it(tmp_path):
+    go = """
+        import os
+        for part in ("essay", "plan"):
+            open(os.path.join("/autograder", "submission", part + ".text"))
+        print('{"score": 1}')
+        import far_away
+        """
+    said = move_in(
+        tmp_path, {"run_autograder": "python3 source/go.py >results/results.json", "go.py": go}
+    )
+    assignment = load_assignment(tmp_path / "course/assignments/task")
+    assert (assignment.file, *assignment.other_files) == ("essay.text", "plan.text"), said
+
+
+def test_staff_are_told_that_a_missing_file_may_be_a_library(tmp_path):
+    tests = TESTS.replace("import unittest", "import unittest, rare_library")
+    script = STOCK["run_autograder"].replace("hw.py", "*") + "grep -c import hw.py"
+    said = move_in(tmp_path, STOCK | {"run_autograder": script, "tests/test_hw.py": tests})
+    assert "Students hand in rare_library.py" in said
+    assert "If that is a library" in grade(tmp_path, {"hw.py": RIGHT}).shown
+
+
+def test_the_sample_that_earns_most_is_taken_for_the_solution(tmp_path):
+    said = move_in(tmp_path, STOCK | {"tries/bad/hw.py": WRONG, "tries/flawless/hw.py": RIGHT})
+    assert "The solution gets 4" in said
+    assert "2 * x" in (tmp_path / "course/reference/task/hw.py").read_text()
+
+
+def test_rows_with_no_maximum_are_not_taken_for_full_marks(tmp_path):
+    results = json.dumps({"tests": [{"score": 2}, {"score": 0}]})
+    with_script(tmp_path, f"echo '{results}' > results/results.json")
+    assert "does not say what this score is out of" in grade(tmp_path, {"hw.py": WRONG}).shown

@@ -423,7 +423,7 @@ class Autograder:
                 ]
         lines += _conda_libraries(self.files.get("environment.yml", b""))
         if any(base_name(words[0]) in LAUNCHERS for words in self._commands_of_scripts):
-            project = self.files.get(PYPROJECT) or self._repository.get(PYPROJECT, b"")
+            project = self.files if PYPROJECT in self.files else self._repository
             lines += libraries_needed_by(records_of(project))
         lines += libraries_needed_by(self.installed)
         listed = self._lines_of(listings, seen=set())

@@ -12,14 +12,25 @@ from grader.original.launchers import LAUNCHERS
 from grader.submission.find.paths import listed
 from grader.suites.common.requirements import FILE, RUNS_TESTS
 
-# Courses use these without asking pip for them. Each module is mapped to its project.
-WELL_KNOWN = {
-    **{name: name for name in ("numpy", "pandas", "matplotlib", "scipy", "seaborn", "sympy")},
-    **{name: name for name in ("networkx", "requests", "hypothesis", "parameterized", "mock")},
+# Courses use these without asking pip for them. One that is not here is taken for a student's file.
+_NAMED_AS_IMPORTED = """
+    altair bokeh colorama cryptography cvxpy dill django docopt fastapi flake8 flask freezegun
+    geopandas graphviz gymnasium h5py httpx hypothesis imageio ipykernel jax jinja2 joblib
+    keras librosa lightgbm lxml matplotlib mock mypy nbclient nbconvert nbformat networkx nltk
+    numba numpy openpyxl pandas parameterized pexpect plotly polars psutil pulp pyarrow
+    pycodestyle pydantic pygame pylint pytz requests scipy seaborn shapely soundfile spacy
+    sqlalchemy statsmodels sympy tabulate tensorflow termcolor testbook torch torchvision tqdm
+    xarray xgboost
+"""
+WELL_KNOWN = {  # Each module is mapped to its project.
+    **{name: name for name in _NAMED_AS_IMPORTED.split()},
     **{"sklearn": "scikit-learn", "PIL": "pillow", "cv2": "opencv-python-headless"},
     **{"yaml": "pyyaml", "bs4": "beautifulsoup4", "timeout_decorator": "timeout-decorator"},
+    **{"skimage": "scikit-image", "dateutil": "python-dateutil", "IPython": "ipython"},
     "byu_pytest_utils": "byu-pytest-utils",
+    "jupyter": "nbconvert",  # All of Jupyter takes a minute to install.
 }
+_NEED_A_KERNEL = {"nbclient", "nbconvert", "testbook"}
 FOR_OK_TESTS = ("otter-grader", "okpy")
 # These run tests, or install the others.
 _OURS = {*RUNS_TESTS, *LAUNCHERS, "py", "pip", "setuptools", "wheel"}
@@ -99,6 +110,7 @@ def _used_without_asking(old: Autograder, modules: set[str], lines: list[str]) -
         if module in modules or {module.lower(), project} & named
     }
     asked = set(map(project_of, lines))
+    projects |= {"ipykernel"} if _NEED_A_KERNEL & (projects | asked) else set()
     return sorted(it for it in projects if asked.isdisjoint({it, it.removesuffix("-headless")}))
 
 

@@ -16,6 +16,7 @@ from grader.authoring.adopt.libraries import FOR_OK_TESTS, WELL_KNOWN
 from grader.authoring.adopt.plan import HELPS_TESTS, ITS_OWN_CLONE, NEVER_NEEDED, Folders, Plan
 from grader.authoring.adopt.proof import Proof, prove, stand_in
 from grader.authoring.adopt.samples import read_samples
+from grader.authoring.adopt.wanted import files_wanted_by
 from grader.authoring.scaffold import check_is_new, write_assignment
 from grader.authoring.verify.repeatability import MARGIN
 from grader.formats.text import counted, points
@@ -282,6 +283,8 @@ class _Mover:
         return _Choice(plan.for_us(limits), [*plan.our_remarks, *found], withheld, score)
 
     def _original(self, why: str, samples: Mapping[str, Files]) -> _Choice:
+        if not why_no_container():
+            self._check_names()
         plan = self._plan
         if reason := why_no_container():
             total, found = None, [f"It cannot be run on this machine: {reason}."]
@@ -291,6 +294,17 @@ class _Mover:
             found.append(_EACH_WORTH_ONE)
         remarks = [*plan.original_remarks, why, _USES_THE_ORIGINAL, *found]
         return _Choice(plan.for_original(total), remarks)
+
+    def _check_names(self) -> None:
+        """Where the script does not plainly copy the files in, see which ones it wants."""
+        plan = self._plan
+        if plan.has_named_files or plan.old.copies or plan.old.ok_tests or not plan.old.has_script:
+            return
+        if self._has_libraries(plan.for_original):
+            guessed = [] if plan.takes_any_file else list(map(plan.old.handed_in_as, plan.files))
+            wanted = files_wanted_by(self._written(plan.for_original()), guessed, plan.old.files)
+            if wanted != guessed:
+                self._plan = Plan(plan.old, (), plan.name, wanted)
 
     def _try_original(self, samples: Mapping[str, Files]) -> tuple[float | None, list[str]]:
         """Find what it is marked out of, since a run that loses rows does not say."""
@@ -308,7 +322,7 @@ class _Mover:
         found, works = [], list(samples.values())[:_MOST_TRIED]
         reports = [*map(grader.grade, works)]
         if assignment.has_reference:
-            solution = grader.grade_path(assignment.reference)
+            solution = self._best_solution(grader)
             if not solution.score and self._plan.may_have_starter:
                 self._plan.take_solution_for_starter()
             elif solution.grader_failed:
@@ -330,6 +344,18 @@ class _Mover:
         if not total:
             return None, [*found, f"Set total in {MANIFEST} to what it is marked out of."]
         return total, [*found, f"It is marked out of {points(total)}."]
+
+    def _best_solution(self, grader: OriginalGrader) -> Report:
+        """An autograder may keep wrong samples beside its solution, under the same name."""
+        plan = self._plan
+        best = grader.grade_path(grader.assignment.reference)
+        for path, data in list(plan.other_solutions.items())[:_MOST_TRIED]:
+            if not grader.is_full(best):
+                files = plan.for_original()["reference"] | {grader.assignment.file: data}
+                if (other := grader.grade(files)).score > best.score:
+                    best = other
+                    plan.take_other_solution(path)
+        return best
 
     def _runs_only_as_its_own_clone(self) -> bool:
         """`setup.sh` may clone the very repository that holds it, or quite another."""

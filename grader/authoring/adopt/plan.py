@@ -47,16 +47,26 @@ _LIMITS_OF_OK_TESTS = {"cpu_seconds": 10, "load_seconds": 60, "memory_mb": 1024}
 _IN_SUBMISSION = re.compile(r"^(/autograder/|\.\./)?submission/")
 _UNFINISHED = re.compile(rb"(?i)your (own )?(code|solution|answer)|\bTODO\b|implement (me|this)")
 ITS_OWN_CLONE = "What you gave is taken for the repository that setup.sh clones."
+_LOOKS_FOR = "the script looks for"
 _ANY_FILE = "submission.py"
 _SOLUTIONS_OF_EXERCISM = (".meta/example.py", ".meta/exemplar.py")
 Folders = dict[str, Contents]  # The keys are those of a course, such as "reference".
 
 
 class Plan:
-    """`assignment`, `reference` and `template` are those three folders, for our runner."""
+    """`assignment`, `reference` and `template` are those three folders, for our runner.
 
-    def __init__(self, old: Autograder, student_files: Sequence[str], name: str) -> None:
-        self.old, self.name = old, name
+    `observed` are the files that its script was seen to want, which take the place of our guess.
+    """
+
+    def __init__(
+        self,
+        old: Autograder,
+        student_files: Sequence[str],
+        name: str,
+        observed: Sequence[str] | None = None,
+    ) -> None:
+        self.old, self.name, self.observed = old, name, observed
         self.guesses: list[str] = []
         self.has_named_files = bool(student_files)
         self.takes_any_file = False
@@ -80,6 +90,7 @@ class Plan:
         self._outside = dict(old.outside)  # What is taken from here is not taken again.
         self.template = self._take(_TEMPLATE, "starter code")
         self.reference = self._take_solution()
+        self.other_solutions = self._namesakes_of_solution()
         self.framework = self._framework()
         self.libraries = NeededLibraries(old, self._used | self.reference, self.framework)
         self.guesses += [*self.libraries.remarks, *_remarks_on_what_is_taken(old)]
@@ -108,6 +119,8 @@ class Plan:
             return "Only Otter can run its exception-based tests."
         if not self.old.tests:
             return "It has no unittest or pytest files."
+        if self.observed:
+            return "Its script wants other files than its tests name."
         if self.takes_any_file:
             return "Our runner needs to know that file's name, which you can give with --file."
         if self.old.has_script and self.old.names_hidden_files:
@@ -118,6 +131,10 @@ class Plan:
     def may_have_starter(self) -> bool:
         """Say whether what was taken for the solution may well be the starter code."""
         return self.framework in FOR_OK_TESTS or any(map(_is_unfinished, self.reference.values()))
+
+    def take_other_solution(self, path: str) -> None:
+        self.reference[self.files[0]] = self.other_solutions[path]
+        self.remark(f"{path} earns more, so it is taken instead.")
 
     def take_solution_for_starter(self) -> None:
         self.template, self.reference = self.reference | self.template, {}
@@ -196,11 +213,9 @@ class Plan:
             BARE_RUNNER: shipped(BARE_RUNNER),
         }
 
-    def _student_files(self) -> list[str]:
+    def _guessed_files(self) -> dict[str, str]:
+        """Map each file that students seem to hand in to the reason for thinking so."""
         old = self.old
-        if names := self._files_of_ok_tests():
-            self.guesses.append(f"Students hand in {listed(names)}.")
-            return names
         installed = {*metadata.packages_distributions(), *WELL_KNOWN}
         for project in map(project_of, old.requirements()):  # otter-grader is imported as otter.
             installed |= {project.replace("-", "_"), project.removeprefix("python-").split("-")[0]}
@@ -216,12 +231,21 @@ class Plan:
                 if base_name(name) == "__init__.py" or module_name(base_name(name)) not in stems:
                     chosen.setdefault(name, reason)
         chosen = chosen or dict.fromkeys(self._likeliest_solution(), "the tests import")
-        if chosen:
-            chosen |= dict.fromkeys(self._also_under_test(chosen), "some tests use nothing but")
-            chosen |= dict.fromkeys(self._solved(chosen), "the solution has its own version of")
-        else:
-            chosen = dict.fromkeys(self._data_files_lacking(), "the tests name, and do not have,")
-            chosen = chosen or dict.fromkeys(old.named_in_submission, "the script looks for")
+        if not chosen:
+            lacking = dict.fromkeys(self._data_files_lacking(), "the tests name, and do not have,")
+            return lacking or dict.fromkeys(old.named_in_submission, _LOOKS_FOR)
+        chosen |= dict.fromkeys(self._also_under_test(chosen), "some tests use nothing but")
+        return chosen | dict.fromkeys(self._solved(chosen), "the solution has its own version of")
+
+    def _student_files(self) -> list[str]:
+        old = self.old
+        if names := self._files_of_ok_tests():
+            self.guesses.append(f"Students hand in {listed(names)}.")
+            return names
+        is_observed = self.observed is not None
+        chosen = (
+            dict.fromkeys(self.observed or (), _LOOKS_FOR) if is_observed else self._guessed_files()
+        )
         if not chosen and old.has_script:
             self.guesses.append(
                 f"Nothing in it says which file students hand in, so it is called {_ANY_FILE}. The "
@@ -394,6 +418,10 @@ class Plan:
     def _take_solution(self) -> Contents:
         labelled = self._take(_SOLUTION) or self._solution_of_exercism()
         return labelled or self._take(_ANYWHERE) or self._renamed_solution()
+
+    def _namesakes_of_solution(self) -> Contents:
+        pool = self.assignment | self._outside if len(self.files) == 1 else {}
+        return {n: data for n, data in pool.items() if base_name(n) == base_name(self.files[0])}
 
     def _solution_of_exercism(self) -> Contents:
         """There the file beside the tests is the starter code."""
