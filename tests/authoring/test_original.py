@@ -1176,7 +1176,8 @@ def test_a_library_that_is_too_old_to_import_costs_no_student_points(
     write_wheel(tmp_path, "ancient", {"ancient.py": "from collections import Mapping"})
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
     tests = TESTS.replace("import unittest", "import unittest, ancient")
-    move_in(tmp_path, STOCK | {"tests/test_hw.py": tests, "requirements.txt": "ancient==1.0"})
+    files = {"run_autograder": STOCK["run_autograder"] + "wc hw.py", "tests/test_hw.py": tests}
+    move_in(tmp_path, STOCK | files | {"requirements.txt": "ancient==1.0"})
     remove_its_libraries(tmp_path, request)
     graded = grade(tmp_path, {"hw.py": RIGHT})
     assert graded.status == 3 and "Ask for a later version" in graded.shown
