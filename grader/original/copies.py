@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from grader.model.text import decode
 from grader.original.projects import SETUP_PY, commands_of, records_of
 from grader.sandbox.container import HOME, can_place
 from grader.submission.find.archives import members
@@ -21,6 +22,7 @@ _NOT_ITS_OWN = re.compile(r"/autograder/((submission|results)(/|$)|submission_me
 _PROGRAMS = re.compile(r"^/usr/(local/)?bin(?=/|$)")
 _MODULES = re.compile(r"^/usr/.*/(site|dist)-packages(?=/|$)")
 OWN_PROGRAMS, OWN_MODULES = "/set-up/bin", "/set-up/modules"  # /usr is read-only.
+_OWN_PROJECT = re.compile(r"(?m)^(?:-e +)?(?:file:)?([./]\S*)")
 _MOST_UNPACKED_BYTES = 1 << 30
 
 
@@ -129,6 +131,9 @@ class Copies:
 
     def _install(self, words: Sequence[str]) -> bool:
         """Install each project or wheel of the course's own that pip is given."""
+        listings = [path for key, path in itertools.pairwise(words) if key == "-r"]
+        listed = b"\n".join(self.files.get(self._absolute(path), b"") for path in listings)
+        words = [*words, *_OWN_PROJECT.findall(decode(listed))]
         paths = (word.partition("[")[0] for word in words if not word.startswith("-"))
         done = False
         for path in paths:

@@ -72,7 +72,7 @@ class SetUp:
             if words and self.copies.follow(words)
         ]
         making = [words for words in commands_in(text) if words and _makes_files(words)]
-        self.makes_files = bool(making)
+        self.makes_files = bool(making or self.copies.installed)
         self.steps = [words for words in making if words not in followed]
 
     def steps_behind(self, output: str, handed_in: Collection[str]) -> list[list[str]]:

@@ -1235,3 +1235,34 @@ def test_rows_with_no_maximum_are_not_taken_for_full_marks(tmp_path):
     results = json.dumps({"tests": [{"score": 2}, {"score": 0}]})
     with_script(tmp_path, f"echo '{results}' > results/results.json")
     assert "does not say what this score is out of" in grade(tmp_path, {"hw.py": WRONG}).shown
+
+
+def test_a_project_that_the_requirements_name_is_as_good_as_installed(tmp_path):
+    files = {"setup.sh": "pip3 install -r requirements.txt", "requirements.txt": "-e ./kit\n"}
+    files["tests/test_hw.py"] = TESTS.replace("import unittest", "import unittest, checks")
+    move_in(tmp_path, STOCK | files | {"kit/src/checks.py": ""})
+    assert grade(tmp_path, {"hw.py": RIGHT}).score == 4
+
+
+@pytest.mark.slow
+def test_a_library_is_known_by_the_modules_that_it_installs(tmp_path, monkeypatch, request):
+    write_wheel(tmp_path, "4tools", {"spanner.py": ""})
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    tests = TESTS.replace("import unittest", "import spanner, unittest")
+    said = move_in(tmp_path, {"setup.sh": "pip install 4tools", "tests/test_hw.py": tests})
+    remove_its_libraries(tmp_path, request)
+    assert "spanner.py" not in said and grade(tmp_path, {"hw.py": RIGHT}).score == 4
+
+
+@pytest.mark.parametrize("scripts", [STOCK, {}])
+def test_a_suite_that_starts_only_natively_is_graded_natively(tmp_path, scripts):
+    tests = TESTS.replace("import unittest", "import unittest, solution.hw")
+    move_in(
+        tmp_path, scripts | {"tests/test_hw.py": tests, "solution/hw.py": "double = sign = str"}
+    )
+    assert grade(tmp_path, {"hw.py": RIGHT}).score == 4
+
+
+def test_a_file_that_the_script_removes_is_not_one_that_it_wants(tmp_path):
+    said = move_in(tmp_path, {"run_autograder": 'rm "$PWD/sub"mission/"$(echo notes)".txt'})
+    assert "notes.txt" not in said

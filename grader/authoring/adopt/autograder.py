@@ -54,7 +54,7 @@ _OTTER_SCORING = (
     "seed_variable",
     "grade_from_log",
 )
-_NAMES_A_LIBRARY = re.compile(r"[A-Za-z][\w-]*(\[.*\])?([<>=~!].*)?|git\+https://\S+")
+_NAMES_A_LIBRARY = re.compile(r"\d*[A-Za-z][\w-]*(\[.*\])?([<>=~!].*)?|git\+https://\S+")
 _TAKE_A_PATH = ("-e", "--editable", "-t", "--target", "-f", "--find-links", "--upgrade-strategy")
 # With one of these, pip would run a library's set-up code where it was told to take only wheels.
 _CHOOSES_BUILDS = re.compile(r"--(no-binary|only-binary|global-option|install-option)[ =]+\S+")
@@ -91,6 +91,7 @@ class Autograder:
         self.files = _without_litter(self.whole)
         self.python = {name: data for name, data in self.files.items() if name.endswith(".py")}
         self.is_its_own_clone = False
+        self.library_modules: set[str] = set()  # These are known once its libraries are installed.
         # Its scripts are then a small part of a repository, which `setup.sh` fetches.
         if self.lacks_a_clone and not self.tests and any(n.endswith(".py") for n in self.outside):
             self.take_for_its_clone()
@@ -441,7 +442,7 @@ class Autograder:
             for line in map(str.strip, text.split("\n")):
                 if included := re.match(r"(?:-r|--requirement)[ =]*(\S+)", line):
                     yield from self._lines_of([folder_of(path) + included[1]], seen)
-                elif line and not line.startswith(("#", "-c", "-e .")):
+                elif line and not line.startswith(("#", "-c", "-e .", "-e /")):
                     # `pip freeze` writes the path from which conda built a library.
                     yield re.sub(r"^-e +| @ file://.*", "", line)
 
@@ -461,7 +462,7 @@ class Autograder:
         """List the files that `used` imports or runs, and that are neither here nor a library's."""
         own = {part for name in self.python for part in module_name(name).split(".")}
         own |= {part for name in self.installed for part in module_name(name).split(".")}
-        known = {*sys.stdlib_module_names, *installed}
+        known = {*sys.stdlib_module_names, *installed, *self.library_modules}
         folders = set(map(folder_of, self.files)) - set(map(folder_of, self.python))
         found = []
         for node in (node for data in used.values() for node in ast.walk(parse(data))):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
+import pkgutil
 import re
 import shutil
 import tempfile
@@ -12,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grader.authoring.adopt.autograder import Autograder
-from grader.authoring.adopt.libraries import FOR_OK_TESTS, WELL_KNOWN
+from grader.authoring.adopt.libraries import FOR_OK_TESTS
 from grader.authoring.adopt.plan import HELPS_TESTS, ITS_OWN_CLONE, NEVER_NEEDED, Folders, Plan
 from grader.authoring.adopt.proof import Proof, prove, stand_in
 from grader.authoring.adopt.samples import read_samples
@@ -21,7 +23,7 @@ from grader.authoring.scaffold import check_is_new, write_assignment
 from grader.authoring.verify.repeatability import MARGIN
 from grader.formats.text import counted, points
 from grader.grading import Grader
-from grader.model.assignment import INSIDE_LIMITS, MANIFEST, Assignment, Limits
+from grader.model.assignment import INSIDE_LIMITS, MANIFEST, Assignment, Limits, module_name
 from grader.model.errors import UsageError
 from grader.model.manifest import load_assignment
 from grader.model.report import VISIBLE, Report
@@ -114,10 +116,8 @@ class _Mover:
     def _install(self, folders: Folders) -> bool:
         assignment = self._written(folders)
         libraries = Libraries(assignment)
-        # Students may import one of these, although no test does.
-        is_common = any(line.name in WELL_KNOWN.values() for line in libraries.requirements.unmet())
-        is_wanted = is_common or libraries.lacking()
-        if is_wanted and libraries.requirements.own_folder not in self._tried:
+        # Students may import a library although no test does.
+        if libraries.requirements.unmet() and libraries.requirements.own_folder not in self._tried:
             self._tried.add(libraries.requirements.own_folder)
             names = [line.text for line in libraries.requirements.lines]
             self._tell(f"Installing {listed(names)}, for this assignment alone.")
@@ -131,7 +131,23 @@ class _Mover:
         modules = sorted(asked.packages & needed.imported)
         return any(why_not_imported(name, asked.own_folders, _PATIENT) for name in modules)
 
+    def _learn_what_libraries_hold(self) -> None:
+        """A library's modules may have any names, and were then taken for the student's files."""
+        plan = self._plan
+        if plan.has_named_files or plan.ok or not plan.libraries.of_original:
+            return
+        folders = plan.for_original if plan.needs_original else plan.for_us
+        self._has_libraries(folders)
+        installed = read_requirements(self._written(folders())).own_folders
+        modules = {module.name for module in pkgutil.iter_modules(installed)}
+        guessed = {module_name(name).partition(".")[0] for name in plan.files}
+        if (modules & guessed) - plan.old.library_modules:
+            plan.old.library_modules |= modules
+            self._plan = Plan(plan.old, (), plan.name)
+
     def choose(self, sample_paths: Sequence[Path]) -> _Choice:
+        with contextlib.suppress(UsageError):
+            self._learn_what_libraries_hold()
         plan = self._plan
         samples = read_samples(sample_paths, self._written(plan.for_original()))
         if plan.needs_original:
@@ -237,7 +253,19 @@ class _Mover:
         if self._plan.reference and self._starts_without_solution():
             self._plan.forget_solution()
             return self._unproved(self._ours(), _TOO_LITTLE, samples)
+        # Where a script grades, it is no worse than it was. Our runner would grade nothing.
+        if not why_no_container() and (self._plan.old.has_script or self._loads_natively()):
+            return self._original(why, samples)
         return self._not_running_yet(error)
+
+    def _loads_natively(self) -> bool:
+        try:
+            assignment = self._written(self._plan.for_original())
+            files = self._plan.for_original()["reference"] or stand_in(assignment)
+            report = OriginalGrader(assignment).grade(files, SECONDS_FOR_A_BLANK)
+        except UsageError:
+            return False
+        return not (report.grader_failed or _has_lost_rows(report))
 
     def _starts_without_solution(self) -> bool:
         """Starter code that was taken for the solution may lack names that the tests import."""
@@ -283,7 +311,7 @@ class _Mover:
         return _Choice(plan.for_us(limits), [*plan.our_remarks, *found], withheld, score)
 
     def _original(self, why: str, samples: Mapping[str, Files]) -> _Choice:
-        if not why_no_container():
+        with contextlib.suppress(UsageError):  # Trying the original says what is wrong.
             self._check_names()
         plan = self._plan
         if reason := why_no_container():

@@ -15,6 +15,7 @@ from grader.original.set_up import NOT_FOUND
 from grader.suites.common.requirements import read_requirements
 
 _MOST_RUNS = 5  # A script in Python stops at the first file that it lacks.
+_NOT_FOR_READING = re.compile(r"cannot (remove|create)")
 _IN_SUBMISSION = re.compile(r"\bsubmission/+(\w[\w/-]*\.\w+)")
 
 
@@ -31,7 +32,8 @@ def files_wanted_by(assignment: Assignment, guessed: list[str], own: Collection[
         files = stand_in(replace(assignment, file=first, other_files=tuple(others)))
         finished = script.run(files, None, SECONDS_FOR_A_BLANK)
         text = decode(finished.output) + decode(finished.result or b"").replace("\\n", "\n")
-        complaints = "\n".join(filter(NOT_FOUND.search, text.split("\n")))
+        lines = filter(NOT_FOUND.search, text.split("\n"))
+        complaints = "\n".join(line for line in lines if not _NOT_FOR_READING.search(line))
         named = [name for name in _IN_SUBMISSION.findall(complaints) if name not in files]
         if not named:
             break
