@@ -1266,3 +1266,24 @@ def test_a_suite_that_starts_only_natively_is_graded_natively(tmp_path, scripts)
 def test_a_file_that_the_script_removes_is_not_one_that_it_wants(tmp_path):
     said = move_in(tmp_path, {"run_autograder": 'rm "$PWD/sub"mission/"$(echo notes)".txt'})
     assert "notes.txt" not in said
+
+
+def test_a_module_that_the_work_builds_on_stays_the_courses(tmp_path):
+    base = "class Shape:\n    def area(self):\n        pass\n"
+    files = {"test_hw.py": TESTS.replace("import unittest", "import unittest, shapes")}
+    work = "import shapes\n" + textwrap.dedent(RIGHT)
+    said = move_in(tmp_path, files | {"shapes.py": base, "hw.py": work})
+    assert "hand in shapes.py" not in said and grade(tmp_path, {"hw.py": work}).score == 4
+
+
+def test_a_sample_that_earns_points_shows_which_file_students_hand_in(tmp_path):
+    go = """
+        import runpy
+        name = "h" + "w" + ".py"
+        unused = "notes.py"
+        print('{"score": %d}' % runpy.run_path("work/" + name)["double"](2))
+        """
+    script = "cp -r submission/ work; python3 source/go.py > results/results.json"
+    sample = write(tmp_path / "sample", {"hw.py": RIGHT}) / "hw.py"
+    move_in(tmp_path, {"run_autograder": script, "go.py": go}, "--sample", sample)
+    assert load_assignment(tmp_path / "course/assignments/task").file == "hw.py"

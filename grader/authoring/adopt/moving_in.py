@@ -18,7 +18,7 @@ from grader.authoring.adopt.libraries import FOR_OK_TESTS
 from grader.authoring.adopt.plan import HELPS_TESTS, ITS_OWN_CLONE, NEVER_NEEDED, Folders, Plan
 from grader.authoring.adopt.proof import Proof, prove, stand_in
 from grader.authoring.adopt.samples import read_samples
-from grader.authoring.adopt.wanted import files_wanted_by
+from grader.authoring.adopt.wanted import files_of_best, files_wanted_by
 from grader.authoring.scaffold import check_is_new, write_assignment
 from grader.authoring.verify.repeatability import MARGIN
 from grader.formats.text import counted, points
@@ -312,7 +312,7 @@ class _Mover:
 
     def _original(self, why: str, samples: Mapping[str, Files]) -> _Choice:
         with contextlib.suppress(UsageError):  # Trying the original says what is wrong.
-            self._check_names()
+            self._check_names(list(samples.values())[:_MOST_TRIED])
         plan = self._plan
         if reason := why_no_container():
             total, found = None, [f"It cannot be run on this machine: {reason}."]
@@ -323,14 +323,17 @@ class _Mover:
         remarks = [*plan.original_remarks, why, _USES_THE_ORIGINAL, *found]
         return _Choice(plan.for_original(total), remarks)
 
-    def _check_names(self) -> None:
+    def _check_names(self, samples: Sequence[Files]) -> None:
         """Where the script does not plainly copy the files in, see which ones it wants."""
         plan = self._plan
         if plan.has_named_files or plan.old.copies or plan.old.ok_tests or not plan.old.has_script:
             return
         if self._has_libraries(plan.for_original):
             guessed = [] if plan.takes_any_file else list(map(plan.old.handed_in_as, plan.files))
-            wanted = files_wanted_by(self._written(plan.for_original()), guessed, plan.old.files)
+            assignment = self._written(plan.for_original())
+            wanted = files_wanted_by(assignment, guessed, plan.old.files)
+            shown = files_of_best(samples, assignment, wanted) if wanted else None
+            wanted = wanted if shown is None else shown
             if wanted != guessed:
                 self._plan = Plan(plan.old, (), plan.name, wanted)
 

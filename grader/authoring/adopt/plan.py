@@ -402,12 +402,18 @@ class Plan:
         return found if is_plain or len(found) < 2 else self._students_among(found)
 
     def _students_among(self, modules: list[str]) -> list[str]:
-        """Pick those that are still to be written, and those that have test files of their own."""
+        """Pick those that are still to be written, and those that have test files of their own.
+
+        A module that those build on may have empty methods for them to override.
+        """
+        code = {name: self.old.python.get(name, b"") for name in modules}
+        subjects = [name for name in modules if module_name(base_name(name)) in self._subjects]
+        bases = reached_from(subjects, self.old.python)
         chosen = [
             name
             for name in modules
-            if _is_unfinished(self.old.python.get(name, b""))
-            or module_name(base_name(name)) in self._subjects
+            if name in subjects
+            or (_UNFINISHED.search(code[name]) if name in bases else _is_unfinished(code[name]))
         ]
         if not chosen:
             raise UsageError(

@@ -1,22 +1,38 @@
-"""Which files a `run_autograder` wants of a student, found by handing it too few."""
+"""Which files a `run_autograder` wants of a student, found by handing it some."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from grader.authoring.adopt.proof import stand_in
 from grader.model.assignment import Assignment
 from grader.model.text import decode
-from grader.original.grader import SECONDS_FOR_A_BLANK
+from grader.original.grader import SECONDS_FOR_A_BLANK, OriginalGrader
 from grader.original.script import SUBMISSION, Script
 from grader.original.set_up import NOT_FOUND
+from grader.submission import Files
+from grader.submission.find.paths import base_name
 from grader.suites.common.requirements import read_requirements
 
 _MOST_RUNS = 5  # A script in Python stops at the first file that it lacks.
 _NOT_FOR_READING = re.compile(r"cannot (remove|create)")
 _IN_SUBMISSION = re.compile(r"\bsubmission/+(\w[\w/-]*\.\w+)")
+
+
+def files_of_best(
+    samples: Iterable[Files], assignment: Assignment, guessed: list[str]
+) -> list[str] | None:
+    """Keep the guessed files that the best sample has, or return None if none earns points."""
+    grader = OriginalGrader(assignment)
+    runs = [(grader.run(files), files) for files in samples]
+    if not any(run.report.score > 0 for run, _ in runs):
+        return None
+    run, files = max(runs, key=lambda pair: pair[0].report.score)
+    present = [name for name in guessed if base_name(name) in map(base_name, files)]
+    read = [name for name in files if f"{SUBMISSION}/{name}" in run.read]
+    return present or (read if len(read) == 1 else [])
 
 
 def files_wanted_by(assignment: Assignment, guessed: list[str], own: Collection[str]) -> list[str]:
