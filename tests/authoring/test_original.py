@@ -1287,3 +1287,10 @@ def test_a_sample_that_earns_points_shows_which_file_students_hand_in(tmp_path):
     sample = write(tmp_path / "sample", {"hw.py": RIGHT}) / "hw.py"
     move_in(tmp_path, {"run_autograder": script, "go.py": go}, "--sample", sample)
     assert load_assignment(tmp_path / "course/assignments/task").file == "hw.py"
+
+
+def test_a_solution_among_the_tests_is_known_by_the_file_that_tests_it(tmp_path):
+    assert "The solution gets 4" in move_in(
+        tmp_path, {"tests/test_hw.py": TESTS, "tests/hw.py": RIGHT}
+    )
+    assert grade(tmp_path, {"hw.py": WRONG}).score == 1

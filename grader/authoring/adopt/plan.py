@@ -374,7 +374,8 @@ class Plan:
         return [
             name
             for name in self.old.python
-            if not (name in self.old.tests or name in self.old.runners or "test" in name.lower())
+            if not (name in self.old.tests or name in self.old.runners)
+            and ("test" not in name.lower() or module_name(base_name(name)) in self._subjects)
             and base_name(name) != "__init__.py"
             and (
                 name in self._used

@@ -24,13 +24,15 @@ _IN_SUBMISSION = re.compile(r"\bsubmission/+(\w[\w/-]*\.\w+)")
 def files_of_best(
     samples: Iterable[Files], assignment: Assignment, guessed: list[str]
 ) -> list[str] | None:
-    """Keep the guessed files that the best sample has, or return None if none earns points."""
+    """Name the guessed files as the best sample has them. Return None if none earns points."""
     grader = OriginalGrader(assignment)
     runs = [(grader.run(files), files) for files in samples]
     if not any(run.report.score > 0 for run, _ in runs):
         return None
     run, files = max(runs, key=lambda pair: pair[0].report.score)
-    present = [name for name in guessed if base_name(name) in map(base_name, files)]
+    places = {base_name(name): name for name in files} | {name: name for name in files}
+    found = (places.get(name) or places.get(base_name(name)) for name in guessed)
+    present = list(dict.fromkeys(filter(None, found)))
     read = [name for name in files if f"{SUBMISSION}/{name}" in run.read]
     return present or (read if len(read) == 1 else [])
 
