@@ -11,6 +11,6 @@ Start at `diagnose.py`, which takes each failing test through these steps:
 4. `search/` looks for small edits with which the tests pass, among those from `repairs/`, and
    `in_values.py` says what each of them changes.
 5. With no edit, `blame.py` tests whether a helper is at fault, and `search/decisions.py` whether
-   one condition is. `walkthrough.py` and `behaviour.py` say what the code did.
+   one condition is. `walkthrough.py`, `wrong_output.py` and `behaviour.py` say what the code did.
 6. `conclude.py` puts together what the row is told.
 """

@@ -10,16 +10,14 @@ from __future__ import annotations
 
 import ast
 import itertools
-import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-from grader.analysis.named import nodes_reached
 from grader.diagnosis.child.messages import ReplayCase
 from grader.diagnosis.child.replay import FURTHER, POSSIBLE, RAISED, RIGHT, UNLIKE
-from grader.diagnosis.code import StudentCode, body_after_docstring
+from grader.diagnosis.code import StudentCode
 from grader.diagnosis.evidence import TestRecord
 from grader.diagnosis.repairs.context import Change
 from grader.diagnosis.rerun import Rerun, TestRerunner
@@ -33,7 +31,19 @@ from grader.diagnosis.search.fixes import (
     replacing,
     with_edits,
 )
+from grader.diagnosis.search.reach import could_reach
 from grader.diagnosis.search.replaying import Replayer
+from grader.diagnosis.search.weighing import (
+    LEAST_MENDED,
+    adds_a_line,
+    calls_needed,
+    discards_work,
+    is_nudge,
+    is_ordinary,
+    may_be_a_part,
+    only_mends,
+    weight_of_a_call,
+)
 from grader.diagnosis.watching import FailingTest
 
 Edits = tuple[Candidate, ...]
@@ -47,12 +57,9 @@ _COMPARED = (24, 8)  # ordinary and far-fetched edits, of which those are the be
 _RECONSIDERED = 100  # edits, in place of the first of several
 _PAIRED_BLINDLY = (50, 150)  # Two edits may help only together: how many of each are tried.
 
-_DISCARDING = (Change.RETURN, Change.EXTRA_STEP, Change.VALUE)
-_NUDGING = (Change.OFF_BY_ONE, Change.MISSING_STEP, Change.FORMULA)
 _FEW_TESTS = 20
 _MOST = 3  # cases that come right, for each that stays wrong
 _TIMES_AS_MANY = 6  # further cases, for an edit that only adds or takes away 1
-_LEAST_MENDED = 2  # cases, for an edit that does not mend them all
 _ENOUGH_FURTHER_CASES = 5
 _MENDED_BY_A_FORMULA = 2  # further cases
 _SHARE_KEPT = 0.75  # of the right cases. Two faults may cancel out in a few.
@@ -158,7 +165,7 @@ class EditSearch:
             if formulas and not made and not _has_formula(lead_scores):
                 # An ordinary edit that leaves only an empty input wrong comes before any formula.
                 nearly = [edit for edit, score in lead_scores.items() if score >= POSSIBLE]
-                formulas = [*filter(_is_ordinary, nearly), *formulas]
+                formulas = [*filter(is_ordinary, nearly), *formulas]
             if fix := self._try_batch(made, formulas, lead_scores):
                 return fix
         return None
@@ -280,7 +287,7 @@ class EditSearch:
         if not (can_tell and self._lead_with_a_wrong_case(made)):
             return None
         plain = [edit for edit in tried if edit.repair.change not in (Change.TEXT, Change.FORMULA)]
-        ordinary = [edit for edit in plain if not _discards_work(edit)][: _PAIRED_BLINDLY[1]]
+        ordinary = [edit for edit in plain if not discards_work(edit)][: _PAIRED_BLINDLY[1]]
         for position, first in enumerate(ordinary[: _PAIRED_BLINDLY[0]], 1):
             rest = [edit for edit in ordinary[position:] if self._allows((first,), edit)]
             if fix := self._try_batch((*made, first), rest, {}):
@@ -291,7 +298,7 @@ class EditSearch:
 
     def _fails_later(self, edits: Edits) -> bool:
         """A nudge of a number can be right nearly always, so it has many more cases to pass."""
-        if not any(map(_is_nudge, edits)):
+        if not any(map(is_nudge, edits)):
             return False
         scores = self._replayer.scores((*self._goal.settled, *edits), self._many_more)
         return min(scores, default=RIGHT) < RIGHT
@@ -357,7 +364,7 @@ class EditSearch:
         if self._doubtful and len(self._doubtful[0][0]) == 1 and not self._parts:
             edits, scores = self._doubtful[0]
             before = self._replayer.scores(self._goal.settled, self._further[1:] + self.cases)
-            if _only_mends(before, scores[1:] + [RIGHT] * len(self.cases), _MOST):
+            if only_mends(before, scores[1:] + [RIGHT] * len(self.cases), _MOST):
                 return self._confirm(edits, [RIGHT])
         return None
 
@@ -365,8 +372,8 @@ class EditSearch:
         """With no whole repair, an ordinary edit that spoils no further case is still a mend."""
         before = self._replayer.scores(self._goal.settled, self._further) if self._doubtful else []
         for edits, scores in self._doubtful:
-            is_small = len(edits) == 1 and _is_ordinary(edits[0]) and not _adds_a_line(edits[0])
-            if is_small and _only_mends(before, scores) and (fix := self._confirm(edits, [RIGHT])):
+            is_small = len(edits) == 1 and is_ordinary(edits[0]) and not adds_a_line(edits[0])
+            if is_small and only_mends(before, scores) and (fix := self._confirm(edits, [RIGHT])):
                 return fix
         fix = self._lucky
         if self._doubtful and not fix:
@@ -385,15 +392,15 @@ class EditSearch:
         clues = [clue for test in goal.tests for clue in test.clues]
         unnamed = [edit for edit in edits if not edit.mistake_among(clues, self._code)]
         needed = sum(
-            _calls_needed(edit, len(edits), self._candidates.known.raised) for edit in unnamed
+            calls_needed(edit, len(edits), self._candidates.known.raised) for edit in unnamed
         )
-        return count * _weight_of_a_call(self._answers, len(edits)) >= needed
+        return count * weight_of_a_call(self._answers, len(edits)) >= needed
 
     @property
     def _has_varied_answers(self) -> bool:
         """Further cases that are nearly all False, or all True, refute hardly any edit."""
         guides = [case["guide"] for case in self._further]
-        return len(guides) - max(guides.count([False]), guides.count([True])) > _LEAST_MENDED
+        return len(guides) - max(guides.count([False]), guides.count([True])) > LEAST_MENDED
 
     @property
     def _answers(self) -> list[str]:
@@ -408,7 +415,7 @@ class EditSearch:
         outside = {spec.id for spec in specs if not (spec.inside or spec.is_session)}
         for edit in edits:
             home = self._code.home(edit.node)
-            tests += _could_reach(home, self._goal.passed, self._code, outside)
+            tests += could_reach(home, self._goal.passed, self._code, outside)
         return list({test.row.id: test for test in tests}.values())
 
     def _confirm(self, edits: Edits, further: list[int]) -> Fix | None:
@@ -452,19 +459,19 @@ class EditSearch:
     def _best_part(self) -> Edits:
         """Each edit has to mend calls of its own, and put right most of those that it changes."""
         self._replayer.top_up()
-        parts = [part for part in self._parts if all(map(_may_be_a_part, part))]
+        parts = [part for part in self._parts if all(map(may_be_a_part, part))]
         cases, trials = distinct(self.cases + self._further), [(), *parts]
         found = self._replayer.screen(self._goal.settled, trials, cases, is_thorough=True)
         scores = dict(zip(trials, found, strict=False))
-        least = _LEAST_MENDED / _weight_of_a_call(self._answers, 1)
+        least = LEAST_MENDED / weight_of_a_call(self._answers, 1)
         clues = self._goal.tests[0].clues
         parts = sorted((part for part in parts if part in scores), key=lambda p: -sum(scores[p]))
         for edits in sorted(parts, key=lambda part: not part[0].mistake_among(clues, self._code)):
             steps = [scores[edits[:count]] for count in range(len(edits) + 1)]
-            is_steady = all(_only_mends(*pair, least=1) for pair in itertools.pairwise(steps))
+            is_steady = all(only_mends(*pair, least=1) for pair in itertools.pairwise(steps))
             right = [case for case, score in zip(cases, steps[-1], strict=False) if score == RIGHT]
             is_varied = len({repr(case["guide"] or case["answers"]) for case in right}) > 1
-            if is_steady and is_varied and _only_mends(steps[0], steps[-1], _MOST, least):
+            if is_steady and is_varied and only_mends(steps[0], steps[-1], _MOST, least):
                 return edits
         return ()
 
@@ -511,95 +518,5 @@ def _apart(edits: Iterable[Candidate]) -> list[Candidate]:
     return kept
 
 
-def _weight_of_a_call(answers: list[str], edits: int) -> float:
-    """Any edit hits True or False half of the time, and one edit seldom hits a long answer."""
-    if answers and set(answers) <= {"True", "False"}:
-        return 0.2
-    is_short = bool(answers) and max(map(len, answers)) <= len("False")
-    return 0.6 if edits > 1 else 0.5 if is_short else 1
-
-
-def _calls_needed(edit: Candidate, edits: int, raised: bool) -> int:
-    """A conversion that ends an error is ordinary wherever it is."""
-    change = edit.repair.change
-    limits = getattr(edit.node, "comparators", []) if change is Change.COMPARISON else []
-    if any(type(getattr(limit, "value", None)) is int and limit.value > 1 for limit in limits):
-        return 1  # It only moves a threshold.
-    is_odd = edit.repair.far_fetched and not (raised and change is Change.CONVERSION)
-    return 4 if is_odd or (_adds_a_line(edit) and edits > 1) else 2
-
-
-def _adds_a_line(edit: Candidate) -> bool:
-    return "\n" in edit.repair.edit.text and edit.repair.change is not Change.EMPTY_CASE
-
-
-def _is_nudge(edit: Candidate) -> bool:
-    start, end, text = edit.repair.edit
-    is_added = len(text) > end - start and bool(re.search(r"[-+]=? 1\)?$", text))
-    return is_added and edit.repair.change in _NUDGING
-
-
-def _may_be_a_part(edit: Candidate) -> bool:
-    return _is_ordinary(edit) and not (_is_nudge(edit) and edit.repair.change is Change.OFF_BY_ONE)
-
-
-def _is_ordinary(edit: Candidate) -> bool:
-    return not (edit.repair.far_fetched or edit.repair.change in _DISCARDING)
-
-
-def _discards_work(edit: Candidate) -> bool:
-    is_step = edit.repair.change is Change.EXTRA_STEP
-    return is_step or (edit.repair.change is Change.RETURN and isinstance(edit.node, ast.Return))
-
-
-def _only_mends(
-    before: list[int], after: list[int], share: int = 0, least: float = _LEAST_MENDED
-) -> bool:
-    """Return whether no right case goes wrong, and `share` come right for each that does not."""
-    # A case that goes just as it did says nothing of the edit. It may show another mistake.
-    telling = [(then, now) for then, now in zip(before, after, strict=False) if then != now]
-    pairs = [(then >= POSSIBLE, now >= POSSIBLE) for then, now in telling]
-    mended, left = pairs.count((False, True)), pairs.count((False, False))
-    return (True, False) not in pairs and mended >= max(share * left, least)
-
-
 def passing(reruns: dict[str, Rerun]) -> frozenset[str]:
     return frozenset(row_id for row_id, rerun in reruns.items() if rerun.record.row.passed)
-
-
-# Which passing tests an edit could break
-
-
-def _could_reach(
-    home: Any, passed: Sequence[TestRecord], code: StudentCode, outside: Collection[str]
-) -> list[TestRecord]:
-    """Return the tests that could reach the function `home`, going by the names that they used.
-
-    `outside` has the ids of the tests outside the sandbox, whose use of each method is known too.
-    """
-    owner = code.parents.get(home)
-    special = _special_methods(owner)
-
-    @cache
-    def reaches(name: str) -> bool:
-        return isinstance(home, ast.Module) or home in nodes_reached(code.trees, name)
-
-    def names_used(test: TestRecord) -> Collection[str]:
-        if owner and special and test.row.id in outside and owner.name in test.touched:
-            # To use the class reaches only the methods that are called without their names.
-            return (test.touched - {owner.name}) | special
-        return test.touched or [""]
-
-    return [test for test in passed if any(map(reaches, names_used(test)))]
-
-
-def _special_methods(owner: Any) -> set[str]:
-    """Return those of a class that is nothing but plain methods. Anything else has none."""
-    if not isinstance(owner, ast.ClassDef) or owner.bases or owner.keywords or owner.decorator_list:
-        return set()
-    names = set()
-    for part in body_after_docstring(owner):
-        if not isinstance(part, ast.FunctionDef) or part.decorator_list:
-            return set()
-        names.add(part.name)
-    return {name for name in names if name.startswith("__")}
