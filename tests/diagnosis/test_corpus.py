@@ -5,6 +5,9 @@ import importlib
 import pytest
 from support import ROOT
 
+from grader.grading import Grader
+from grader.model.course import find_assignment
+
 # By exercise and the start of the mistake: a label and a line that the student has to be given.
 NAMED = {
     ("ninth/fizz_list", "starts from 0"): ("check-conversion", 13),
@@ -101,3 +104,13 @@ def test_a_second_object_is_kept_out_of_the_table_of_attributes(told_of):
 
 def test_a_test_of_a_while_loop_comes_after_a_turn(told_of):
     assert "After turn 1 of the loop, `count` is 1" in told_of("ninth/rock_paper", "plays a").words
+
+
+@pytest.mark.slow
+def test_an_edit_may_need_far_more_steps_than_a_run_that_crashed():
+    right = (ROOT / "reference/word_search/WordSearch.py").read_text()
+    wrong = right.replace("{find_word(grid, word)}", "{find_word(word, grid)}")
+    with Grader(find_assignment("word_search", ROOT)) as grader:
+        report = grader.grade({"WordSearch.py": wrong.encode()})
+    advice = [row.failure.staff_advice for row in report.rows if row.failure]
+    assert any('+        print(f"{word}: {find_word(grid, word)}")' in text for text in advice)

@@ -38,6 +38,7 @@ _LEAST_STEPS = 100
 _STEPS_IF_UNKNOWN = 400
 _STEPS_IF_MADE_UP = 2000
 _STEPS_A_BYTE = 8  # of the arguments
+_MORE_STEPS = 8  # times as many, once an edit has put the leading case right
 _MOST_STEPS = 50_000
 _STEPS_A_PLAYBACK = 10  # about what it costs to set one up
 _STEPS_A_FIGURE = 10_000  # Drawing counts no steps of its own, and takes as long as these.
@@ -136,7 +137,10 @@ class _Screener:
             return [FURTHER if is_further else lead]
         scores = {}
         for trial in self._order:
-            scores[trial] = trial.score(self._play(trial, program))
+            other = self._play(trial, program)
+            if other.error == "OutOfSteps" and lead == RIGHT and trial.allow_more_steps():
+                other = self._play(trial, program)
+            scores[trial] = trial.score(other)
             if scores[trial] < POSSIBLE and not (self._is_thorough or trial.case["is_made_up"]):
                 self._order.remove(trial)
                 self._order.insert(0, trial)  # It is likely to reject the next edit too.
@@ -158,6 +162,7 @@ class _Trial:
     def __init__(self, case: ReplayCase, compiler: Compiler) -> None:
         self.case = case
         self._compiler = compiler
+        self._has_more_steps = case["is_made_up"] or case["endless"]
         # Most cases are never needed, so the baseline is run only on demand.
         self._step_limit = 3 * _STEPS_IF_MADE_UP if case["is_made_up"] else 0
 
@@ -165,6 +170,13 @@ class _Trial:
         if not self._step_limit:
             self._run_baseline()
         return Playback(program, self.case, self._step_limit)
+
+    def allow_more_steps(self) -> bool:
+        """A wrong run may end far sooner than a right one. Return whether the limit was raised."""
+        was_raised, self._has_more_steps = self._has_more_steps, True
+        if not was_raised:
+            self._step_limit = min(_MORE_STEPS * self._step_limit, _MOST_STEPS)
+        return not was_raised
 
     def _run_baseline(self) -> None:
         case = self.case
