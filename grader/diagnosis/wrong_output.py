@@ -75,9 +75,10 @@ def _short_prompt(traced: TracedCall, position: int, rest: list[str] | None) -> 
     """Find a prompt just before the print, if all that the output lacks there is a space."""
     *earlier, event = (e for e in traced.trace.events[: position + 1] if e.kind == "print")
     lacks_space = rest and rest[0].rstrip() == f" {event.name}".rstrip()
-    if not (lacks_space and earlier and is_call_to(earlier[-1].node, "input")):
+    prompts = [e for e in earlier[-1:] if is_call_to(e.node, "input") and e.name[-1:].strip()]
+    if not (lacks_space and prompts):
         return None
-    text = f"This prompt, {earlier[-1].name!r}, needs a space at its end."
+    text = f"A space is missing from the output straight after this prompt, {prompts[0].name!r}."
     return Cause(labels.ANSWER_PRINTED_HERE, text, traced.code.location(earlier[-1].node))
 
 
@@ -105,15 +106,23 @@ def _behind_print(traced: TracedCall, position: int, so_far: str, wanted: str) -
     """Say where a variable was set, if its value is the first thing wrong in what is printed."""
     *earlier, event = traced.trace.events[: position + 1]
     got, needed = _first_wrong_word(so_far, event.name, wanted)
-    names = set(map(ast.unparse, variables_in(event.node))) if got and not event.turns else set()
+    shown = [node for node in variables_in(event.node) if not _is_worked_on(node, traced)]
+    names = set(map(ast.unparse, shown)) if got and not event.turns else set()
     writes = {e.name: e for e in earlier if (e.kind, e.run) == ("write", event.run)}
     for name, write in writes.items():
-        if name in names and _is_same(write.value.text.strip("'"), got, places=_places_of(got)):
-            shown = f"{traced.code.line(event.node)} prints {event.name.rstrip()!r}"
-            text = f"`{name}` ends up as {write.value.text} here. So {shown}, with {got} where "
+        is_it = name in names and _is_same(write.value.text.strip("'"), got, _places_of(got))
+        if is_it and not write.turns:  # A step of a loop is only the last to have run.
+            printing = f"{traced.code.line(event.node)} prints {event.name.rstrip()!r}"
+            text = f"`{name}` ends up as {write.value.text} here. So {printing}, with {got} where "
             place = traced.code.location(write.node)
             return Cause(labels.ANSWER_BUILT_HERE, f"{text}{needed} is needed.", place)
     return None
+
+
+def _is_worked_on(node: ast.expr, traced: TracedCall) -> bool:
+    """Return whether the print does arithmetic with it, whose result it may equal by chance."""
+    sums = [part for part in traced.code.ancestors(node) if isinstance(part, ast.BinOp)]
+    return any(traced.kinds(part) != {"str"} for part in sums)
 
 
 def _first_wrong_word(so_far: str, text: str, wanted: str) -> tuple[str, str]:

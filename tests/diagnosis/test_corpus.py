@@ -55,6 +55,12 @@ INNOCENT = {
     ("twelfth/fraction_class", "add changes self"): 5,
     ("twelfth/number_plate", "indexes before checking"): 12,
     ("twelfth/roman", "D is missing"): 11,
+    ("thirteenth/ages_until_done", "youngest starts at 0"): 12,
+    ("thirteenth/grid_border", "finds the edge rows"): 5,
+    ("thirteenth/snail_well", "divides the depth"): 2,
+    ("thirteenth/snail_well", "must pass the top"): 10,
+    ("thirteenth/snail_well", "says Never before"): 3,
+    ("thirteenth/star_diamond", "takes the size as"): 1,
 }
 
 

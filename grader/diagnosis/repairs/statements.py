@@ -336,6 +336,8 @@ def _larger_steps(context: RepairContext, node: ast.stmt) -> list[str]:
     """Return lines that combine any two variables."""
     variables = list(context.variables(node))
     lists, given = context.variables_of_kind(node, ["list"]), parameters(context.scope(node))
+    loops = [loop for loop in _loops(context, node) if isinstance(loop, ast.For)]
+    lists = [name for name in lists if name not in (context.text(loop.target) for loop in loops)]
     steps = [f"{items}.remove({item})" for items in lists for item in variables]
     steps += [f"{own}.append({item})" for own in lists if own not in given for item in variables]
     if isinstance(node, ast.Pass):

@@ -40,16 +40,18 @@ def of_value(context: RepairContext, node: Any) -> Iterator[Repair]:
 def _combined(context: RepairContext, node: Any, alike: list[str]) -> list[str]:
     own, kinds = context.operand(node), context.kinds(node)
     if _NUMBERS.intersection(kinds) and not isinstance(node, ast.Constant):
+        if "input(" in own:  # What is typed may be in other units, and is otherwise left alone.
+            return [f"{own} * 100", f"{own} / 100"]
         others = [*alike, *_COMMON_NUMBERS]
         calls = [f"{name}({context.text(node)})" for name in context.helpers(node)]
         return calls + [form.format(own, other) for other in others for form in _WITH_A_NUMBER]
     if SEQUENCES.isdisjoint(kinds) or context.is_measured(node):
         return []
-    others = list(alike)
+    parts = list(alike)
     if isinstance(context.parents[node], ast.stmt):  # What is left of one or two may be missing.
-        others += [name + part for name in alike for part in slices(context, node)]
-        others += [f"{one} + {other}" for one, other in itertools.combinations(alike, 2)]
-    return [form.format(own, other) for other in others for form in _WITH_A_SEQUENCE]
+        parts += [name + part for name in alike for part in slices(context, node)]
+        parts += [f"{one} + {other}" for one, other in itertools.combinations(alike, 2)]
+    return [form.format(own, other) for other in parts for form in _WITH_A_SEQUENCE]
 
 
 def slices(context: RepairContext, node: ast.AST) -> list[str]:

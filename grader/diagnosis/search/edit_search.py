@@ -459,14 +459,15 @@ class EditSearch:
     def _best_part(self) -> Edits:
         """Each edit has to mend calls of its own, and put right most of those that it changes."""
         self._replayer.top_up()
-        parts = [part for part in self._parts if all(map(may_be_a_part, part))]
+        clues = self._goal.tests[0].clues
+        named = {e for part in self._parts for e in part if e.mistake_among(clues, self._code)}
+        parts = [part for part in self._parts if may_be_a_part(part, named)]
         cases, trials = distinct(self.cases + self._further), [(), *parts]
         found = self._replayer.screen(self._goal.settled, trials, cases, is_thorough=True)
         scores = dict(zip(trials, found, strict=False))
         least = LEAST_MENDED / weight_of_a_call(self._answers, 1)
-        clues = self._goal.tests[0].clues
         parts = sorted((part for part in parts if part in scores), key=lambda p: -sum(scores[p]))
-        for edits in sorted(parts, key=lambda part: not part[0].mistake_among(clues, self._code)):
+        for edits in sorted(parts, key=lambda part: part[0] not in named):
             steps = [scores[edits[:count]] for count in range(len(edits) + 1)]
             is_steady = all(only_mends(*pair, least=1) for pair in itertools.pairwise(steps))
             right = [case for case, score in zip(cases, steps[-1], strict=False) if score == RIGHT]

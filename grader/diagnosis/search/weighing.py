@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Collection, Sequence
 
 from grader.diagnosis.child.replay import POSSIBLE
 from grader.diagnosis.repairs.context import Change
@@ -42,8 +43,12 @@ def is_nudge(edit: Candidate) -> bool:
     return is_added and edit.repair.change in _NUDGING
 
 
-def may_be_a_part(edit: Candidate) -> bool:
-    return is_ordinary(edit) and not (is_nudge(edit) and edit.repair.change is Change.OFF_BY_ONE)
+def may_be_a_part(edits: Sequence[Candidate], named: Collection[Candidate]) -> bool:
+    """Return whether edits that mend only some calls may be shown. `named` ones mend a pattern."""
+    others = [edit for edit in edits if edit not in named]
+    is_nudged = any(is_nudge(e) and e.repair.change is Change.OFF_BY_ONE for e in others)
+    are_apart = len({edit.node.lineno for edit in edits}) == len(edits)
+    return are_apart and all(map(is_ordinary, others)) and not is_nudged
 
 
 def is_ordinary(edit: Candidate) -> bool:
