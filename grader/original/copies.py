@@ -33,6 +33,7 @@ class Copies:
         self.files = {f"{SOURCE}/{path}": data for path, data in source.items()}
         self._folder = SOURCE
         self.module_folders: list[str] = []  # Python would have imported from these.
+        self.projects: set[str] = set()  # These are the folders installed, as pip was given them.
 
     def follow(self, words: Sequence[str]) -> bool:
         """Do to our own list of files what the command would. Return False if we cannot."""
@@ -134,13 +135,14 @@ class Copies:
         listings = [path for key, path in itertools.pairwise(words) if key == "-r"]
         listed = b"\n".join(self.files.get(self._absolute(path), b"") for path in listings)
         words = [*words, *_OWN_PROJECT.findall(decode(listed))]
-        paths = (word.partition("[")[0] for word in words if not word.startswith("-"))
         done = False
-        for path in paths:
+        for word in (word for word in words if not word.startswith("-")):
+            path = word.partition("[")[0]
             if path.endswith(".whl"):
                 done |= self._install_wheels(self._absolute(path))
-            elif re.match(r"[./]|\S*/", path):
-                done |= self._install_folder(self._absolute(path))
+            elif re.match(r"[./]|\S*/", path) and self._install_folder(self._absolute(path)):
+                self.projects |= {word, f"file:{word}"}
+                done = True
         self._add({f"{OWN_PROGRAMS}/{name}": data for name, data in commands_of(self.installed)})
         return done
 

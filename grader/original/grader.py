@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,7 +16,14 @@ from grader.model.machine import MachineTrouble
 from grader.model.report import Cause, Failure, Finding, Report, Row, Verdict
 from grader.model.text import decode, shared_start
 from grader.original.results import NO_MAXIMUM, REST, NoResults, report_from
-from grader.original.script import METADATA, SCRIPT, Script, metadata_for, why_not_imported
+from grader.original.script import (
+    METADATA,
+    SCRIPT,
+    SUBMISSION,
+    Script,
+    metadata_for,
+    why_not_imported,
+)
 from grader.original.set_up import NO_MODULE, not_run
 from grader.sandbox.container import Finished
 from grader.submission import Files, UnusableSubmission
@@ -39,6 +46,10 @@ _WAITS_FOR_STAFF = Failure(
 _READ_METADATA = (
     f"{SCRIPT} read the submission's metadata, which had no earlier attempts, and no deadline "
     "unless you gave one. On Gradescope it might give another score."
+)
+_READ_ITS_OWN = (
+    "The autograder has its own {}, and read no file of that name in the submission. If students "
+    f"write it, this score may not be theirs. If they do not, correct the files in {MANIFEST}."
 )
 SET_TOTAL = f"Once you have seen it give full marks here, set total in {MANIFEST}."
 _NEVER_GAVE_POINTS = f"{SCRIPT} gave 0, and may lack something that its setup.sh installs."
@@ -63,7 +74,7 @@ SECONDS_FOR_A_BLANK = 30
 class Run:
     report: Report
     has_read_metadata: bool = False
-    read: Sequence[str] = ()  # It read these of the student's files.
+    read: Sequence[str] = ()  # It read these of the student's files, and of its own of their names.
 
 
 class OriginalGrader:
@@ -117,12 +128,8 @@ class OriginalGrader:
             return self._unusable(unusable)
         files, run = self._run_that_counts(given, tidied, changes, seconds, metadata)
         report = run.report
-        if report.score and (copies := self._own_copies_of(set(map(base_name, run.read)))):
-            said = (
-                f"Your {listed(copies)} is missing or was not read, so the course's own may have "
-                "been used."
-            )
-            report = _with_remark(report, said)
+        if report.score and (copies := _own_copies_read(run)):
+            report = _with_doubt(report, _READ_ITS_OWN.format(listed(copies)))
         sources = _sources(unpack(files).files, self.assignment)
         concerns = list(report.worth_a_look)
         if run.has_read_metadata and not self._metadata:
@@ -160,11 +167,14 @@ class OriginalGrader:
             return given, self.run(given, seconds, metadata)
         helped = self.run(tidied, seconds, metadata)
         said = f"Your work was graded with {changes}."
-        # As they came, the script would grade the course's own copy.
-        if len(self._own_copies_of(given)) > len(self._own_copies_of(tidied)):
-            return tidied, replace(helped, report=_with_remark(helped.report, said))
         plain = self.run(given, seconds, metadata)
-        if _rank(plain.report) >= _rank(helped.report):
+        if plain.report.score and set(_own_copies_read(plain)) - set(_own_copies_read(helped)):
+            # If the files that would move can be emptied at no cost, it graded its own copy.
+            emptied = {name: data * (name in tidied) for name, data in given.items()}
+            if self.run(emptied, seconds, metadata).report.score >= plain.report.score:
+                return tidied, replace(helped, report=_with_remark(helped.report, said))
+        # The names in the manifest may be wrong, so only points show that a change was right.
+        if plain.report.score >= helped.report.score:
             return given, plain
         if plain.report.score <= 0:
             report = _with_remark(helped.report, said, " As it came, it earns nothing.")
@@ -172,13 +182,6 @@ class OriginalGrader:
         said = f"Your work was graded as it came. Hand it in with {changes}."
         report = _with_remark(plain.report, said, f" It would get {helped.report.score:g}.")
         return given, replace(plain, report=report)
-
-    def _own_copies_of(self, present: Collection[str]) -> list[str]:
-        """Name the student's files that are not present, and of which the script has a copy."""
-        own = set(map(base_name, self._script.source))
-        expected = (self.assignment.file_names[0], *self.assignment.other_files)
-        absent = (name for name in expected if not (name in present or base_name(name) in present))
-        return [name for name in absent if base_name(name) in own]
 
     def _scales_by_a_total_that_we_lack(self, files: Files, seconds: float) -> bool:
         if self.assignment.total or not self._script.mentions("total_points"):
@@ -205,8 +208,25 @@ class OriginalGrader:
             output = decode(finished.output).strip()[-5000:]
             ending = f" The end of its output:\n{output}" if output else ""
             report = self._waiting(f"{SCRIPT} {error}.{self._broken_library(output)}{ending}")
+        else:
+            report = self._unless_a_guess_is_absent(report, files)
         report = replace(report, seconds=time.monotonic() - began)
         return Run(report, METADATA in finished.read, finished.read)
+
+    def _unless_a_guess_is_absent(self, report: Report, files: Files) -> Report:
+        """The output is not asked, since a script may hide the error of an import."""
+        if report.grader_failed or self.is_full(report) or not self.assignment.uses_original:
+            return report
+        present = set(map(base_name, files))
+        absent = [name for name in self._script.guessed_modules if base_name(name) not in present]
+        if not absent:
+            return report
+        return self._waiting(
+            f"{SCRIPT} gave {report.score:g}, and the submission has no {listed(absent)}, which "
+            "the autograder imports. If that is a library, add it to the autograder's "
+            "requirements.txt and use --from again. If students write it, put a copy, even an "
+            f"empty one, in {self.assignment.template}."
+        )
 
     def _unless_something_is_absent(self, report: Report, finished: Finished) -> Report:
         """`setup.sh` is never run, and a script seldom notices that a tool of its own is absent."""
@@ -229,13 +249,6 @@ class OriginalGrader:
             lack = f"{SCRIPT} tried to run {listed(commands)}, which the container does not have."
             return _with_doubt(report, lack) if report.score else self._waiting(lack)
         absent = {name for name in NO_MODULE.findall(text) if f"{name}.py" not in own_names}
-        guessed = sorted(set(NO_MODULE.findall(text)) - absent)
-        if guessed and not self.assignment.has_reference:
-            doubt = (
-                f"The run did not find {listed(guessed)}. If that is a library, and no file of the "
-                f"student's, move it from {MANIFEST} to {self._libraries.requirements.file.name}."
-            )
-            report = _with_doubt(report, doubt)
         if absent and self._script.installs_libraries:
             doubt = (
                 f"The run did not find {listed(sorted(absent))}. {SCRIPT} installs libraries as it "
@@ -280,8 +293,10 @@ def blank_files(assignment: Assignment) -> Files:
     return {name: _BLANK_NOTEBOOK * name.endswith(NOTEBOOK) for name in names}
 
 
-def _rank(report: Report) -> tuple[bool, float]:
-    return not report.grader_failed, report.score
+def _own_copies_read(run: Run) -> list[str]:
+    """Name the students' files of which it read or moved its own copy, and no other."""
+    theirs = {base_name(path) for path in run.read if path.startswith(f"{SUBMISSION}/")}
+    return sorted({base_name(path) for path in run.read if path != METADATA} - theirs)
 
 
 def _with_remark(report: Report, said: str, for_staff: str = "") -> Report:

@@ -9,10 +9,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from grader.model.assignment import Assignment, Limits
+from grader.analysis.mentions import imports_of
+from grader.model.assignment import Assignment, Limits, module_name
 from grader.model.errors import BrokenSuite, UsageError
 from grader.model.text import decode
 from grader.original.copies import OWN_MODULES, OWN_PROGRAMS
@@ -20,7 +22,7 @@ from grader.original.launchers import LAUNCHERS, stand_ins_for
 from grader.original.set_up import DOCKERFILE, SETUP, SetUp, commands_in, users_added_in
 from grader.sandbox import container
 from grader.submission import Files
-from grader.submission.find.course_files import KEEP
+from grader.submission.find.course_files import KEEP, read_code
 from grader.submission.find.paths import as_tree, base_name
 
 SCRIPT = "run_autograder"
@@ -178,6 +180,21 @@ class Script:
         pattern = re.compile(rb"(?<![\w./-])%s(?![\w.-])" % re.escape(word.encode()))
         return any(map(pattern.search, self.source.values()))
 
+    @cached_property
+    def guessed_modules(self) -> list[str]:
+        """List the students' files that its code imports, and that could as well be libraries.
+
+        Any copy in the course shows that one is a file, and so does a command that takes it.
+        """
+        assignment = self._assignment
+        code = {path: data for path, data in self.source.items() if path.endswith(".py")}
+        imported = set[str]().union(*(imports_of(*file) for file in code.items()))
+        taken = [word for words in self._commands for word in words if "submission/" in word]
+        copies = [*code, *read_code(assignment.reference), *read_code(assignment.template)]
+        shown = set(map(base_name, (*taken, *copies)))
+        modules = (name for name in assignment.student_files if module_name(name) in imported)
+        return [name for name in modules if base_name(name) not in shown]
+
     def run(self, files: Files, metadata: bytes | None, seconds: float) -> container.Finished:
         handed_in = {f"{SUBMISSION}/{path}": data for path, data in as_tree({**files}).items()}
         in_image = copied_by_dockerfile(self.source.get(DOCKERFILE, b""), self.source)
@@ -190,6 +207,8 @@ class Script:
             f"/autograder/{SCRIPT}": self.source[SCRIPT],
             METADATA: metadata or metadata_for(self._assignment),
         }
+        expected = set(map(base_name, self._assignment.student_files))
+        namesakes = [path for path in laid_out if base_name(path) in expected]
         # A shell also runs a script that has no first line to say what runs it.
         command = ["bash", "-c", f"/autograder/{SCRIPT}"]
         program = container.Program(
@@ -197,7 +216,7 @@ class Script:
             "/autograder",
             laid_out,
             "/autograder/results/results.json",
-            [METADATA, *handed_in],
+            list(dict.fromkeys([METADATA, *handed_in, *namesakes])),
             self._libraries,
             _environments_named_in(self.source),
             ["student", *self.set_up.users, *users_added_in(self.source[SCRIPT])],

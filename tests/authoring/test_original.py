@@ -39,7 +39,7 @@ RIGHT_SCORES = {
     "other-name": (1, 1, False),
     "recursion-limit": (1, 1, False),
     "runner-sets-state": (1, 1, True),
-    "second-student-file": (1, 2, False),
+    "second-student-file": (1, 2, True),  # Its missing module could be a library.
     "sql-file": (1, 1, False),
     "unused-requirement": (1, 1, False),
 }
@@ -1031,7 +1031,7 @@ def test_the_staffs_copy_is_not_graded_for_a_renamed_file_or_in_silence(tmp_path
     write(with_script(tmp_path, HIDES_ITS_FAILURE % command), {"original/task/hw.py": RIGHT})
     assert grade(tmp_path, {"hw-1.py": WRONG}).score == 0
     assert grade(tmp_path, {"week1/hw.py": WRONG}).score == 0
-    assert "the course's own may have been" in grade(tmp_path, {"notes.pdf": "a"}).shown
+    assert "has its own hw.py" in grade(tmp_path, {"notes.pdf": "a"}).shown
 
 
 TRIES_TO_GET_OUT = """
@@ -1217,12 +1217,80 @@ def test_the_files_that_a_script_wants_are_found_by_running_it(tmp_path):
     assert (assignment.file, *assignment.other_files) == ("essay.text", "plan.text"), said
 
 
-def test_staff_are_told_that_a_missing_file_may_be_a_library(tmp_path):
-    tests = TESTS.replace("import unittest", "import unittest, rare_library")
-    script = STOCK["run_autograder"].replace("hw.py", "*") + "grep -c import hw.py"
-    said = move_in(tmp_path, STOCK | {"run_autograder": script, "tests/test_hw.py": tests})
-    assert "Students hand in rare_library.py" in said
-    assert "If that is a library" in grade(tmp_path, {"hw.py": RIGHT}).shown
+NEEDS_A_LIBRARY = TESTS.replace("import unittest", "import unittest, rare_library")
+COPIES_ALL = STOCK | {"run_autograder": STOCK["run_autograder"].replace("hw.py", "*")}
+FINDS_THE_WORK = """
+    import rare_library
+
+    def test_double():
+        assert rare_library.the_work().double(5) == 10
+    """
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"test_hw.py": NEEDS_A_LIBRARY},
+        {"test_hw.py": NEEDS_A_LIBRARY, "hw.py": RIGHT},
+        {"test_hw.py": NEEDS_A_LIBRARY, "hw.py": RIGHT + "assert double(0) == 0"},
+        {"test_all.py": FINDS_THE_WORK + "import glob"},
+        COPIES_ALL | {"tests/test_hw.py": NEEDS_A_LIBRARY},
+        STOCK | {"tests/test_hw.py": NEEDS_A_LIBRARY},
+        {
+            "run_autograder": "python3 source/go.py 2>/dev/null; "
+            "echo '{\"score\": 0}' > results/results.json",
+            "go.py": "import rare_library",
+        },
+    ],
+)
+def test_work_waits_for_a_missing_module_that_may_be_a_library(tmp_path, files):
+    move_in(tmp_path, files)
+    graded = grade(tmp_path, {"hw.py": RIGHT})
+    assert graded.status == 3 and "If that is a library" in graded.shown
+
+
+def test_a_starter_file_shows_that_a_missing_module_is_the_students(tmp_path):
+    move_in(tmp_path, {"test_hw.py": NEEDS_A_LIBRARY})
+    write(tmp_path, {"course/student_template/task/rare_library.py": ""})
+    graded = grade(tmp_path, {"hw.py": RIGHT})
+    assert graded.status != 3 and graded.score == 0
+
+
+def test_the_only_module_that_the_tests_lack_needs_no_naming(tmp_path):
+    move_in(tmp_path, {"test_hw.py": TESTS})
+    assert not uses_original(tmp_path) and grade(tmp_path, {"hw.py": WRONG}).score == 1
+
+
+@pytest.mark.parametrize("options", [(), ("--file", "hw.py", "--file", "extra.py")])
+def test_two_missing_modules_are_graded_and_keep_our_runner_once_named(tmp_path, options):
+    tests = TESTS.replace("import unittest", "import unittest, extra")
+    said = move_in(tmp_path, {"test_hw.py": tests}, *options)
+    assert uses_original(tmp_path) == ("with --file" in said) == (not options)
+    assert grade(tmp_path, {"hw.py": WRONG, "extra.py": ""}).score == 1
+
+
+def test_a_wrong_list_of_files_changes_no_grade_and_tells_the_student_nothing(tmp_path):
+    command = (
+        "cp *.py ../source; cd ../source; python3 -c 'import hw, work; assert work.double(3) == 6'"
+    )
+    write(with_script(tmp_path, HIDES_ITS_FAILURE % command), {"original/task/hw.py": "GIVEN = 1"})
+    graded = grade(tmp_path, {"work.py": RIGHT})
+    assert graded.score > 0 and "hw.py" not in graded.shown.partition("For staff")[0]
+
+
+def test_a_bare_suite_never_grades_or_speaks_of_the_copy_that_it_removes(tmp_path):
+    tests = """
+        def test_a():
+            import a
+        def test_b():
+            import b
+        """
+    files = {"tests/test_all.py": tests, "a.py": "", "b.py": "", "tests/b.py": ""}
+    move_in(tmp_path, files, "--file", "a.py", "--file", "b.py")
+    manifest = 'runner = "original"\nfile = "a.py"\nother_files = ["b.py"]'
+    write(tmp_path, {"course/assignments/task/assignment.toml": manifest})
+    graded = grade(tmp_path, {"a.py": "A = 1"})
+    assert graded.score == 1 and "own" not in graded.shown
 
 
 def test_the_sample_that_earns_most_is_taken_for_the_solution(tmp_path):
@@ -1237,10 +1305,14 @@ def test_rows_with_no_maximum_are_not_taken_for_full_marks(tmp_path):
     assert "does not say what this score is out of" in grade(tmp_path, {"hw.py": WRONG}).shown
 
 
-def test_a_project_that_the_requirements_name_is_as_good_as_installed(tmp_path):
-    files = {"setup.sh": "pip3 install -r requirements.txt", "requirements.txt": "-e ./kit\n"}
+@pytest.mark.parametrize("line", ["-e ./kit", "./kit"])
+def test_a_project_that_the_requirements_name_is_as_good_as_installed(tmp_path, line):
+    files = {"setup.sh": "pip3 install -r requirements.txt", "requirements.txt": line}
+    files["kit/setup.py"] = f"open({str(tmp_path / 'ran')!r}, 'w')"
     files["tests/test_hw.py"] = TESTS.replace("import unittest", "import unittest, checks")
-    move_in(tmp_path, STOCK | files | {"kit/src/checks.py": ""})
+    said = move_in(tmp_path, STOCK | files | {"kit/src/checks.py": ""})
+    run_grader("install", "task", "--course", tmp_path / "course")
+    assert "asks for" not in said and not (tmp_path / "ran").exists()
     assert grade(tmp_path, {"hw.py": RIGHT}).score == 4
 
 

@@ -427,7 +427,9 @@ class Autograder:
             project = self.files if PYPROJECT in self.files else self._repository
             lines += libraries_needed_by(records_of(project))
         lines += libraries_needed_by(self.installed)
-        listed = self._lines_of(listings, seen=set())
+        # `grader install` would run the build of a folder that the container already has.
+        in_place = SetUp(self.whole).copies.projects
+        listed = [it for it in self._lines_of(listings, seen=set()) if it not in in_place]
         if self.is_its_own_clone:
             lines += Autograder({FILE: self._repository.get(FILE, b"")}).requirements()
         return list(dict.fromkeys([*listed, *lines]))

@@ -46,6 +46,10 @@ _NOT_IMPORTED = re.compile(r"_FailedTest|could not be imported|^setUp(Class|Modu
 _EACH_WORTH_ONE = (
     "No test has a @weight, so each is worth 1. Points that are kept elsewhere are NOT used."
 )
+_MAY_BE_LIBRARIES = (
+    "Nothing shows that students write {}, and a missing module may be a library. For our runner, "
+    "name their files with --file."
+)
 _MOST_TRIED = 10
 _ADD_SAMPLES = "To prove it, add a solution, or real submissions with --sample."
 _TOO_LITTLE = f"There is too little to compare. {_ADD_SAMPLES}"
@@ -152,6 +156,11 @@ class _Mover:
         samples = read_samples(sample_paths, self._written(plan.for_original()))
         if plan.needs_original:
             return self._original(plan.needs_original, samples)
+        if unshown := plan.may_be_libraries({name for it in samples.values() for name in it}):
+            why = _MAY_BE_LIBRARIES.format(listed(unshown))
+            if plan.ok or why_no_container():
+                raise UsageError(why)
+            return self._original(why, samples)
         try:
             has_libraries = self._has_libraries(plan.for_us)
             if plan.ok:
@@ -366,7 +375,7 @@ class _Mover:
             return None, [*found, not_run(steps), SET_TOTAL]
         if not any(report.score > 0 for report in reports):
             found.append(f"It is unproved that it can give points on this machine. {_ADD_SAMPLES}")
-        if self._plan.reference and _passes_every_test(reports[0]):
+        if assignment.has_reference and self._plan.reference and _passes_every_test(reports[0]):
             if reports[0].score != reports[0].max_score:
                 found.append(f"It caps or scales its score. If not, change total in {MANIFEST}.")
             total = reports[0].score

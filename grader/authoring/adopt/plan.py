@@ -46,8 +46,10 @@ _PROVIDED = re.compile(r"\w[\w. -]*(/\w[\w. -]*)*")  # The manifest allows these
 _LIMITS_OF_OK_TESTS = {"cpu_seconds": 10, "load_seconds": 60, "memory_mb": 1024}
 _IN_SUBMISSION = re.compile(r"^(/autograder/|\.\./)?submission/")
 _UNFINISHED = re.compile(rb"(?i)your (own )?(code|solution|answer)|\bTODO\b|implement (me|this)")
+_LOADS_BY_ITSELF = re.compile(rb"\b(importlib|__import__|runpy|subprocess|glob|listdir|exec)\b")
 ITS_OWN_CLONE = "What you gave is taken for the repository that setup.sh clones."
 _LOOKS_FOR = "the script looks for"
+_ONLY_MISSING = "the tests use, and do not have,"
 _ANY_FILE = "submission.py"
 _SOLUTIONS_OF_EXERCISM = (".meta/example.py", ".meta/exemplar.py")
 Folders = dict[str, Contents]  # The keys are those of a course, such as "reference".
@@ -70,6 +72,7 @@ class Plan:
         self.guesses: list[str] = []
         self.has_named_files = bool(student_files)
         self.takes_any_file = False
+        self._only_missing: list[str] = []  # Nothing but their absence makes these the students'.
         is_for_ok = old.ok_tests or old.otter_functions or old.needs_okpy
         if not (old.tests or old.has_script or is_for_ok or old.lone_runner):
             raise UsageError(
@@ -127,6 +130,21 @@ class Plan:
             return "Its tests look at hidden files, such as .git, which our runner leaves out."
         return ""
 
+    def may_be_libraries(self, in_samples: Collection[str]) -> list[str]:
+        """List the students' files that could as well be libraries, given the samples' files.
+
+        A missing module is plainly the students' only if the tests can have nothing else to test.
+        """
+        shown = set(map(base_name, (*self.reference, *self.template, *in_samples)))
+        imported = [name for name in self._only_missing if module_name(name) in self._imported]
+        unshown = [name for name in imported if base_name(name) not in shown]
+        rivals = {*self.files, *self._modules_under_test(), *self.course_work, *in_samples}
+        rivals.update(self._data_files_lacking())
+        # No library is installed in part, so the modules of one package count as one.
+        is_alone = len({name.partition("/")[0] for name in rivals}) == 1
+        loads_more = any(map(_LOADS_BY_ITSELF.search, self._used.values()))
+        return [] if is_alone and not loads_more else unshown
+
     @property
     def may_have_starter(self) -> bool:
         """Say whether what was taken for the solution may well be the starter code."""
@@ -177,7 +195,15 @@ class Plan:
         scripts = {} if self.old.has_script else self._scripts()
         if self.ok:
             scripts[ORIGINALS_LIBRARIES] = b"".join(self.libraries.for_original().values())
-        return folders | {"original": self.old.whole | scripts}
+        return folders | {"original": self._suite() | scripts}
+
+    def _suite(self) -> Contents:
+        """A bare suite keeps no copy of a student's file that its tests would import instead."""
+        if self.old.has_script:
+            return self.old.whole
+        folders = {"", *map(folder_of, self.old.tests)}
+        places = {folder + name for folder in folders for name in self.files}
+        return {name: data for name, data in self.old.whole.items() if name not in places}
 
     def _framework(self) -> str:
         """Name what runs its tests natively, or return "" for okpy's tests of a notebook."""
@@ -222,7 +248,7 @@ class Plan:
         sources = [
             ([self._as_imported(name) for name in old.copies], "run_autograder copies"),
             ([self._as_imported(name) for name in self._checked()], "the tests check for"),
-            (old.unknown_modules(self._used, installed), "the tests use, and do not have,"),
+            (old.unknown_modules(self._used, installed), _ONLY_MISSING),
         ]
         chosen: dict[str, str] = {}
         for names, reason in sources:
@@ -255,6 +281,7 @@ class Plan:
             return [_ANY_FILE]
         if not chosen:
             raise UsageError("Nothing in it says which file students hand in. Name it with --file.")
+        self._only_missing = [name for name, reason in chosen.items() if reason == _ONLY_MISSING]
         for name, reason in chosen.items():
             self.guesses.append(f"Students hand in {name}, since {reason} it.")
             if base_name(own := old.copies.get(name, name)) != base_name(name):
