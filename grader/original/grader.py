@@ -123,7 +123,7 @@ class OriginalGrader:
     ) -> Report:
         try:
             given = as_on_gradescope(files)
-            tidied, changes = _tidied(files, self.assignment)
+            tidied, changes = _tidied(files, self.assignment, self._script.source)
         except UnusableSubmission as unusable:
             return self._unusable(unusable)
         files, run = self._run_that_counts(given, tidied, changes, seconds, metadata)
@@ -308,7 +308,7 @@ def _with_doubt(report: Report, doubt: str) -> Report:
     return replace(report, worth_a_look=(*report.worth_a_look, doubt))
 
 
-def _tidied(files: Files, assignment: Assignment) -> tuple[Files, str]:
+def _tidied(files: Files, assignment: Assignment, own: Files) -> tuple[Files, str]:
     """Unpack, unwrap and rename the files as the script may expect them, and say what changed."""
     expected = [assignment.file_names[0], *assignment.other_files]
     placed = unpack(files, keeps_hidden=True).files
@@ -322,7 +322,8 @@ def _tidied(files: Files, assignment: Assignment) -> tuple[Files, str]:
         if any(base_name(name) == base_name(wanted) for name in without_litter(placed)):
             continue
         likely = likeliest_for(wanted, without_litter(placed), expected)
-        if len(likely) == 1:
+        # Under another name, it would leave the course's file of its name to be graded.
+        if len(likely) == 1 and likely[0] not in own:
             placed[wanted] = placed.pop(likely[0])
             changes.append(f"{likely[0]} renamed {wanted}")
     return placed, listed(changes)
