@@ -237,6 +237,13 @@ def test_a_missing_library_is_named_with_the_command_that_installs_it(tmp_path):
     assert "not your fault" in json.dumps(graded.rows)
 
 
+OK_TEST_OF_TWO_MODULES = {
+    "name": "q1",
+    "points": 1,
+    "suites": [{"type": "doctest", "cases": [{"code": ">>> import rare, hw"}]}],
+}
+
+
 @pytest.mark.parametrize(
     ("files", "source", "message"),
     [
@@ -244,6 +251,11 @@ def test_a_missing_library_is_named_with_the_command_that_installs_it(tmp_path):
         ({"old.zip": b"PK broken"}, "old.zip", "not a folder, or a zip"),
         ({"old/notes.txt": "a"}, "old", "no tests for unittest, pytest"),
         ({"old/test_a.py": TEST.format("")}, "old", "--file"),
+        (
+            {"old/tests/q1.py": f"test = {OK_TEST_OF_TWO_MODULES}"},
+            "old",
+            "may be a library",
+        ),
         (
             {"old/test_all.py": TEST.format("import a, b"), "old/a.py": "", "old/b.py": ""},
             "old",
