@@ -170,7 +170,7 @@ class OriginalGrader:
         plain = self.run(given, seconds, metadata)
         if plain.report.score and set(_own_copies_read(plain)) - set(_own_copies_read(helped)):
             # If the files that would move can be emptied at no cost, it graded its own copy.
-            emptied = {name: data * (name in tidied) for name, data in given.items()}
+            emptied = {name: data if name in tidied else b"" for name, data in given.items()}
             if self.run(emptied, seconds, metadata).report.score >= plain.report.score:
                 return tidied, replace(helped, report=_with_remark(helped.report, said))
         # The names in the manifest may be wrong, so only points show that a change was right.

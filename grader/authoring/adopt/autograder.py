@@ -426,10 +426,10 @@ class Autograder:
         if any(base_name(words[0]) in LAUNCHERS for words in self._commands_of_scripts):
             project = self.files if PYPROJECT in self.files else self._repository
             lines += libraries_needed_by(records_of(project))
-        lines += libraries_needed_by(self.installed)
+        copies = SetUp(self.whole).copies
+        lines += libraries_needed_by(copies.installed)
         # `grader install` would run the build of a folder that the container already has.
-        in_place = SetUp(self.whole).copies.projects
-        listed = [it for it in self._lines_of(listings, seen=set()) if it not in in_place]
+        listed = [it for it in self._lines_of(listings, seen=set()) if it not in copies.projects]
         if self.is_its_own_clone:
             lines += Autograder({FILE: self._repository.get(FILE, b"")}).requirements()
         return list(dict.fromkeys([*listed, *lines]))

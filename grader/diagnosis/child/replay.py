@@ -162,7 +162,7 @@ class _Trial:
     def __init__(self, case: ReplayCase, compiler: Compiler) -> None:
         self.case = case
         self._compiler = compiler
-        self._has_more_steps = case["is_made_up"] or case["endless"]
+        self._is_limit_final = case["is_made_up"] or case["endless"]
         # Most cases are never needed, so the baseline is run only on demand.
         self._step_limit = 3 * _STEPS_IF_MADE_UP if case["is_made_up"] else 0
 
@@ -173,10 +173,11 @@ class _Trial:
 
     def allow_more_steps(self) -> bool:
         """A wrong run may end far sooner than a right one. Return whether the limit was raised."""
-        was_raised, self._has_more_steps = self._has_more_steps, True
-        if not was_raised:
-            self._step_limit = min(_MORE_STEPS * self._step_limit, _MOST_STEPS)
-        return not was_raised
+        if self._is_limit_final:
+            return False
+        self._step_limit = min(_MORE_STEPS * self._step_limit, _MOST_STEPS)
+        self._is_limit_final = True
+        return True
 
     def _run_baseline(self) -> None:
         case = self.case

@@ -85,6 +85,13 @@ _QUIET_CONVERSIONS = ("abs", "int", "round", "float", "sorted", "{}.", "{}(")
 _NOT_IN_A_LOOP_HEADER = (("str", '{} + "\\n"'), ("list", "sorted({})"), ("list", "[{}]"))
 
 
+def _is_stored_in_self(context: RepairContext, node: ast.AST) -> bool:
+    parent = context.parents[node]
+    if not (isinstance(parent, ast.Assign) and parent.value is node):
+        return False
+    return is_own_attribute(parent.targets[0])
+
+
 def _is_called(context: RepairContext, node: ast.AST) -> bool:
     parent = context.parents[node]
     return isinstance(parent, ast.Call) and parent.func is node
@@ -112,8 +119,8 @@ def of_variable(context: RepairContext, node: ast.Name | ast.Attribute) -> Itera
         yield from context.repairs(Change.VARIABLE, node, [own.capitalize()])
     if not _is_called(context, node):
         yield from _other_variables(context, node)
-    if isinstance(parent, ast.Assign) and parent.value is node and "int" in kinds:
-        yield from context.repairs(Change.VALUE, node, ["0"] * is_own_attribute(parent.targets[0]))
+    if "int" in kinds and _is_stored_in_self(context, node):
+        yield from context.repairs(Change.VALUE, node, ["0"])
     is_in_method = isinstance(context.parents.get(context.scope(node)), ast.ClassDef)
     if isinstance(node, ast.Name) and is_in_method and (not kinds or f"self.{own}" in variables):
         yield from context.repairs(Change.VARIABLE, node, [f"self.{own}"])

@@ -400,8 +400,18 @@ def moves(context: RepairContext, node: ast.stmt) -> Iterator[Repair]:
             yield Repair(edit, Change.INDENTATION, node)
     if isinstance(previous, Loop | ast.If):
         yield from _taken_in(context, previous, block[position:])
-    is_in_loop = isinstance(context.parents[node], Loop)
-    for anchor in dict.fromkeys([following, block[-1]][: 1 + is_in_loop]) if following else ():
+    if following:
+        yield from _put_off(context, node, following, block[-1])
+
+
+def _put_off(
+    context: RepairContext, node: ast.stmt, following: ast.stmt, last: ast.stmt
+) -> Iterator[Repair]:
+    """Move a statement past the next one, or to the end of its loop."""
+    anchors = [following]
+    if last is not following and isinstance(context.parents[node], Loop):
+        anchors.append(last)
+    for anchor in anchors:
         if _has_own_lines(context, anchor) and not isinstance(anchor, ast.Return):
             yield Repair(_moved(context, node, anchor, after=True), Change.ORDER, node)
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -156,10 +156,10 @@ class EditSearch:
         return self._try_pairs(made, list(lead_scores)) if is_first_try else None
 
     def _try_each(self, made: Edits, lead_scores: dict[Candidate, int]) -> Fix | None:
-        waiting = (edit for edit in self._ranked(made) if self._allows(made, edit))
+        waiting = self._next_edits(made)
         for size in _BRIEF_BATCH_SIZES if self._goal.is_brief else _BATCH_SIZES[len(made)]:
             batch = list(itertools.islice(waiting, size))
-            formulas = [edit for edit in batch if _has_formula([edit])]
+            formulas = [edit for edit in batch if edit.is_formula]
             if fix := self._try_batch(made, batch[: len(batch) - len(formulas)], lead_scores):
                 return fix
             if formulas and not made and not _has_formula(lead_scores):
@@ -175,9 +175,11 @@ class EditSearch:
         rest = tuple(edit for edit in fix.edits if edit is not first)
         if len(rest) != len(fix.edits) - 1 or not rest:
             return fix
-        ranked = (edit for edit in self._ranked(rest) if self._allows(rest, edit))
-        likelier = itertools.takewhile(lambda edit: edit != first, ranked)
+        likelier = itertools.takewhile(lambda edit: edit != first, self._next_edits(rest))
         return self._try_batch(rest, list(itertools.islice(likelier, _RECONSIDERED)), {}) or fix
+
+    def _next_edits(self, made: Edits) -> Iterator[Candidate]:
+        return (edit for edit in self._ranked(made) if self._allows(made, edit))
 
     def _ranked(self, made: Edits) -> Iterable[Candidate]:
         """Once an edit is made, another case may lead, and run other lines with other values."""
@@ -207,7 +209,7 @@ class EditSearch:
         if edit.repair.far_fetched and (has_odd_one or self._goal.is_brief):
             return False
         change, (start, end, text) = edit.repair.change, edit.repair.edit
-        if change is Change.FORMULA and len(self._further) <= _ENOUGH_FURTHER_CASES:
+        if edit.is_formula and len(self._further) <= _ENOUGH_FURTHER_CASES:
             return False
         if self._goal.only_in and change is Change.OFF_BY_ONE and len(text) > end - start:
             return False  # It would only make up for the same slip in each user of the value.
@@ -312,7 +314,7 @@ class EditSearch:
 
     def _is_untried_formula(self, edits: Edits, further: list[int]) -> bool:
         """Among so many formulas, one suits the tests by chance. It has to mend more than those."""
-        if edits[-1].repair.change is not Change.FORMULA:
+        if not edits[-1].is_formula:
             return False
         if min(further) < RIGHT:
             return True
@@ -499,14 +501,14 @@ class EditSearch:
 
 
 def _has_formula(edits: Iterable[Candidate]) -> bool:
-    return any(edit.repair.change is Change.FORMULA for edit in edits)
+    return any(edit.is_formula for edit in edits)
 
 
 def _hopeful(lead_scores: dict[Candidate, int]) -> list[Candidate]:
     """Return the edits that the search could go on from, the best on the leading case first."""
     edits = [edit for edit, score in lead_scores.items() if score > RAISED]
     edits = [edit for edit in edits if not (edit.repair.alike and edit.repair.far_fetched)]
-    edits = [edit for edit in edits if edit.repair.change is not Change.FORMULA]
+    edits = [edit for edit in edits if not edit.is_formula]
     return sorted(edits, key=lambda edit: -lead_scores[edit])
 
 

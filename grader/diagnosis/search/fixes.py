@@ -28,6 +28,10 @@ class Candidate:
     def node(self) -> Any:
         return self.repair.node
 
+    @property
+    def is_formula(self) -> bool:
+        return self.repair.change is Change.FORMULA
+
     def clashes_with(self, other: Candidate) -> bool:
         """Return whether the two touch the same text, or are about the same thing."""
         pairs = ((mine, theirs) for mine in self.repair.edits for theirs in other.repair.edits)
