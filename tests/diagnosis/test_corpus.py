@@ -65,14 +65,23 @@ INNOCENT = {
 
 
 @pytest.fixture
-def told_of(tutor_for, monkeypatch):
+def tutor_of(tutor_for, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     corpus = importlib.import_module("diagnosis_corpus")
 
-    def told(name, mistake):
+    def tutor_and_programs(name):
         exercise = corpus.read_exercise(corpus.PROGRAMS / f"{name}.txt")
-        (program,) = (p for p in exercise.programs if p.mistake.startswith(mistake))
-        return tutor_for(exercise.suite, exercise.manifest, exercise.right)(program.text)
+        return tutor_for(exercise.suite, exercise.manifest, exercise.right), exercise.programs
+
+    return tutor_and_programs
+
+
+@pytest.fixture
+def told_of(tutor_of):
+    def told(name, mistake):
+        tutor, programs = tutor_of(name)
+        (program,) = (p for p in programs if p.mistake.startswith(mistake))
+        return tutor(program.text)
 
     return told
 
@@ -94,6 +103,35 @@ def test_right_code_is_not_blamed(told_of, program):
     told = told_of(*program)
     assert told.failures
     assert INNOCENT[program] not in {line for _, line in places(told)}
+
+
+@pytest.mark.parametrize(
+    "second", ["lines = old.readlines()", "lines = []\n    for line in old: lines.append(line)"]
+)
+@pytest.mark.parametrize(
+    ("first", "is_used_up"),
+    [
+        ("old.read()", True),
+        ("for line in old: pass", True),
+        ("for line in old: break", False),
+        ("old.read(); old.seek(1)", False),
+        ("old.read(); old = open(source); old.readline()", False),
+    ],
+)
+def test_a_file_is_said_to_be_used_up_only_if_it_was(tutor_of, first, second, is_used_up):
+    tutor, _ = tutor_of("tenth/number_lines")
+    lines = [
+        "def number_lines(source, target):",
+        "old = open(source)",
+        first,
+        second,
+        "with open(target, 'w') as new:",
+        "    for at, line in enumerate(lines, 1): new.write(f'{at}: {line}')",
+        "return len(lines)",
+    ]
+    told = tutor("\n    ".join(lines))
+    assert told.failures
+    assert ("was read to its end" in told.words) == is_used_up
 
 
 def test_an_attribute_is_not_taken_for_an_equal_result(told_of):

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import ast
-import itertools
 from collections.abc import Iterator
 
 from grader.diagnosis import labels
 from grader.diagnosis.clues import Clue, TracedCall, mistake
-from grader.diagnosis.code import is_same_code
 
 
 def emptied_in_each_turn(traced: TracedCall) -> Iterator[Clue]:
@@ -24,17 +22,37 @@ def emptied_in_each_turn(traced: TracedCall) -> Iterator[Clue]:
 
 
 def read_twice(traced: TracedCall) -> Iterator[Clue]:
-    """Find a file that is read to its end, and then read again."""
-    code, readings = traced.code, []
-    for node in traced.ran_any(ast.Call, ast.For):
-        match node:
-            case ast.Call(ast.Attribute(file, "read" | "readlines"), []) | ast.For(_, file):
-                readings += [file] * (traced.kinds(file) == {"TextIOWrapper"})
-    for first, second in itertools.pairwise(readings):
-        if isinstance(second, ast.Name) and is_same_code(first, second):
+    """Find a file that is read to its end, and whose very next use was seen to give nothing."""
+    code = traced.code
+    uses = [name for name in traced.ran(ast.Name) if traced.kinds(name) == {"TextIOWrapper"}]
+    for second in uses:
+        earlier = [use for use in uses[: uses.index(second)] if use.id == second.id]
+        if earlier and _reads_to_the_end(traced, earlier[-1]) and _gave_nothing(traced, second):
             text = (
-                f"`{second.id}` was read to its end {code.on_line(first)}, so nothing is left "
-                "to read here."
+                f"`{second.id}` was read to its end {code.on_line(earlier[-1])}, so nothing is "
+                "left to read here."
             )
             rewound = f"({second.id}.seek(0), {second.id})[1]"
             yield mistake(labels.FILE_USED_UP, second, text).mended_by(rewound)
+
+
+def _whole_reading(traced: TracedCall, file: ast.Name) -> ast.For | ast.Call | None:
+    """Return the loop or the call that asks for all that is left of the file."""
+    parent = traced.code.parents[file]
+    match traced.code.parents.get(parent):
+        case ast.Call(ast.Attribute(owner, "read" | "readlines"), []) as call if owner is file:
+            return call
+    return parent if isinstance(parent, ast.For) else None
+
+
+def _reads_to_the_end(traced: TracedCall, file: ast.Name) -> bool:
+    reading = _whole_reading(traced, file)
+    exits = traced.ran_any(ast.Break, ast.Return)
+    return reading is not None and set(exits).isdisjoint(ast.walk(reading))
+
+
+def _gave_nothing(traced: TracedCall, file: ast.Name) -> bool:
+    reading = _whole_reading(traced, file)
+    if isinstance(reading, ast.For):
+        return reading.body[0] not in traced.counts
+    return traced.last_literal(reading) in ("", [])
